@@ -1,0 +1,3 @@
+from mdp_engine.cli.app import main
+
+main()

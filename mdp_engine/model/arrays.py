@@ -1,0 +1,50 @@
+"""Array types, and the few operations on runs of a flat array that sparse rows need."""
+
+from fractions import Fraction
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Number: TypeAlias = float | Fraction
+Numbers: TypeAlias = NDArray[Any]
+"""Doubles or, in an exact model, objects that are fractions and integers."""
+Indices: TypeAlias = NDArray[np.integer[Any]]
+Flags: TypeAlias = NDArray[np.bool_]
+
+ROUNDOFF = 2.0**-53
+"""The largest relative error of one operation on doubles."""
+
+
+def index_type(largest: int) -> type[np.signedinteger[Any]]:
+    return np.int32 if largest < 2**31 else np.int64
+
+
+def starts_from(lengths: Indices) -> Indices:
+    """Where each run begins, and lastly where they all end."""
+    starts = np.zeros(len(lengths) + 1, index_type(int(lengths.sum(dtype=np.int64))))
+    np.cumsum(lengths, out=starts[1:])
+    return starts
+
+
+def owners(starts: Indices) -> Indices:
+    """For each element, the run that it belongs to."""
+    return np.repeat(np.arange(len(starts) - 1, dtype=index_type(len(starts))), np.diff(starts))
+
+
+def pick_runs(starts: Indices, runs: Indices) -> tuple[Indices, Indices]:
+    """The starts of the chosen runs once laid end to end, and where their elements come from."""
+    first = starts[runs]
+    lengths = starts[runs + 1] - first
+    packed = starts_from(lengths)
+    return packed, np.repeat(first - packed[:-1], lengths) + np.arange(packed[-1], dtype=packed.dtype)
+
+
+def reduce_runs(operation: np.ufunc, elements: NDArray[Any], starts: Indices, empty: Any = 0) -> NDArray[Any]:
+    """Sum, or otherwise reduce, each run; a run without elements gives `empty`."""
+    filled = starts[1:] > starts[:-1]
+    if filled.all():
+        return operation.reduceat(elements, starts[:-1])
+    reduced = np.full(len(filled), empty, elements.dtype)
+    reduced[filled] = operation.reduceat(elements, starts[:-1][filled])
+    return reduced

@@ -1,0 +1,88 @@
+"""The compiled world: all that any algorithm sees."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from mdp_engine.model.arrays import Flags, Indices, Numbers, reduce_runs, starts_from
+from mdp_engine.model.layout import Layout
+from mdp_engine.model.names import Names
+from mdp_engine.model.tensors import END, Outcomes, Tensors
+
+Criterion: TypeAlias = Literal["total", "average"]
+Objective: TypeAlias = Literal["maximize", "minimize"]
+
+NO_ACTION = -1
+"""The action of a terminal state's row."""
+
+
+class Start(NamedTuple):
+    states: Indices
+    probability: Numbers
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Model(Tensors):
+    """Tensors with names and a goal. Rewards stand as written: under `minimize` they are costs."""
+
+    states: Names
+    actions: Sequence[str]
+    """Every distinct action name."""
+    action_of_row: Indices
+    """(rows,): an index into `actions`, or `NO_ACTION`."""
+    name: str = "model"
+    objective: Objective = "maximize"
+    criterion: Criterion = "total"
+    horizon: int | None = None
+    start: Start | None = None
+    """Where episodes begin; None for any non-terminal state, uniformly."""
+    notes: tuple[str, ...] = ()
+    """What the user should hear about how the file was read."""
+    make_outcomes: Callable[[], Outcomes] | None = None
+    """Works out `outcomes` on first use; None where every outcome pays its row's reward."""
+    make_layout: Callable[[], Layout | None] | None = None
+
+    def __repr__(self) -> str:
+        return f"<Model {self.name}: {self.state_count:,} states, {self.transition_count:,} transitions>"
+
+    @property
+    def sense(self) -> int:
+        """What turns a reward into something to maximise, and back."""
+        return 1 if self.objective == "maximize" else -1
+
+    @cached_property
+    def terminal(self) -> Flags:
+        terminal: Flags = self.action_of_row[self.row_start[:-1]] == NO_ACTION
+        return terminal
+
+    @cached_property
+    def layout(self) -> Layout | None:
+        return self.make_layout() if self.make_layout else None
+
+    @cached_property
+    def outcomes(self) -> Outcomes:
+        return self.make_outcomes() if self.make_outcomes else self._outcomes_paying_the_row()
+
+    def action_names(self, rows: Indices) -> list[str]:
+        """The name of each row's action, and "" for a terminal state's row."""
+        names: list[str] = np.array([*self.actions, ""], object)[self.action_of_row[rows]].tolist()
+        return names
+
+    def action_name(self, row: int) -> str:
+        action = self.action_of_row[row]
+        return "" if action == NO_ACTION else self.actions[action]
+
+    def _outcomes_paying_the_row(self) -> Outcomes:
+        row_ends = self.transition_start[1:][self.may_end]
+        leak = 1 - reduce_runs(np.add, self.probability, self.transition_start)[self.may_end]
+        start = starts_from(np.diff(self.transition_start) + self.may_end)
+        return Outcomes(
+            start=start,
+            successor=np.insert(self.successor, row_ends, END),
+            probability=np.insert(self.probability, row_ends, leak),
+            reward=np.repeat(np.where(self.action_of_row == NO_ACTION, 0, self.reward), np.diff(start)),
+            state_reward=np.where(self.terminal, self.reward[self.row_start[:-1]], 0),
+        )

@@ -1,0 +1,71 @@
+"""State names, worked out on demand so that a million states never need a million strings."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from mdp_engine.model.arrays import Indices
+from mdp_engine.model.errors import Position, refusal, suggestion
+
+_BLOCK = 4096
+
+
+class Names(ABC):
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def take(self, states: Indices) -> list[str]:
+        """The names of many states at once."""
+
+    def find(self, name: str) -> int | None:
+        """The state with exactly this name. Names that can be parsed back need no table for it."""
+        return self._by_name.get(name)
+
+    def index(self, name: str, position: Position | None = None) -> int:
+        """The state that a user means, who may have typed `(1, 1)` for `(1,1)`."""
+        for spelling in (name, name.strip(), name.replace(" ", "")):
+            if (state := self.find(spelling)) is not None:
+                return state
+        raise refusal(f"there is no state '{name}'", suggestion(name, self), position)
+
+    def __getitem__(self, state: int | np.integer) -> str:
+        return self.take(np.array([range(len(self))[state]]))[0]
+
+    def __iter__(self) -> Iterator[str]:
+        for first in range(0, len(self), _BLOCK):
+            yield from self.take(np.arange(first, min(first + _BLOCK, len(self))))
+
+    @cached_property
+    def _by_name(self) -> dict[str, int]:
+        return {name: state for state, name in enumerate(self)}
+
+
+class ListedNames(Names):
+    def __init__(self, names: Sequence[str]) -> None:
+        self._names = names
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def take(self, states: Indices) -> list[str]:
+        return list(map(self._names.__getitem__, states.tolist()))
+
+
+class NumberedNames(Names):
+    """0, 1, 2 and so on."""
+
+    def __init__(self, count: int) -> None:
+        self._count = count
+
+    def __len__(self) -> int:
+        return self._count
+
+    def take(self, states: Indices) -> list[str]:
+        return list(map(str, states.tolist()))
+
+    def find(self, name: str) -> int | None:
+        is_number = name.isdecimal() and len(name) < 20 and str(int(name)) == name
+        return int(name) if is_number and int(name) < self._count else None

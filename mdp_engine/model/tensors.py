@@ -1,0 +1,100 @@
+"""The numbers of a decision process, as raw CSR arrays: SciPy's matrices refuse fractions."""
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+
+import numpy as np
+
+from mdp_engine.model.arrays import ROUNDOFF, Flags, Indices, Number, Numbers, owners
+
+END = -1
+"""The successor of an outcome that ends the episode."""
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Tensors:
+    """One row for each (state, action) pair, rows grouped by state, and transitions grouped by row.
+
+    Every state has at least one row. A terminal state has exactly one, which pays its reward and
+    ends the episode, so no algorithm needs a case for it.
+    """
+
+    row_start: Indices
+    """(states + 1,): state s has the rows from `row_start[s]` up to `row_start[s + 1]`."""
+    transition_start: Indices
+    """(rows + 1,): likewise, the transitions of each row."""
+    successor: Indices
+    """(transitions,): the next state, at most once in a row."""
+    probability: Numbers
+    """(transitions,): above 0. Those of a row sum to 1, less its chance of ending the episode."""
+    reward: Numbers
+    """(rows,): R(s) plus the expected reward of the outcomes."""
+    may_end: Flags
+    """(rows,): whether some outcome ends the episode."""
+    discount: Number
+    opponent: Flags | None = None
+    """(states,): where a second player picks the action, against the objective."""
+    probability_error: float = 4 * ROUNDOFF
+    """A bound on the relative error of a probability or a reward, against the world as written."""
+    reward_error: float = 0.0
+    """A bound on the further, absolute error of a reward whose terms partly cancel."""
+
+    def __post_init__(self) -> None:
+        for member in fields(self):
+            if isinstance(array := getattr(self, member.name), np.ndarray):
+                array.flags.writeable = False
+
+    @property
+    def state_count(self) -> int:
+        return len(self.row_start) - 1
+
+    @property
+    def row_count(self) -> int:
+        return len(self.reward)
+
+    @property
+    def transition_count(self) -> int:
+        return len(self.successor)
+
+    @property
+    def exact(self) -> bool:
+        return bool(self.reward.dtype == object)
+
+    @cached_property
+    def state_of_row(self) -> Indices:
+        return owners(self.row_start)
+
+    def rows_of(self, state: int) -> range:
+        return range(self.row_start[state], self.row_start[state + 1])
+
+
+@dataclass(frozen=True, eq=False)
+class Outcomes:
+    """What can happen in each row, with each outcome's own reward: for traces, simulation and learning.
+
+    A next state may repeat. A terminal state's row has one outcome, which ends the episode and pays 0.
+    """
+
+    start: Indices
+    """(rows + 1,)"""
+    successor: Indices
+    """(outcomes,): the next state, or `END`."""
+    probability: Numbers
+    """(outcomes,): above 0. Those of a row sum to 1."""
+    reward: Numbers
+    """(outcomes,): without R(s)."""
+    state_reward: Numbers
+    """(states,): R(s)."""
+
+
+def settle_rewards(total: Numbers, magnitude: Numbers, roundings: int) -> tuple[Numbers, float]:
+    """Expected rewards, and their `reward_error`, from the sums of their terms and of the terms' sizes.
+
+    A total that is nothing but rounding becomes 0: at discount 1 a fair bet left at 1e-17 would be
+    worth infinity.
+    """
+    if total.dtype == object:
+        return total, 0.0
+    noise = 2 * roundings * ROUNDOFF
+    settled = np.where(np.abs(total) <= noise * magnitude, 0.0, total)
+    return settled, noise * float((magnitude - np.abs(settled)).max(initial=0))

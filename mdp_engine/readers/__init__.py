@@ -1,0 +1,1 @@
+"""From a file, or from arrays, to a checked world that compiles to a model."""

@@ -1,0 +1,74 @@
+"""A world: a checked file that is not yet numbers, and compiles with given settings."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+from mdp_engine.model.arrays import Indices
+from mdp_engine.model.limits import Limits
+from mdp_engine.model.model import Criterion, Model, Objective
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What the user may choose over the file's head. None leaves it to the file."""
+
+    params: Mapping[str, Any] = field(default_factory=dict)
+    """Python numbers, lists and mappings, or text as it would stand in the file."""
+    discount: Fraction | None = None
+    horizon: int | None = None
+    criterion: Criterion | None = None
+    objective: Objective | None = None
+    normalize: bool = False
+    exact: bool = False
+    limits: Limits = field(default_factory=Limits)
+
+
+class Definition(ABC):
+    """What a reader makes of a file."""
+
+    @abstractmethod
+    def compile(self, settings: Settings) -> Model: ...
+
+    def parameters(self, settings: Settings) -> Mapping[str, Any]:
+        """The value of each of the file's `params`."""
+        return {}
+
+    def actions_chosen_by(self, expression: str, model: Model, settings: Settings) -> Indices | None:
+        """For each state, the index in `model.actions` that a policy such as `order(5 - stock)` names.
+
+        Terminal states get `NO_ACTION`. None where the world has no variables to speak of.
+        """
+        return None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class World:
+    name: str
+    description: str
+    format: str
+    """`table`, `grid`, `rules`, `lab`, `cs747`, `nyu`, `utdallas`, `csv` or `npz`."""
+    definition: Definition
+    settings: Settings = field(default_factory=Settings)
+    path: str | None = None
+    """The file that it was read from, if any."""
+
+    def __repr__(self) -> str:
+        return f"<World {self.name} ({self.format})>"
+
+    @cached_property
+    def model(self) -> Model:
+        """The compiled sparse tensors, built on first use."""
+        return self.definition.compile(self.settings)
+
+    @property
+    def params(self) -> Mapping[str, Any]:
+        return self.definition.parameters(self.settings)
+
+    def varied(self, *, params: Mapping[str, Any] | None = None, **settings: Any) -> "World":
+        """The same file with some parameters, or some other fields of `Settings`, changed."""
+        merged = {**self.settings.params, **(params or {})}
+        return replace(self, settings=replace(self.settings, params=merged, **settings))

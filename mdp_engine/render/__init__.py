@@ -1,0 +1,1 @@
+"""Tables, grids and traces, in every output format."""

@@ -1,0 +1,1 @@
+"""The backup, the methods built on it, and the certificate that they all answer to."""
