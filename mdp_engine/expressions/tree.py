@@ -1,0 +1,124 @@
+"""A parsed expression: a small closed set of nodes, each knowing where it stands in the text."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cached_property
+from typing import TypeAlias
+
+from mdp_engine.model.errors import Position
+
+Span: TypeAlias = tuple[int, int]
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    span: Span
+    parts: tuple["Node", ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Literal(Node):
+    value: int | Fraction
+
+
+@dataclass(frozen=True, eq=False)
+class Name(Node):
+    name: str
+
+
+@dataclass(frozen=True, eq=False)
+class Call(Node):
+    """An operator (`+`, `not`, `negative`) or a function, applied to the parts."""
+
+    name: str
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison(Node):
+    """A chain, with one operator between each part and the next."""
+
+    operators: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Logic(Node):
+    """`or` stops at the first true part, `and` at the first false one."""
+
+    stop_at: bool
+
+
+class Choice(Node):
+    """The parts are the condition, the value if it holds, and the value if not."""
+
+
+class Listing(Node):
+    """A list of the parts."""
+
+
+class Lookup(Node):
+    """The parts are a list or a mapping, and an index or a key."""
+
+
+class Slice(Node):
+    """The parts are a list, a start, a stop and a stride. A plain `Node` stands for one left out."""
+
+
+@dataclass(frozen=True, eq=False)
+class Loop(Node):
+    """One `for` of a comprehension. The parts are the list, the filter and what each pass yields."""
+
+    targets: str | tuple[str, ...]
+    nested: bool
+    """Whether what it yields is the next `for` of the same comprehension."""
+
+
+@dataclass(frozen=True, eq=False)
+class Expression:
+    text: str
+    root: Node
+    position: Position | None = None
+
+    @cached_property
+    def names(self) -> dict[str, Name]:
+        """The names that it reads from outside, each with its first use."""
+        return {node.name: node for node in reversed(list(_free_names(self.root, frozenset())))}
+
+    @cached_property
+    def calls(self) -> list[Call]:
+        return [node for node in descendants(self.root) if isinstance(node, Call)]
+
+    def part(self, node: Node) -> "Expression":
+        return Expression(self.text, node, self.position)
+
+    def source(self, node: Node | None = None) -> str:
+        return self.text[slice(*(node or self.root).span)]
+
+    def position_of(self, node: Node | None = None) -> Position | None:
+        return locate(self.text, (node or self.root).span, self.position)
+
+
+def descendants(node: Node) -> Iterator[Node]:
+    yield node
+    for part in node.parts:
+        yield from descendants(part)
+
+
+def locate(text: str, span: Span, position: Position | None) -> Position | None:
+    """Where a span of the text stands in the file: the whole text's place, if it is folded or escaped."""
+    if position is None or not position.column:
+        return position
+    for quotes in (0, 1):
+        first = position.column - 1 + quotes
+        if position.text.startswith(text[: max(span[1], 1)], first):
+            return replace(position, column=first + span[0] + 1, width=max(span[1] - span[0], 1))
+    return position
+
+
+def _free_names(node: Node, bound: frozenset[str]) -> Iterator[Name]:
+    if isinstance(node, Name) and node.name not in bound:
+        yield node
+    for place, part in enumerate(node.parts):
+        if isinstance(node, Loop) and place == 1:
+            bound = bound.union([node.targets] if isinstance(node.targets, str) else node.targets)
+        yield from _free_names(part, bound)

@@ -1,0 +1,296 @@
+"""The one walk over an expression. What a number is, it leaves to a table of `Operations`.
+
+Lists and mappings are the walker's own: a Python list or dict of whatever the table works on.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial, reduce
+from typing import Any, TypeAlias
+
+from mdp_engine.expressions import tree
+from mdp_engine.expressions.tree import Expression, Node
+from mdp_engine.model.errors import WorldError, refusal, suggestion
+
+MOST_ITEMS = 1_000_000
+"""How many items of lists one evaluation may make or visit."""
+
+Later: TypeAlias = Callable[[], Any]
+"""A value that is worked out only where a guard lets it be."""
+
+_OF_ONE_NUMBER = ("abs", "floor", "ceil", "sign", "sqrt", "exp")
+FUNCTIONS: Mapping[str, tuple[int, int]] = {
+    **dict.fromkeys((*_OF_ONE_NUMBER, "sum", "any", "all", "len"), (1, 1)),
+    **{"min": (1, MOST_ITEMS), "max": (1, MOST_ITEMS), "clip": (3, 3), "range": (1, 3)},
+    **{"round": (1, 2), "log": (1, 2)},
+}
+"""The fewest and the most arguments of each."""
+OPERATORS = frozenset({"+", "-", "*", "/", "//", "%", "**", "negative", "positive", "not"})
+
+
+class Undefined(Exception):
+    """Raised by an operation that has no answer. The walker adds where in the text it stands."""
+
+    def __init__(self, cause: str, fix: str = "") -> None:
+        super().__init__(cause)
+        self.cause = cause
+        self.fix = fix
+
+
+class Operations(ABC):
+    """Arithmetic on one kind of number. Operands may also be plain constants, such as `2` or `1/13`."""
+
+    @abstractmethod
+    def apply(self, name: str, *operands: Any) -> Any:
+        """`+ - * / // % ** == != < <= > >= min max` of two; `negative not abs floor ceil round sign
+        sqrt exp log` of one. No operand is a list or a mapping."""
+
+    @abstractmethod
+    def choose(self, condition: Any, then: Later, otherwise: Later) -> Any: ...
+
+    @abstractmethod
+    def first(self, truth: bool, candidates: Iterable[Later]) -> Any:
+        """The first candidate with that truth, or else the last: `or` and `and`. There is at least one."""
+
+    @abstractmethod
+    def look_up(self, whole: list[Any] | dict[Any, Any], key: Any) -> Any: ...
+
+    @abstractmethod
+    def constant(self, value: Any) -> Any:
+        """The value as a plain scalar, for what decides a list's length; `Undefined` if it varies."""
+
+    def read(self, value: Any) -> Any:
+        """What a name yields, given what it is bound to."""
+        return value
+
+    def refusal(self, undefined: Undefined, expression: Expression, node: Node) -> WorldError:
+        return refusal(undefined.cause, undefined.fix, expression.position_of(node))
+
+
+def walk(expression: Expression, names: Mapping[str, Any], operations: Operations) -> Any:
+    return _Walk(expression, names, operations).value(expression.root, {})
+
+
+def check_call(call: tree.Call, functions: Mapping[str, tuple[int, int]] = FUNCTIONS) -> None:
+    """Raise `Undefined` for an unknown function or a wrong number of arguments."""
+    if call.name in OPERATORS:
+        return
+    if call.name not in functions:
+        raise Undefined(f"there is no function '{call.name}'", suggestion(call.name, functions))
+    fewest, most = functions[call.name]
+    if not fewest <= len(call.parts) <= most:
+        wanted = str(most) if fewest == most else "1 or more" if most > 3 else f"{fewest} to {most}"
+        fix = "put the items in a list, as in sum([a, b])" if call.name in ("sum", "any", "all") else ""
+        raise Undefined(f"{call.name} takes {wanted} argument{'s' * (most > 1)}, not {len(call.parts)}", fix)
+
+
+class _Walk:
+    def __init__(self, expression: Expression, names: Mapping[str, Any], operations: Operations) -> None:
+        self._expression = expression
+        self._names = names
+        self._operations = operations
+        self._items = 0
+
+    def value(self, node: Node, local: dict[str, Any]) -> Any:
+        try:
+            return _VISITORS[type(node)](self, node, local)
+        except Undefined as undefined:
+            raise self._operations.refusal(undefined, self._expression, node) from None
+
+    def literal(self, node: tree.Literal, local: dict[str, Any]) -> Any:
+        return node.value
+
+    def name(self, node: tree.Name, local: dict[str, Any]) -> Any:
+        if node.name in local:
+            return local[node.name]
+        try:
+            bound = self._names[node.name]
+        except KeyError:
+            known = [*local, *self._names]
+            fix = suggestion(node.name, known) if known else "write a number, or define it under params"
+            raise Undefined(f"unknown name '{node.name}'", fix) from None
+        return self._operations.read(bound)
+
+    def choice(self, node: tree.Choice, local: dict[str, Any]) -> Any:
+        condition, then, otherwise = self._later(node.parts, local)
+        return self._operations.choose(_single(condition()), then, otherwise)
+
+    def logic(self, node: tree.Logic, local: dict[str, Any]) -> Any:
+        return self._first(node.stop_at, self._later(node.parts, local))
+
+    def comparison(self, node: tree.Comparison, local: dict[str, Any]) -> Any:
+        operands = [self.value(node.parts[0], local)]
+
+        def link(operator: str, right: Node) -> Any:
+            operands.append(self.value(right, local))
+            return self._compare(operator, *operands[-2:])
+
+        if len(node.operators) == 1:
+            return link(node.operators[0], node.parts[1])
+        links = zip(node.operators, node.parts[1:], strict=True)
+        return self._first(False, [partial(link, *pair) for pair in links])
+
+    def listing(self, node: Node, local: dict[str, Any]) -> list[Any]:
+        return [self.value(part, local) for part in node.parts]
+
+    def lookup(self, node: tree.Lookup, local: dict[str, Any]) -> Any:
+        whole, key = self.listing(node, local)
+        if not isinstance(whole, list | dict):
+            source = self._expression.source(node.parts[0])
+            raise Undefined(f"'{source}' is not a list or a mapping", "remove the [...]")
+        return self._operations.look_up(whole, _single(key))
+
+    def slice(self, node: tree.Slice, local: dict[str, Any]) -> list[Any]:
+        whole = _items(self.value(node.parts[0], local))
+        start, stop, stride = (
+            None if type(part) is Node else self._whole(self.value(part, local)) for part in node.parts[1:]
+        )
+        if stride == 0:
+            raise Undefined("a slice cannot have a stride of 0")
+        return self._counted(whole[start:stop:stride])
+
+    def loop(self, node: tree.Loop, local: dict[str, Any]) -> list[Any]:
+        return [item() for item in self._passes(node, local)]
+
+    def call(self, node: tree.Call, local: dict[str, Any]) -> Any:
+        check_call(node)
+        if node.name in ("any", "all"):
+            return self._quantify(node.name == "any", node.parts[0], local)
+        arguments = self.listing(node, local)
+        match node.name, arguments:
+            case "+", [list(left), list(right)]:
+                return self._counted(left + right)
+            case ("*", [list(items), times]) | ("*", [times, list(items)]):
+                self._count(len(items) * (times := max(self._whole(times), 0)) or times)
+                return items * times
+            case "len", [items]:
+                return len(_items(items))
+            case "range", bounds:
+                return self._range([self._whole(bound) for bound in bounds])
+            case "sum", [items]:
+                return reduce(partial(self._apply, "+"), self._counted(_items(items)), 0)
+            case "min" | "max", _:
+                if not (items := self._counted(_items(arguments[0]) if len(arguments) == 1 else arguments)):
+                    raise Undefined(f"an empty list has no {node.name}")
+                return reduce(partial(self._apply, node.name), items)
+        return self._arithmetic(node.name, arguments)
+
+    def _arithmetic(self, name: str, arguments: list[Any]) -> Any:
+        apply = self._apply
+        match name, arguments:
+            case "positive", [number]:
+                return apply("+", 0, number)
+            case "clip", [number, low, high]:
+                return apply("min", apply("max", number, low), high)
+            case "log", [number, base]:
+                return apply("/", apply("log", number), apply("log", base))
+            case "round", [number, places]:
+                scale = apply("**", 10, self._whole(places))
+                return apply("/", apply("round", apply("*", number, scale)), scale)
+        return apply(name, *arguments)
+
+    def _apply(self, name: str, *operands: Any) -> Any:
+        return self._operations.apply(name, *map(_single, operands))
+
+    def _compare(self, operator: str, left: Any, right: Any) -> Any:
+        if operator == "not in" or (operator == "!=" and isinstance(left, list)):
+            return self._apply("not", self._compare("in" if operator == "not in" else "==", left, right))
+        if operator == "in":
+            matches = [partial(self._compare, "==", left, item) for item in self._counted(_items(right))]
+            return self._first(True, matches) if matches else False
+        if operator == "==" and isinstance(left, list) and isinstance(right, list):
+            pairs = [
+                partial(self._compare, "==", *pair) for pair in zip(self._counted(left), right, strict=False)
+            ]
+            return len(left) == len(right) and (self._first(False, pairs) if pairs else True)
+        return self._apply(operator, left, right)
+
+    def _quantify(self, truth: bool, argument: Node, local: dict[str, Any]) -> Any:
+        if isinstance(argument, tree.Loop):
+            candidates = list(self._passes(argument, local))
+        else:
+            candidates = [
+                partial(_single, item) for item in self._counted(_items(self.value(argument, local)))
+            ]
+        return self._apply("!=", self._first(truth, candidates), 0) if candidates else not truth
+
+    def _first(self, truth: bool, candidates: Sequence[Later]) -> Any:
+        return self._operations.first(truth, (partial(_single_later, later) for later in candidates))
+
+    def _later(self, nodes: Iterable[Node], local: dict[str, Any]) -> list[Later]:
+        return [partial(self.value, node, local) for node in nodes]
+
+    def _passes(self, node: tree.Loop, local: dict[str, Any]) -> Iterator[Later]:
+        items, wanted, yielded = node.parts
+        for item in self._counted(_items(self.value(items, local))):
+            inner = local | _bind(node.targets, item)
+            if self._operations.constant(self._apply("not", self.value(wanted, inner))):
+                continue
+            if node.nested and isinstance(yielded, tree.Loop):
+                yield from self._passes(yielded, inner)
+            else:
+                yield partial(self.value, yielded, inner)
+
+    def _range(self, bounds: list[int]) -> list[int]:
+        start, stop, stride = (0, *bounds, 1) if len(bounds) == 1 else (*bounds, 1)[:3]
+        if stride == 0:
+            raise Undefined("a range cannot have a stride of 0")
+        self._count(max(-((start - stop) // stride), 0))
+        return list(range(start, stop, stride))
+
+    def _whole(self, value: Any) -> int:
+        number = self._operations.constant(_single(value))
+        if isinstance(number, str) or number % 1:
+            raise Undefined(f"a whole number is needed here, not {number}", "use //, floor or round")
+        return int(number)
+
+    def _counted(self, items: list[Any]) -> list[Any]:
+        self._count(len(items))
+        return items
+
+    def _count(self, items: int) -> None:
+        self._items += items
+        if self._items > MOST_ITEMS:
+            raise Undefined(
+                f"this is too large: it goes through over {MOST_ITEMS:,} items", "use shorter lists"
+            )
+
+
+_VISITORS: Mapping[type[Node], Callable[[_Walk, Any, dict[str, Any]], Any]] = {
+    tree.Literal: _Walk.literal,
+    tree.Name: _Walk.name,
+    tree.Call: _Walk.call,
+    tree.Comparison: _Walk.comparison,
+    tree.Logic: _Walk.logic,
+    tree.Choice: _Walk.choice,
+    tree.Listing: _Walk.listing,
+    tree.Lookup: _Walk.lookup,
+    tree.Slice: _Walk.slice,
+    tree.Loop: _Walk.loop,
+}
+
+
+def _single(value: Any) -> Any:
+    if isinstance(value, list | dict):
+        kind = "list" if isinstance(value, list) else "mapping"
+        raise Undefined(f"a single value is needed here, not a {kind}", "pick an item with [...], or use sum")
+    return value
+
+
+def _single_later(later: Later) -> Any:
+    return _single(later())
+
+
+def _items(value: Any) -> list[Any]:
+    """A list's items, or a mapping's keys."""
+    if not isinstance(value, list | dict):
+        raise Undefined("a list is needed here, not a single value", "write one as [a, b]")
+    return value if isinstance(value, list) else list(value)
+
+
+def _bind(targets: str | tuple[str, ...], item: Any) -> dict[str, Any]:
+    if isinstance(targets, str):
+        return {targets: item}
+    if len(_items(item)) != len(targets):
+        raise Undefined(f"{len(targets)} names follow 'for', but an item has {len(item)} parts")
+    return dict(zip(targets, item, strict=True))
