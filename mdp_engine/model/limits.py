@@ -13,6 +13,8 @@ class Limits:
     """Levels of lists and mappings in a YAML file."""
     aliases: int = 5_000_000
     """Nodes that a YAML file gains when its aliases are expanded."""
+    bytes: int = 2_000_000_000
+    """The size of a file, once unpacked."""
 
     def check(self, name: str, count: int, position: Position | None = None) -> None:
         """Refuse a count above the limit of that name. Call it before spending the memory."""

@@ -1,0 +1,85 @@
+"""From a path or standard input to text that knows where it came from."""
+
+import gc
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from mdp_engine.model.errors import Position, refusal
+from mdp_engine.model.limits import Limits
+
+STANDARD_INPUT = "-"
+_CHUNK = 1 << 24
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """A file's text, without a byte-order mark and with `\\n` for every line end."""
+
+    file: str
+    """What messages call it."""
+    text: str
+
+    @cached_property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
+
+    def position(self, line: int = 0, column: int = 0, width: int = 1) -> Position:
+        text = self.lines[line - 1] if 0 < line <= len(self.lines) else ""
+        return Position(self.file, line, column, text, width)
+
+    def position_at(self, offset: int, width: int = 1) -> Position:
+        """The place of the character with this index in `text`."""
+        line = self.text.count("\n", 0, offset) + 1
+        return self.position(line, offset - self.text.rfind("\n", 0, offset), width)
+
+
+def read_source(source: str | os.PathLike[str], limits: Limits | None = None) -> Source:
+    """The text of a file, or of standard input for `-`."""
+    return decode(label_of(source), read_bytes(source, limits or Limits()))
+
+
+def label_of(source: str | os.PathLike[str]) -> str:
+    return "<stdin>" if source == STANDARD_INPUT else os.fspath(source)
+
+
+def read_bytes(source: str | os.PathLike[str], limits: Limits) -> bytes:
+    whole_file = Position(label_of(source))
+    chunks: list[bytes] = []
+    try:
+        with nullcontext(sys.stdin.buffer) if source == STANDARD_INPUT else Path(source).open("rb") as file:
+            if source != STANDARD_INPUT:
+                limits.check("bytes", os.fstat(file.fileno()).st_size, whole_file)
+            while chunk := file.read(_CHUNK):
+                chunks.append(chunk)
+                limits.check("bytes", sum(map(len, chunks)), whole_file)
+    except OSError as error:
+        cause = f"cannot read this file: {(error.strerror or str(error)).lower()}"
+        raise refusal(cause, "check the path and its permissions", whole_file) from None
+    return b"".join(chunks)
+
+
+def decode(file: str, data: bytes) -> Source:
+    import charset_normalizer
+
+    match = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    if match is None or "\0" in (text := str(match)):
+        fix = "save it as plain text in UTF-8; from a spreadsheet, as CSV"
+        raise refusal("this is not text in UTF-8, UTF-16 or Windows-1252", fix, Position(file))
+    return Source(file, text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Parsing makes millions of containers and no cycles; looking for cycles would triple its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
