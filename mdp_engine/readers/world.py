@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from mdp_engine.model.arrays import Indices
+from mdp_engine.model.goal import Goal
 from mdp_engine.model.limits import Limits
 from mdp_engine.model.model import Criterion, Model, Objective
 
@@ -25,6 +26,10 @@ class Settings:
     normalize: bool = False
     exact: bool = False
     limits: Limits = field(default_factory=Limits)
+
+    def chosen_goal(self) -> dict[str, Any]:
+        """The fields of `Goal` that are not left to the file."""
+        return {key: value for key in vars(Goal()) if (value := getattr(self, key)) is not None}
 
 
 class Definition(ABC):

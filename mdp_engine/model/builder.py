@@ -1,0 +1,203 @@
+"""From outcomes as a file lists them to a `Model`: the one builder behind every table of transitions."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from mdp_engine.model.arrays import (
+    ROUNDOFF,
+    Flags,
+    Indices,
+    Numbers,
+    index_type,
+    owners,
+    pick_runs,
+    reduce_runs,
+    starts_from,
+)
+from mdp_engine.model.errors import Position
+from mdp_engine.model.limits import Limits
+from mdp_engine.model.model import NO_ACTION, Model
+from mdp_engine.model.names import Names
+from mdp_engine.model.probabilities import Slack, check_probabilities
+from mdp_engine.model.sums import accurate_sums
+from mdp_engine.model.tensors import END, Outcomes, settle_rewards
+
+LARGEST_NUMBER = 1e300
+"""Beyond this a reward is refused: sums of such numbers overflow."""
+RELATIVE_ERROR = 10 * ROUNDOFF
+"""A probability is within 5 roundings; reading a reward, multiplying, summing and adding R(s) make 10."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Draft:
+    """Rows of outcomes, in any order of states. A state that has no row is terminal."""
+
+    states: Names
+    actions: Sequence[str]
+    state_of_row: Indices
+    action_of_row: Indices
+    start: Indices
+    """(rows + 1,): where each row's outcomes begin."""
+    successor: Indices
+    """(outcomes,): the next state, which may repeat, or `END`."""
+    probability: Numbers
+    """(outcomes,): unchecked."""
+    reward: Numbers | None = None
+    """(outcomes,)"""
+    row_reward: Numbers | None = None
+    """(rows,): in place of `reward`, where all of a row's outcomes pay the same."""
+    state_reward: Numbers | None = None
+    locate: Callable[[int], Position | None] = lambda outcome: None
+    slack: Slack | None = None
+
+    def describe(self, row: int, outcome: int) -> tuple[str, Position | None]:
+        state, action = self.states[self.state_of_row[row]], self.actions[self.action_of_row[row]]
+        return f"state '{state}', action '{action}'", self.locate(outcome)
+
+
+def build(
+    draft: Draft, *, normalize: bool, limits: Limits, notes: Sequence[str] = (), **fields: Any
+) -> Model:
+    """Check and pack a draft, whose arrays become the model's. `fields` are further fields of `Model`."""
+    limits.check("states", len(draft.states))
+    limits.check("transitions", len(draft.successor))
+    checked = check_probabilities(
+        draft.probability, draft.start, draft.describe, normalize=normalize, slack=draft.slack
+    )
+    rows = _in_state_order(_with_terminal_rows(_possible(replace(draft, probability=checked.probability))))
+    reward, reward_error = _expected_rewards(rows)
+    transition_start, successor, probability = _merged(rows)
+    pays_by_row = rows.reward is None and rows.state_reward is None
+    return Model(
+        row_start=starts_from(np.bincount(rows.state_of_row, minlength=len(rows.states))),
+        transition_start=transition_start,
+        successor=successor.astype(index_type(len(rows.states)), copy=False),
+        probability=probability,
+        reward=reward,
+        may_end=_may_end(rows),
+        probability_error=RELATIVE_ERROR,
+        reward_error=reward_error,
+        states=rows.states,
+        actions=rows.actions,
+        action_of_row=rows.action_of_row.astype(np.int32, copy=False),
+        notes=(*notes, *checked.notes),
+        make_outcomes=None if pays_by_row and successor is rows.successor else lambda: _outcomes(rows),
+        **fields,
+    )
+
+
+def kept_starts(kept: Flags, start: Indices) -> Indices:
+    """Where each run begins once only the kept elements remain."""
+    return starts_from(kept)[start]  # type: ignore[arg-type]
+
+
+def settled(total: Numbers, magnitude: Numbers) -> tuple[Numbers, float]:
+    """Expected rewards and their `reward_error`, where each term is within `RELATIVE_ERROR`."""
+    reward, error = settle_rewards(total, magnitude, roundings=5)
+    # A total that was settled to 0 is off by the rounding that it had, and by what was taken from it.
+    return reward, 2 * error
+
+
+def _possible(draft: Draft) -> Draft:
+    if (kept := draft.probability > 0).all():
+        return draft
+    return _with_outcomes(draft, kept_starts(kept, draft.start), kept)
+
+
+def _with_outcomes(draft: Draft, start: Indices, chosen: Indices | Flags) -> Draft:
+    successor, probability = draft.successor[chosen], draft.probability[chosen]
+    reward = _chosen(draft.reward, chosen)
+    return replace(draft, start=start, successor=successor, probability=probability, reward=reward)
+
+
+def _chosen(numbers: Numbers | None, chosen: Indices | Flags) -> Numbers | None:
+    return None if numbers is None else numbers[chosen]
+
+
+def _with_terminal_rows(draft: Draft) -> Draft:
+    terminal = np.flatnonzero(np.bincount(draft.state_of_row, minlength=len(draft.states)) == 0)
+    if not len(terminal):
+        return draft
+
+    def extended(array: Any, filler: int) -> Any:
+        return None if array is None else np.append(array, np.full(len(terminal), filler, array.dtype))
+
+    return replace(
+        draft,
+        state_of_row=np.append(draft.state_of_row, terminal),
+        action_of_row=extended(draft.action_of_row, NO_ACTION),
+        start=starts_from(extended(np.diff(draft.start), 1)),
+        successor=extended(draft.successor, END),
+        probability=extended(draft.probability, 1),
+        reward=extended(draft.reward, 0),
+        row_reward=extended(draft.row_reward, 0),
+    )
+
+
+def _in_state_order(draft: Draft) -> Draft:
+    if (draft.state_of_row[1:] >= draft.state_of_row[:-1]).all():
+        return draft
+    order = np.argsort(draft.state_of_row, kind="stable")
+    return replace(
+        _with_outcomes(draft, *pick_runs(draft.start, order)),
+        state_of_row=draft.state_of_row[order],
+        action_of_row=draft.action_of_row[order],
+        row_reward=_chosen(draft.row_reward, order),
+    )
+
+
+def _expected_rewards(rows: Draft) -> tuple[Numbers, float]:
+    total = _zeros(rows, len(rows.state_of_row)) if rows.row_reward is None else rows.row_reward
+    magnitude = np.abs(total)
+    if rows.reward is not None:
+        terms = rows.probability * rows.reward
+        magnitude = reduce_runs(np.add, np.abs(terms), rows.start)
+        least, most = (reduce_runs(extreme, rows.reward, rows.start) for extreme in (np.minimum, np.maximum))
+        uniform = least == most
+        total = np.where(uniform, least, accurate_sums(terms, rows.start, magnitude))
+        magnitude = np.where(uniform, np.abs(least), magnitude)
+    if rows.state_reward is not None:
+        own = rows.state_reward[rows.state_of_row]
+        total, magnitude = total + own, magnitude + np.abs(own)
+    return settled(total, magnitude)
+
+
+def _may_end(rows: Draft) -> Flags:
+    may_end = np.zeros(len(rows.state_of_row), bool)
+    may_end[np.searchsorted(rows.start, np.flatnonzero(rows.successor == END), "right") - 1] = True
+    return may_end
+
+
+def _merged(rows: Draft) -> tuple[Indices, Indices, Numbers]:
+    """The transitions: outcomes that go on, with those to the same next state added up."""
+    start, successor, probability = starts_from(np.diff(rows.start)), rows.successor, rows.probability
+    if not (goes_on := successor != END).all():
+        start, successor, probability = kept_starts(goes_on, start), successor[goes_on], probability[goes_on]
+    begins_row = np.zeros(len(successor) + 1, bool)
+    begins_row[start] = True
+    if (begins_row[1:-1] | (successor[1:] > successor[:-1])).all():
+        return start, successor, probability
+    order = np.argsort(owners(start).astype(np.int64) * len(rows.states) + successor, kind="stable")
+    successor, probability = successor[order], probability[order]
+    is_new = begins_row
+    is_new[1:-1] |= successor[1:] != successor[:-1]
+    if is_new.all():
+        return start, successor, probability
+    sums = accurate_sums(probability, np.flatnonzero(is_new))
+    return kept_starts(is_new[:-1], start), successor[is_new[:-1]], sums
+
+
+def _outcomes(rows: Draft) -> Outcomes:
+    reward = rows.reward
+    if reward is None:
+        by_row = _zeros(rows, len(rows.state_of_row)) if rows.row_reward is None else rows.row_reward
+        reward = np.repeat(by_row, np.diff(rows.start))
+    own = _zeros(rows, len(rows.states)) if rows.state_reward is None else rows.state_reward
+    return Outcomes(rows.start, rows.successor, rows.probability, reward, own)
+
+
+def _zeros(rows: Draft, count: int) -> Numbers:
+    return np.zeros(count, rows.probability.dtype)

@@ -1,0 +1,251 @@
+"""Models from arrays in pymdptoolbox's and QuantEcon's layouts, or with one sparse row for each action."""
+
+import numbers
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any, Literal
+
+import numpy as np
+from scipy import sparse
+
+from mdp_engine.model.arrays import Indices, Numbers, index_type, owners, starts_from
+from mdp_engine.model.builder import LARGEST_NUMBER, Draft, build
+from mdp_engine.model.errors import refusal, suggestion
+from mdp_engine.model.goal import Goal
+from mdp_engine.model.limits import Limits
+from mdp_engine.model.model import Criterion, Model, Objective
+from mdp_engine.model.names import ListedNames, NumberedNames
+from mdp_engine.model.probabilities import shortest_slack
+
+_LAYOUTS = (
+    "P[action][state, next]; layout='sas' for P[state, action, next]; or P[row, next] with state_of_row"
+)
+
+
+def from_arrays(
+    P: Any,
+    R: Any,
+    *,
+    discount: float | Fraction = 1,
+    state_of_row: Any = None,
+    action_of_row: Any = None,
+    layout: Literal["ass", "sas"] = "ass",
+    states: Any = None,
+    actions: Any = None,
+    horizon: int | None = None,
+    criterion: Criterion = "total",
+    objective: Objective = "maximize",
+    normalize: bool = False,
+    limits: Limits | None = None,
+    name: str = "model",
+) -> Model:
+    """A model from transition probabilities `P` and rewards `R`. The arrays are copied, and stay sparse.
+
+    - `P[action][state, next]`, dense or a list of sparse matrices; `R` is (S,), (S, A) or (A, S, S).
+    - `layout="sas"`: `P[state, action, next]`; `R` is (S,), (S, A) or (S, A, S).
+    - With `state_of_row`: `P[row, next]`, a row for each (state, action) pair; `R` is (rows,) or like `P`.
+      `action_of_row` numbers the actions; without it they count from 0 in each state.
+
+    A reward of -inf (+inf under `minimize`) marks an action that a state does not offer.
+    `states` and `actions` are names, where numbers will not do.
+    """
+    limits = limits or Limits()
+    goal = goal_fields(discount, horizon, criterion, objective)
+    if layout not in ("ass", "sas"):
+        raise refusal(f"there is no layout '{layout}'", suggestion(str(layout), ["ass", "sas"]))
+    if state_of_row is None:
+        matrix, state, action = _stacked_rows(P, layout, limits)
+        rewards = _stacked_rewards(R, matrix, state, action, layout, limits)
+    else:
+        matrix, state, action = _given_rows(P, state_of_row, action_of_row, limits)
+        rewards = _row_rewards(R, matrix, limits)
+    draft = _draft(matrix, state, action, rewards, -np.inf if objective == "maximize" else np.inf)
+    draft = replace(
+        draft,
+        states=draft.states if states is None else ListedNames(_names(states, len(draft.states), "states")),
+        actions=draft.actions if actions is None else _names(actions, len(draft.actions), "actions"),
+    )
+    _check_rewards(draft)
+    return build(draft, normalize=normalize, limits=limits, name=name, **goal)
+
+
+def goal_fields(discount: Any, horizon: Any, criterion: Criterion, objective: Objective) -> dict[str, Any]:
+    """The checked goal of a model that is made in Python."""
+    if not isinstance(discount, numbers.Real) or not np.isfinite(float(discount)):
+        raise refusal(f"the discount must be a number, not {discount!r}", "give one from 0 to 1")
+    if not isinstance(horizon, numbers.Integral | None):
+        raise refusal(f"the horizon must be a whole number, not {horizon!r}", "give a number of steps")
+    steps = None if horizon is None else int(horizon)
+    return Goal(Fraction(float(discount)), steps, criterion, objective).model_fields(exact=False)
+
+
+def _dense(array: Any, called: str) -> Numbers:
+    try:
+        dense = np.asarray(array)
+        if dense.dtype.kind not in "biufO":
+            raise TypeError
+        return dense if dense.dtype in (np.float32, np.float64) else dense.astype(float)
+    except (TypeError, ValueError, OverflowError):
+        raise refusal(f"{called} is not a regular array of real numbers", f"give {_LAYOUTS}") from None
+
+
+def _matrix(array: Any, called: str, limits: Limits) -> Any:
+    """In CSR form, perhaps still on the caller's memory."""
+    array = array if sparse.issparse(array) else _dense(array, called)
+    if array.ndim != 2 or 0 in array.shape or array.dtype.kind == "c":
+        raise refusal(f"{called} has the shape {array.shape}, and is not a real matrix", f"give {_LAYOUTS}")
+    limits.check("states", array.shape[1])
+    limits.check("transitions", array.shape[0])
+    return sparse.csr_array(array)
+
+
+def _holds_sparse(array: Any) -> bool:
+    is_list = isinstance(array, list | tuple) or getattr(array, "dtype", None) == np.dtype(object)
+    return (
+        is_list and np.ndim(array if hasattr(array, "ndim") else [0]) > 0 and any(map(sparse.issparse, array))
+    )
+
+
+def _stacked(array: Any, called: str, limits: Limits) -> tuple[Any, tuple[int, ...]]:
+    """Three dimensions as one matrix whose rows run over the first two, and their shape."""
+    if _holds_sparse(array):
+        parts = [_matrix(part, f"{called}[{index}]", limits) for index, part in enumerate(array)]
+        if len({part.shape for part in parts}) > 1:
+            raise refusal(f"the matrices in {called} differ in shape", "give each a row for every state")
+        return sparse.vstack(parts, format="csr"), (len(parts), *parts[0].shape)
+    array = array if sparse.issparse(array) else _dense(array, called)
+    if array.ndim != 3 or 0 in array.shape:
+        raise refusal(f"{called} has the shape {array.shape}, not three dimensions", f"give {_LAYOUTS}")
+    return _matrix(array.reshape((-1, array.shape[2])), called, limits), array.shape
+
+
+def _stacked_rows(P: Any, layout: str, limits: Limits) -> tuple[Any, Indices, Indices]:
+    matrix, shape = _stacked(P, "P", limits)
+    if shape[layout.index("s")] != shape[2]:
+        raise refusal(
+            f"P has the shape {shape}, which does not fit the layout '{layout}'", f"give {_LAYOUTS}"
+        )
+    outer, inner = np.divmod(np.arange(matrix.shape[0], dtype=index_type(matrix.shape[0])), shape[1])
+    return (matrix, outer, inner) if layout == "sas" else (matrix, inner, outer)
+
+
+def _stacked_rewards(
+    R: Any, matrix: Any, state: Indices, action: Indices, layout: str, limits: Limits
+) -> dict[str, Numbers]:
+    states, actions = matrix.shape[1], matrix.shape[0] // matrix.shape[1]
+    full = (states, actions, states) if layout == "sas" else (actions, states, states)
+    if _holds_sparse(R) or (R := R if sparse.issparse(R) else _dense(R, "R")).ndim == 3:
+        rewards, shape = (
+            _stacked(R, "R", limits) if not isinstance(R, np.ndarray) or R.dtype == object else (R, R.shape)
+        )
+        if shape == full:
+            return {"reward": _at_entries(rewards.reshape(matrix.shape), matrix)}
+    elif (shape := R.shape) == (states, actions):
+        return {"row_reward": (R.toarray() if sparse.issparse(R) else R)[state, action].astype(float)}
+    elif shape == (states,):
+        return {"state_reward": (R.toarray() if sparse.issparse(R) else R).astype(float)}
+    raise refusal(
+        f"R has the shape {shape}", f"for this P it must be {(states,)}, {(states, actions)} or {full}"
+    )
+
+
+def _at_entries(rewards: Any, matrix: Any) -> Numbers:
+    if not matrix.nnz:
+        return np.zeros(0)
+    return np.asarray(rewards[owners(matrix.indptr), matrix.indices], float).ravel()
+
+
+def _given_rows(
+    P: Any, state_of_row: Any, action_of_row: Any, limits: Limits
+) -> tuple[Any, Indices, Indices]:
+    matrix = _matrix(P, "P", limits)
+    rows, states = matrix.shape
+    state = _indices(state_of_row, rows, states, "state_of_row")
+    if action_of_row is None:
+        action = np.empty(rows, np.int32)
+        counts = np.bincount(state, minlength=states)
+        action[np.argsort(state, kind="stable")] = np.arange(rows) - np.repeat(
+            starts_from(counts)[:-1], counts
+        )
+        return matrix, state, action
+    action = _indices(action_of_row, rows, max(rows, 1 << 20), "action_of_row")
+    pairs = np.sort(state.astype(np.int64) << 32 | action)
+    if len(repeated := pairs[1:][pairs[1:] == pairs[:-1]]):
+        cause = f"state {repeated[0] >> 32} has two rows for action {repeated[0] & 0xFFFFFFFF}"
+        raise refusal(cause, "give each (state, action) pair one row")
+    return matrix, state, action
+
+
+def _indices(given: Any, count: int, bound: int, called: str) -> Indices:
+    values = _dense(given, called)
+    if values.shape != (count,):
+        raise refusal(
+            f"{called} has the shape {values.shape}", f"give one number for each of P's {count:,} rows"
+        )
+    if not (0 <= values.min() <= values.max() < bound and (values == np.floor(values)).all()):
+        raise refusal(f"{called} must hold whole numbers from 0 to {bound - 1}", "count from 0")
+    return values.astype(index_type(bound))
+
+
+def _row_rewards(R: Any, matrix: Any, limits: Limits) -> dict[str, Numbers]:
+    rewards = _matrix(R, "R", limits) if sparse.issparse(R) else _dense(R, "R")
+    if rewards.shape == matrix.shape:
+        return {"reward": _at_entries(rewards, matrix)}
+    if rewards.shape == matrix.shape[:1]:
+        return {"row_reward": rewards.astype(float)}
+    raise refusal(
+        f"R has the shape {rewards.shape}", f"for this P it must be {matrix.shape[:1]} or {matrix.shape}"
+    )
+
+
+def _draft(matrix: Any, state: Indices, action: Indices, rewards: dict[str, Any], missing: float) -> Draft:
+    states, action_count = matrix.shape[1], int(action.max()) + 1
+    if "row_reward" in rewards and not (offered := rewards["row_reward"] != missing).all():
+        matrix, state, action = matrix[np.flatnonzero(offered)], state[offered], action[offered]
+        rewards = {"row_reward": rewards["row_reward"][offered]}
+    if len(idle := np.flatnonzero(np.bincount(state, minlength=states) == 0)):
+        raise refusal(
+            f"state {idle[0]} has no action", "give it one; to end there, one that stays and pays 0"
+        )
+    if not 0 <= matrix.indices.min(initial=0) <= matrix.indices.max(initial=0) < states:
+        raise refusal("P has a column index outside its shape", "build the matrix again")
+    typed, probability = matrix.data.dtype, matrix.data.astype(float)
+    return Draft(
+        states=NumberedNames(states),
+        actions=list(map(str, range(action_count))),
+        state_of_row=state,
+        action_of_row=action,
+        start=matrix.indptr.copy(),
+        successor=matrix.indices.astype(index_type(states)),
+        probability=probability,
+        slack=(lambda outcomes: _single_precision_slack(probability[outcomes]))
+        if typed == np.float32
+        else None,
+        **rewards,
+    )
+
+
+def _single_precision_slack(probability: Numbers) -> Numbers:
+    """Room for rows that were normalised in single precision, besides that of their decimals."""
+    slack: Numbers = shortest_slack(np.round(probability, 7)) + 16 * 2.0**-24 * probability
+    return slack
+
+
+def _names(given: Any, count: int, called: str) -> list[str]:
+    names = list(map(str, given))
+    if len(names) != count or len(set(names)) != count:
+        raise refusal(f"{called} must be {count:,} different names", "give one for each, in order")
+    return names
+
+
+def _check_rewards(draft: Draft) -> None:
+    for rewards in (draft.reward, draft.row_reward, draft.state_reward):
+        if rewards is None or not len(wrong := np.flatnonzero(~(np.abs(rewards) <= LARGEST_NUMBER))):
+            continue
+        first = int(wrong[0])
+        row = int(np.searchsorted(draft.start, first, "right")) - 1 if rewards is draft.reward else first
+        where = (
+            f"state '{draft.states[first]}'" if rewards is draft.state_reward else draft.describe(row, 0)[0]
+        )
+        fix = "give a finite number; in R[state, action], -inf (+inf for costs) marks a missing action"
+        raise refusal(f"{where} has the reward {rewards[first]}", fix)

@@ -1,0 +1,31 @@
+"""Numbers as people type them, read exactly."""
+
+import re
+from fractions import Fraction
+
+from mdp_engine.model.probabilities import FEWEST_PLACES
+
+_DECIMAL = r"[-+]?(?=\.?\d)\d{0,400}(?:\.(\d{0,400}))?(?:[eE]([-+]?0{0,2}\d{1,3}))?"
+_NUMERAL = re.compile(rf"({_DECIMAL})(?:\s*/\s*(0*[1-9]\d{{0,400}}))?", re.ASCII)
+_DASHES = str.maketrans(dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2212\ufe63\uff0d", "-"))
+
+
+def plain_minus(text: str) -> str:
+    """With a hyphen for the minus signs and dashes that a PDF or a word processor puts in its place."""
+    return text if text.isascii() else text.translate(_DASHES)
+
+
+def numeral(text: str) -> int | Fraction | None:
+    """The value of `12`, `-.04`, `1e-3` or `1/13`; None for any other text."""
+    if len(text) > 1000 or not (match := _NUMERAL.fullmatch(plain_minus(text.strip()))):
+        return None
+    value = Fraction(match[1]) / int(match[4]) if match[4] else Fraction(match[1])
+    return value.numerator if value.denominator == 1 else value
+
+
+def typed_slack(text: str) -> float | None:
+    """Half the last place of a decimal typed to three or more, else 0; None if it is no numeral."""
+    if not (match := _NUMERAL.fullmatch(text.strip())):
+        return None
+    places = len(match[2] or "") - int(match[3] or 0)
+    return 0.5 * 10.0**-places if places >= FEWEST_PLACES and not match[4] else 0.0
