@@ -48,3 +48,14 @@ def reduce_runs(operation: np.ufunc, elements: NDArray[Any], starts: Indices, em
     reduced = np.full(len(filled), empty, elements.dtype)
     reduced[filled] = operation.reduceat(elements, starts[:-1][filled])
     return reduced
+
+
+def unsigned(indices: Indices, frozen: bool = False) -> Indices:
+    """A view for kernels, which are spared a test for negative indices on every read.
+
+    Numba compiles anew for read-only arrays, so `frozen` makes one kind of an array that may be either.
+    """
+    view: Indices = indices.view(np.uint32 if indices.itemsize == 4 else np.uint64)
+    if frozen:
+        view.flags.writeable = False
+    return view

@@ -9,6 +9,9 @@ from typing import TypeVar
 Part = TypeVar("Part")
 Returned = TypeVar("Returned")
 
+_WORTH_A_THREAD = 100_000
+"""The work that takes about as long as waking a thread."""
+
 
 def core_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -22,7 +25,19 @@ def in_parallel(task: Callable[[Part], Returned], parts: Sequence[Part]) -> list
     return [task(parts[0]), *(other.result() for other in others)]
 
 
+def share_count(work: int) -> int:
+    """Among how many threads this much work is best shared."""
+    return 1 if work < 2 * _WORTH_A_THREAD else min(core_count(), work // _WORTH_A_THREAD)
+
+
+def in_shares(task: Callable[[int, int], Returned], count: int, work: int | None = None) -> list[Returned]:
+    """Call `task(first, stop)` on equal shares of `range(count)`."""
+    shares = share_count(count if work is None else work)
+    spans = [(count * share // shares, count * (share + 1) // shares) for share in range(shares)]
+    return in_parallel(lambda span: task(*span), spans)
+
+
 @cache
 def _pool(process: int) -> ThreadPoolExecutor:
     """One pool for each process, because threads do not survive a fork."""
-    return ThreadPoolExecutor(core_count() - 1, "mdp-engine")
+    return ThreadPoolExecutor(max(core_count() - 1, 1), "mdp-engine")

@@ -1,0 +1,28 @@
+"""Randomness, decided in one place: where seeds come from, and how an outcome is drawn."""
+
+import secrets
+
+import numpy as np
+
+from mdp_engine.model.arrays import Numbers
+from mdp_engine.model.errors import refusal
+from mdp_engine.model.kernels import helper
+
+
+def seeded(seed: int | None) -> tuple[int, np.random.Generator]:
+    """The seed to report, a fresh one if none was given, and its generator. Kernels can draw from it."""
+    if seed is None:
+        seed = secrets.randbelow(1_000_000)
+    if seed < 0:
+        raise refusal(f"the seed is {seed}", "give a whole number from 0 up")
+    return seed, np.random.default_rng(seed)
+
+
+@helper
+def draw(probability: Numbers, first: int, stop: int, chance: float) -> int:
+    """The index in `first..stop` on which a uniform `chance` falls; `stop` if it is beyond them all."""
+    for index in range(first, stop):
+        chance -= probability[index]
+        if chance < 0:
+            return index
+    return stop
