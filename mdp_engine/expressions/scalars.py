@@ -1,18 +1,20 @@
 """Expressions of single values, in exact arithmetic."""
 
+import decimal
 import math
 import operator
 from collections.abc import Callable, Iterable, Mapping
 from fractions import Fraction
 from typing import Any, TypeAlias
 
+from mdp_engine.expressions import reals
 from mdp_engine.expressions.tree import Expression
 from mdp_engine.expressions.walker import Later, Operations, Undefined, walk
 from mdp_engine.model.errors import listing
 
 Symbol: TypeAlias = str
 Scalar: TypeAlias = int | Fraction | float | Symbol
-"""A truth value is an `int`. A `float` comes only from sqrt, exp, log or a fractional power."""
+"""A truth value is an `int`. A `float` comes from sqrt, exp, log, or a power that has no exact form."""
 Value: TypeAlias = Scalar | list["Value"] | dict[Scalar, "Value"]
 
 MOST_BITS = 100_000
@@ -25,14 +27,29 @@ def evaluate(expression: Expression, names: Mapping[str, Value]) -> Value:
 
 
 def show(value: Value) -> str:
-    """A value as it would be typed."""
+    """A value as it would be typed: a decimal where that is exact, and shortened where it is very long."""
     if isinstance(value, list):
         return f"[{','.join(map(show, value))}]"
     if isinstance(value, dict):
         return "{" + ", ".join(f"{show(key)}: {show(item)}" for key, item in value.items()) + "}"
     if isinstance(value, bool):
         return "true" if value else "false"
+    if isinstance(value, int | Fraction):
+        if _bits(value) > 160:
+            return f"{decimal.Context(17).divide(value.numerator, value.denominator):g}"
+        if 10**12 % value.denominator == 0:
+            return f"{reals.digits_of(value):f}"
     return str(value)
+
+
+def number(value: Any) -> Any:
+    """The value, if it is a number."""
+    if isinstance(value, str):
+        fix = "compare it with ==, or look it up in a mapping"
+        raise Undefined(f"'{value}' is a symbol, not a number", fix)
+    if isinstance(value, list | dict):
+        raise Undefined("a number is needed here, not a list or a mapping", "pick an item with [...]")
+    return value
 
 
 def _too_large() -> Undefined:
@@ -43,69 +60,61 @@ def _bits(number: int | Fraction) -> int:
     return max(number.numerator.bit_length(), number.denominator.bit_length())
 
 
-def _power(base: Any, exponent: Any) -> Any:
-    if exponent % 1:
-        if base < 0:
-            raise Undefined(f"the negative number {show(base)} has no fractional power")
-        return float(base) ** float(exponent)
-    if isinstance(base, float):
-        return base ** int(exponent)
-    if (_bits(base) - 1) * abs(exponent) > MOST_BITS:
+def _power(base: int | Fraction, exponent: int | Fraction) -> Any:
+    if exponent.denominator == 1 and max(_bits(base) - 1, 0) * abs(exponent.numerator) <= MOST_BITS // 2:
+        return Fraction(base) ** int(exponent)
+    if exponent.denominator == base.denominator == 1:
         raise _too_large()
-    return Fraction(base) ** int(exponent)
+    return reals.calculate("**", base, exponent)
 
 
-def _sqrt(number: Any) -> float:
-    if number < 0:
-        raise Undefined(f"the negative number {show(number)} has no square root")
-    return math.sqrt(number)
-
-
-def _log(number: Any) -> float:
-    if number <= 0:
-        raise Undefined(f"{show(number)} has no logarithm", "guard it, as in 'log(x) if x > 0 else 0'")
-    return math.log(number)
-
-
-_TABLE: Mapping[str, Callable[..., Any]] = {
-    "+": operator.add, "-": operator.sub, "*": operator.mul, "//": operator.floordiv, "%": operator.mod,
-    "/": lambda left, right: left / (Fraction(right) if isinstance(right, int) else right), "**": _power,
-    "==": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge,
-    "min": min, "max": max, "negative": operator.neg, "not": operator.not_, "abs": abs,
-    "floor": math.floor, "ceil": math.ceil, "round": round, "sign": lambda number: (number > 0) - (number < 0),
-    "sqrt": _sqrt, "exp": math.exp, "log": _log,
+_EXACT: Mapping[str, Callable[..., Any]] = {
+    "+": operator.add, "-": operator.sub, "*": operator.mul, "/": Fraction,
+    "//": operator.floordiv, "%": operator.mod, "**": _power,
+    "==": operator.eq, "!=": operator.ne, "<": operator.lt, "<=": operator.le,
+    ">": operator.gt, ">=": operator.ge, "negative": operator.neg, "not": operator.not_, "abs": abs,
+    "floor": math.floor, "ceil": math.ceil, "round": round, "sign": lambda x: (x > 0) - (x < 0),
 }  # fmt: skip
+_OUT_OF_DOMAIN = {
+    "sqrt": "the negative number {} has no square root",
+    "log": "{} has no logarithm",
+    "**": "the negative number {} has no fractional power",
+}
 
 
 class Scalars(Operations):
     def apply(self, name: str, *operands: Any) -> Any:
-        if name not in ("==", "!="):
-            for operand in operands:
-                _number(operand)
-        try:
-            result = _TABLE[name](*operands)
-        except ZeroDivisionError:
-            raise Undefined("division by zero", "guard it, as in '1 / n if n > 0 else 0'") from None
-        except OverflowError:
-            raise _too_large() from None
+        if name in ("==", "!=") and any(isinstance(operand, str | list | dict) for operand in operands):
+            return _EXACT[name](*operands)
+        if name in ("in", "len"):
+            if not isinstance(operands[-1], list | dict):
+                raise Undefined("a list is needed here, not a single value", "write one as [a, b]")
+            return len(operands[0]) if name == "len" else operands[0] in list(operands[1])
+        if name in ("min", "max"):
+            return operands[self.apply(">" if name == "min" else "<", *operands)]
+        result = _calculate(name, operands)
         if not math.isfinite(result) if isinstance(result, float) else _bits(result) > MOST_BITS:
             raise _too_large()
-        return result.numerator if isinstance(result, Fraction) and result.denominator == 1 else result
+        return result.numerator if type(result) is Fraction and result.denominator == 1 else result
 
     def choose(self, condition: Any, then: Later, otherwise: Later) -> Any:
-        return then() if _number(condition) else otherwise()
+        return otherwise() if self.apply("not", condition) else then()
 
     def first(self, truth: bool, candidates: Iterable[Later]) -> Any:
         for candidate in candidates:
-            if bool(value := _number(candidate())) == truth:
+            if self.apply("not", value := candidate()) != truth:
                 break
         return value
 
-    def look_up(self, whole: list[Any] | dict[Any, Any], key: Any) -> Any:
+    def look_up(self, whole: Any, key: Any) -> Any:
+        if isinstance(key, list | dict):
+            number(key)
         if isinstance(whole, dict):
             if key not in whole:
                 raise Undefined(f"the mapping has no key {show(key)}", f"it has {listing(map(show, whole))}")
             return whole[key]
+        if not isinstance(whole, list):
+            raise Undefined("only a list or a mapping can be indexed", "remove the [...]")
         if isinstance(key, str) or key % 1 or not 0 <= key < len(whole):
             cause = f"the index {show(key)} is out of range for a list of {len(whole)}"
             raise Undefined(cause, "an index is a whole number, from 0 to one less than the length")
@@ -115,12 +124,22 @@ class Scalars(Operations):
         return value
 
 
-def _number(value: Any) -> Any:
-    if isinstance(value, str):
-        raise Undefined(
-            f"'{value}' is a symbol, not a number", "compare it with ==, or look it up in a mapping"
-        )
-    return value
+def _calculate(name: str, operands: tuple[Any, ...]) -> Any:
+    exact = name in _EXACT
+    for operand in operands:
+        if type(operand) is not int and isinstance(number(operand), float):
+            exact = False
+    try:
+        if name == "log" and operands[0] <= 0:
+            raise decimal.InvalidOperation
+        return _EXACT[name](*operands) if exact else reals.calculate(name, *operands)
+    except ZeroDivisionError:
+        raise Undefined("division by zero", "guard it, as in '1 / n if n > 0 else 0'") from None
+    except decimal.InvalidOperation:
+        cause = _OUT_OF_DOMAIN.get(name, "{} cannot be used here").format(show(operands[0]))
+        raise Undefined(cause, "guard it with 'if ... else'") from None
+    except ArithmeticError:
+        raise _too_large() from None
 
 
 SCALARS = Scalars()

@@ -43,7 +43,8 @@ class Operations(ABC):
     @abstractmethod
     def apply(self, name: str, *operands: Any) -> Any:
         """`+ - * / // % ** == != < <= > >= min max` of two; `negative not abs floor ceil round sign
-        sqrt exp log` of one. No operand is a list or a mapping."""
+        sqrt exp log` of one. No operand is a Python list or dict: `in` and `len` come here only for
+        what is neither."""
 
     @abstractmethod
     def choose(self, condition: Any, then: Later, otherwise: Later) -> Any: ...
@@ -53,7 +54,7 @@ class Operations(ABC):
         """The first candidate with that truth, or else the last: `or` and `and`. There is at least one."""
 
     @abstractmethod
-    def look_up(self, whole: list[Any] | dict[Any, Any], key: Any) -> Any: ...
+    def look_up(self, whole: Any, key: Any) -> Any: ...
 
     @abstractmethod
     def constant(self, value: Any) -> Any:
@@ -63,12 +64,19 @@ class Operations(ABC):
         """What a name yields, given what it is bound to."""
         return value
 
+    def unfold(self, value: Any) -> Any:
+        """The value as a Python list, if it is the table's own way to hold one."""
+        return value
+
     def refusal(self, undefined: Undefined, expression: Expression, node: Node) -> WorldError:
         return refusal(undefined.cause, undefined.fix, expression.position_of(node))
 
 
 def walk(expression: Expression, names: Mapping[str, Any], operations: Operations) -> Any:
-    return _Walk(expression, names, operations).value(expression.root, {})
+    try:
+        return _Walk(expression, names, operations).value(expression.root, {})
+    except RecursionError:
+        raise refusal("this is nested too deeply", "simplify it", expression.position) from None
 
 
 def check_call(call: tree.Call, functions: Mapping[str, tuple[int, int]] = FUNCTIONS) -> None:
@@ -92,6 +100,9 @@ class _Walk:
         self._items = 0
 
     def value(self, node: Node, local: dict[str, Any]) -> Any:
+        return self._operations.unfold(self._folded(node, local))
+
+    def _folded(self, node: Node, local: dict[str, Any]) -> Any:
         try:
             return _VISITORS[type(node)](self, node, local)
         except Undefined as undefined:
@@ -134,11 +145,8 @@ class _Walk:
         return [self.value(part, local) for part in node.parts]
 
     def lookup(self, node: tree.Lookup, local: dict[str, Any]) -> Any:
-        whole, key = self.listing(node, local)
-        if not isinstance(whole, list | dict):
-            source = self._expression.source(node.parts[0])
-            raise Undefined(f"'{source}' is not a list or a mapping", "remove the [...]")
-        return self._operations.look_up(whole, _single(key))
+        whole = self._folded(node.parts[0], local)
+        return self._operations.look_up(whole, _single(self.value(node.parts[1], local)))
 
     def slice(self, node: tree.Slice, local: dict[str, Any]) -> list[Any]:
         whole = _items(self.value(node.parts[0], local))
@@ -163,8 +171,8 @@ class _Walk:
             case ("*", [list(items), times]) | ("*", [times, list(items)]):
                 self._count(len(items) * (times := max(self._whole(times), 0)) or times)
                 return items * times
-            case "len", [items]:
-                return len(_items(items))
+            case "len", [list(items) | dict(items)]:
+                return len(items)
             case "range", bounds:
                 return self._range([self._whole(bound) for bound in bounds])
             case "sum", [items]:
@@ -195,7 +203,7 @@ class _Walk:
     def _compare(self, operator: str, left: Any, right: Any) -> Any:
         if operator == "not in" or (operator == "!=" and isinstance(left, list)):
             return self._apply("not", self._compare("in" if operator == "not in" else "==", left, right))
-        if operator == "in":
+        if operator == "in" and isinstance(right, list | dict):
             matches = [partial(self._compare, "==", left, item) for item in self._counted(_items(right))]
             return self._first(True, matches) if matches else False
         if operator == "==" and isinstance(left, list) and isinstance(right, list):
@@ -241,7 +249,7 @@ class _Walk:
     def _whole(self, value: Any) -> int:
         number = self._operations.constant(_single(value))
         if isinstance(number, str) or number % 1:
-            raise Undefined(f"a whole number is needed here, not {number}", "use //, floor or round")
+            raise Undefined("a whole number is needed here", "use //, floor or round")
         return int(number)
 
     def _counted(self, items: list[Any]) -> list[Any]:
@@ -284,7 +292,7 @@ def _single_later(later: Later) -> Any:
 def _items(value: Any) -> list[Any]:
     """A list's items, or a mapping's keys."""
     if not isinstance(value, list | dict):
-        raise Undefined("a list is needed here, not a single value", "write one as [a, b]")
+        raise Undefined("a list is needed here, whose length does not depend on the state", "write [a, b]")
     return value if isinstance(value, list) else list(value)
 
 

@@ -1,0 +1,226 @@
+"""Expressions of many rows at once, with the same exact results as one row at a time.
+
+What machine integers can do is done on whole arrays. Anything else, and every error, is left to the scalar
+operations, once for each distinct combination of operands.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from mdp_engine.expressions import ratios
+from mdp_engine.expressions.columns import (
+    COLUMN,
+    UNBOUND,
+    Coded,
+    Ratios,
+    as_ratios,
+    from_table,
+    group_rows,
+    select,
+    take,
+    unfolded,
+    values_at,
+    varies,
+)
+from mdp_engine.expressions.scalars import SCALARS
+from mdp_engine.expressions.tree import Expression, Node
+from mdp_engine.expressions.walker import Later, Operations, Undefined, walk
+from mdp_engine.model.arrays import Flags, Indices
+from mdp_engine.model.errors import Fault, WorldError
+
+
+class RowError(WorldError):
+    """A fault that the first of `rows` has. The others have a fault at the same place."""
+
+    def __init__(self, fault: Fault, rows: Indices) -> None:
+        super().__init__(fault)
+        self.rows = rows
+
+
+class UndefinedRows(Undefined):
+    def __init__(self, first: Undefined, rows: Indices) -> None:
+        super().__init__(first.cause, first.fix)
+        self.rows = rows
+
+
+@dataclass(frozen=True, eq=False)
+class Formula:
+    """What a name may be bound to: an expression that is worked out only in the rows that read it."""
+
+    expression: Expression
+    names: Mapping[str, Any]
+
+
+def evaluate_rows(expression: Expression, names: Mapping[str, Any], count: int) -> Any:
+    """A column, a constant or a list of these. Names may be bound to any of them, or to a `Formula`."""
+    return walk(expression, names, Arrays(count))
+
+
+class Arrays(Operations):
+    """A guard narrows the active rows. The others hold values that mean nothing and raise nothing."""
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+        self._active: Flags | None = None
+        self._formulas: dict[Formula, Any] = {}
+
+    def apply(self, name: str, *operands: Any) -> Any:
+        first, last = operands[0], operands[-1]
+        if not isinstance(first, COLUMN) and not isinstance(last, COLUMN):
+            return _bound(partial(SCALARS.apply, name), *operands)
+        numbers = [number for operand in operands if (number := as_ratios(operand))]
+        if len(numbers) == len(operands) and (name not in ("/", "//", "%") or self._can_divide(numbers)):
+            if result := ratios.calculate(name, numbers):
+                return result
+        elif name in ("==", "!=") and type(first) is Coded and type(last) is str and _all_set(first, last):
+            return Ratios(
+                np.array([(entry == last) == (name == "==") for entry in first.table])[first.codes], 1
+            )
+        return self.each(partial(SCALARS.apply, name), *operands)
+
+    def each(self, function: Callable[..., Any], *operands: Any) -> Any:
+        """The column of a scalar function's results, from one call for each distinct active row."""
+        if not any(map(varies, operands)):
+            return _bound(function, *operands)
+        return from_table(*self.tabulate(function, operands))
+
+    def tabulate(self, function: Callable[..., Any], operands: Sequence[Any]) -> tuple[list[Any], Indices]:
+        """The function's result for each distinct active row, and which result each row has."""
+        rows = self._rows()
+        active = operands if self._active is None else [take(operand, rows) for operand in operands]
+        groups, examples = group_rows(active, len(rows))
+        results: list[Any] = []
+        failures: dict[int, Undefined] = {}
+        for arguments in zip(*(values_at(operand, examples) for operand in active), strict=True):
+            try:
+                results.append(_bound(function, *arguments))
+            except Undefined as undefined:
+                failures[len(results)] = undefined
+                results.append(None)
+        if failures:
+            failed = np.flatnonzero(np.isin(groups, list(failures)))
+            raise UndefinedRows(failures[groups[failed[0]]], rows[failed])
+        codes = np.zeros(self.count, np.int64)
+        codes[rows] = groups
+        return results, codes
+
+    def truth(self, value: Any) -> Flags:
+        if type(value) is Ratios:
+            flags: Flags = value.numerator.astype(bool, copy=False)
+            return flags
+        untrue = self.apply("not", value)
+        return ~self.truth(untrue) if isinstance(untrue, COLUMN) else np.full(self.count, not untrue)
+
+    def choose(self, condition: Any, then: Later, otherwise: Later) -> Any:
+        if not isinstance(condition, COLUMN):
+            return otherwise() if self.apply("not", condition) else then()
+        holds = self.truth(condition)
+        here, elsewhere = self._among_active(holds), self._among_active(~holds)
+        if not here.any():
+            return otherwise()
+        if not elsewhere.any():
+            return then()
+        return select(holds, self._only(here, then), self._only(elsewhere, otherwise))
+
+    def first(self, truth: bool, candidates: Iterable[Later]) -> Any:
+        remaining = iter(candidates)
+        value = next(remaining)()
+        for candidate in remaining:
+            undecided = ~self.truth(value) if truth else self.truth(value)
+            if not (rows := self._among_active(undecided)).any():
+                break
+            later = self._only(rows, candidate)
+            if _is_flags(value) and _is_flags(later):
+                value = Ratios(
+                    (np.logical_or if truth else np.logical_and)(value.numerator, later.numerator), 1
+                )
+            else:
+                value = select(undecided, later, value) if isinstance(value, COLUMN) else later
+        return value
+
+    def look_up(self, whole: Any, key: Any) -> Any:
+        if not isinstance(key, COLUMN) and not isinstance(whole, COLUMN):
+            return _bound(SCALARS.look_up, whole, key)
+        if isinstance(whole, COLUMN):
+            return self.each(SCALARS.look_up, whole, key)
+        items, codes = self.tabulate(partial(SCALARS.look_up, whole), [key])
+        if not any(map(varies, items)):
+            return from_table(items, codes)
+        value = items[0]
+        for code in range(1, len(items)):
+            value = select(codes == code, items[code], value)
+        return value
+
+    def constant(self, value: Any) -> Any:
+        if isinstance(value, COLUMN):
+            fix = "go through a list of fixed length, as in sum(x for x in range(10) if x < n)"
+            raise Undefined("a list's length cannot depend on the state", fix)
+        return value
+
+    def read(self, value: Any) -> Any:
+        if type(value) is Formula:
+            if value not in self._formulas:
+                self._formulas[value] = walk(value.expression, value.names, self)
+            return self._formulas[value]
+        if value is UNBOUND or (type(value) is Coded and UNBOUND in value.table):
+            return self.each(lambda bound: bound, value)
+        return value
+
+    def unfold(self, value: Any) -> Any:
+        if type(value) is not Coded or not any(type(entry) is list for entry in value.table):
+            return value
+        entries = [value.table[code] for code in np.unique(value.codes[self._rows()])]
+        if all(type(entry) is list and len(entry) == len(entries[0]) for entry in entries):
+            return unfolded(value, entries[0])
+        return value
+
+    def refusal(self, undefined: Undefined, expression: Expression, node: Node) -> WorldError:
+        rows = undefined.rows if isinstance(undefined, UndefinedRows) else self._rows()
+        cause = undefined.cause.replace(UNBOUND, f"'{expression.source(node)}'")
+        return RowError(Fault(cause, undefined.fix, expression.position_of(node)), rows)
+
+    def _can_divide(self, numbers: list[Ratios]) -> bool:
+        """Whether no active row divides by 0. The divisor becomes 1 in any other row that would."""
+        divisor = numbers[1]
+        zero = divisor.numerator == 0
+        if not np.any(zero):
+            return True
+        if not isinstance(zero, np.ndarray) or self._among_active(zero).any():
+            return False
+        numbers[1] = Ratios(
+            divisor.numerator | zero, max(divisor.top, 1), divisor.denominator, divisor.bottom
+        )
+        return True
+
+    def _rows(self) -> Indices:
+        return np.arange(self.count) if self._active is None else np.flatnonzero(self._active)
+
+    def _among_active(self, rows: Flags) -> Flags:
+        return rows if self._active is None else rows & self._active
+
+    def _only(self, rows: Flags, later: Later) -> Any:
+        outer = self._active, self._formulas
+        self._active, self._formulas = rows, dict(self._formulas)
+        try:
+            return later()
+        finally:
+            self._active, self._formulas = outer
+
+
+def _bound(function: Callable[..., Any], *arguments: Any) -> Any:
+    for argument in arguments:
+        if argument is UNBOUND:
+            raise Undefined(f"{UNBOUND} reads a name that was never set on this path", "set it on every path")
+    return function(*arguments)
+
+
+def _all_set(column: Coded, symbol: str) -> bool:
+    return symbol is not UNBOUND and UNBOUND not in column.table
+
+
+def _is_flags(value: Any) -> bool:
+    return type(value) is Ratios and value.numerator.dtype == bool and value.bottom == 1

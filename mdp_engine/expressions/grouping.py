@@ -1,0 +1,77 @@
+"""Which rows of some integer arrays hold the same values."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Integers: TypeAlias = NDArray[Any]
+
+_KEY_ROOM = 2**62
+
+
+class Groups(NamedTuple):
+    """Numbered in the order of their values, the first array slowest."""
+
+    of_row: Integers
+    examples: Integers
+    """One row of each group."""
+
+
+def group(arrays: Iterable[Integers], count: int) -> Groups:
+    key, size = joint_key(arrays, count)
+    if size > 4 * count + 256:
+        return _group_by_sorting(key, size)
+    example = np.full(size, -1)
+    example[key] = np.arange(count)
+    present = example >= 0
+    return Groups((np.cumsum(present) - 1).take(key), example[present])
+
+
+def joint_key(arrays: Iterable[Integers], count: int) -> tuple[Integers, int]:
+    """One integer for each row, that orders the rows as the arrays do, and how many values it can take."""
+    key, size = np.zeros(count, np.int64), 1
+    for array in arrays if count else ():
+        low = int(array.min())
+        if (span := int(array.max()) - low + 1) == 1:
+            continue
+        if size * span >= _KEY_ROOM:
+            key, examples = _group_by_sorting(key, size)
+            size = len(examples)
+        if size * span >= _KEY_ROOM:
+            distinct, array = np.unique(array, return_inverse=True)
+            low, span = 0, len(distinct)
+        key *= span
+        key += array - low if low else array
+        size *= span
+    return key, size
+
+
+def sort_key(key: Integers, size: int) -> tuple[Integers, NDArray[np.bool_]]:
+    """The stable order of the rows by key, and where in that order a new value begins."""
+    bits = len(key).bit_length()
+    if size << bits < _KEY_ROOM:
+        # NumPy sorts values several times as fast as it sorts indices, so each key carries its row.
+        packed = key << bits
+        packed |= np.arange(len(key))
+        packed.sort()
+        order = packed & ((1 << bits) - 1)
+        packed >>= bits
+        return order, changes(packed)
+    order = np.argsort(key, kind="stable")
+    return order, changes(key.take(order))
+
+
+def changes(ordered: NDArray[Any]) -> NDArray[np.bool_]:
+    """Where an element differs from the one before it."""
+    fresh = np.ones(len(ordered), bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=fresh[1:])
+    return fresh
+
+
+def _group_by_sorting(key: Integers, size: int) -> Groups:
+    order, fresh = sort_key(key, size)
+    of_row = np.empty(len(key), np.int64)
+    of_row[order] = np.cumsum(fresh) - 1
+    return Groups(of_row, order[fresh])
