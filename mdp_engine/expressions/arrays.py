@@ -27,10 +27,12 @@ from mdp_engine.expressions.columns import (
     varies,
 )
 from mdp_engine.expressions.scalars import SCALARS
-from mdp_engine.expressions.tree import Expression, Node
+from mdp_engine.expressions.tree import Expression, Name, Node
 from mdp_engine.expressions.walker import Later, Operations, Undefined, walk
 from mdp_engine.model.arrays import Flags, Indices
 from mdp_engine.model.errors import Fault, WorldError
+
+_NEVER_SET = "this reads a value that was never set on this path"
 
 
 class RowError(WorldError):
@@ -90,7 +92,7 @@ class Arrays(Operations):
 
     def tabulate(self, function: Callable[..., Any], operands: Sequence[Any]) -> tuple[list[Any], Indices]:
         """The function's result for each distinct active row, and which result each row has."""
-        rows = self._rows()
+        rows = self.rows()
         active = operands if self._active is None else [take(operand, rows) for operand in operands]
         groups, examples = group_rows(active, len(rows))
         results: list[Any] = []
@@ -173,14 +175,16 @@ class Arrays(Operations):
     def unfold(self, value: Any) -> Any:
         if type(value) is not Coded or not any(type(entry) is list for entry in value.table):
             return value
-        entries = [value.table[code] for code in np.unique(value.codes[self._rows()])]
+        entries = [value.table[code] for code in np.unique(value.codes[self.rows()])]
         if all(type(entry) is list and len(entry) == len(entries[0]) for entry in entries):
             return unfolded(value, entries[0])
         return value
 
     def refusal(self, undefined: Undefined, expression: Expression, node: Node) -> WorldError:
-        rows = undefined.rows if isinstance(undefined, UndefinedRows) else self._rows()
-        cause = undefined.cause.replace(UNBOUND, f"'{expression.source(node)}'")
+        rows = undefined.rows if isinstance(undefined, UndefinedRows) else self.rows()
+        cause = undefined.cause
+        if cause == _NEVER_SET and isinstance(node, Name):
+            cause = f"'{node.name}' was never bound on this path"
         return RowError(Fault(cause, undefined.fix, expression.position_of(node)), rows)
 
     def _can_divide(self, numbers: list[Ratios]) -> bool:
@@ -196,7 +200,8 @@ class Arrays(Operations):
         )
         return True
 
-    def _rows(self) -> Indices:
+    def rows(self) -> Indices:
+        """Those that are active."""
         return np.arange(self.count) if self._active is None else np.flatnonzero(self._active)
 
     def _among_active(self, rows: Flags) -> Flags:
@@ -214,7 +219,7 @@ class Arrays(Operations):
 def _bound(function: Callable[..., Any], *arguments: Any) -> Any:
     for argument in arguments:
         if argument is UNBOUND:
-            raise Undefined(f"{UNBOUND} reads a name that was never set on this path", "set it on every path")
+            raise Undefined(_NEVER_SET, "give it a value in an earlier step that always runs")
     return function(*arguments)
 
 

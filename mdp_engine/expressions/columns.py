@@ -159,9 +159,9 @@ def from_table(values: Sequence[Any], codes: NDArray[Any]) -> Any:
                 scaled = np.array(numerators, np.int64) * (common // below)
                 return Ratios(scaled.take(codes), size_of(scaled), common, common)
             return Ratios(np.array(numerators, np.int64).take(codes), top, below.take(codes), bottom)
-    table = {_identity(value): value for value in values}
+    table = {identity(value): value for value in values}
     place = {identity: code for code, identity in enumerate(table)}
-    return Coded(np.array([place[_identity(value)] for value in values]).take(codes), list(table.values()))
+    return Coded(np.array([place[identity(value)] for value in values]).take(codes), list(table.values()))
 
 
 def keys_of(values: Iterable[Any]) -> Iterator[NDArray[Any]]:
@@ -250,7 +250,8 @@ def _rational(numerator: int, denominator: int) -> int | Fraction:
     return Fraction(numerator, denominator) if numerator % denominator else numerator // denominator
 
 
-def _identity(value: Any) -> Hashable:
+def identity(value: Any) -> Hashable:
+    """What tells one constant from another in a table."""
     if isinstance(value, list | dict):
         return ("container", id(value))
     return ("real", value.digits) if isinstance(value, Real) else value

@@ -1,0 +1,86 @@
+"""`next`: new values for variables, and for cells of arrays, all at once."""
+
+from collections.abc import Sequence
+from functools import partial
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from mdp_engine.expressions.arrays import Arrays, UndefinedRows
+from mdp_engine.expressions.columns import COLUMN, select
+from mdp_engine.expressions.scalars import SCALARS
+from mdp_engine.expressions.walker import Undefined
+from mdp_engine.readers.rules.program import Target
+from mdp_engine.readers.rules.scopes import Scope
+from mdp_engine.readers.rules.space import Space
+
+
+def assigned(targets: Sequence[Target], scope: Scope, space: Space) -> tuple[dict[str, Any], list[list[Any]]]:
+    """The variables' new columns, and the indices that each target came to."""
+    rows = scope.operations
+    columns: dict[str, Any] = {}
+    places, values = [], []
+    for target in targets:
+        shape = space.variables[target.variable].shape
+        indices, value = [scope.value(index) for index in target.indices], scope.value(target.value)
+        with scope.blaming(target.indices[0].position_of() if indices else None):
+            if len(indices) > len(shape):
+                raise Undefined(f"'{target.variable}' has no cells this deep", "remove the [...]")
+            for index, size in zip(indices, shape, strict=False):
+                rows.each(partial(SCALARS.look_up, [0] * size), index)
+        with scope.blaming(target.position):
+            value = shaped(value, shape[len(indices) :], target.variable)
+        before = columns.get(target.variable, scope[target.variable]) if indices else None
+        columns[target.variable] = _replaced(rows, before, indices, value)
+        places.append(indices)
+        values.append(value)
+    for first, second in combinations(range(len(targets)), 2):
+        if targets[first].variable == targets[second].variable:
+            with scope.blaming(targets[second].position):
+                _check_agreement(rows, places[first], values[first], places[second], values[second])
+    return columns, places
+
+
+def shaped(value: Any, shape: tuple[int, ...], name: str) -> Any:
+    """One value fills an array."""
+    if not shape:
+        if isinstance(value, list | dict):
+            raise Undefined(f"'{name}' takes a single value here, not a list", "pick an item with [...]")
+        return value
+    if isinstance(value, list) and len(value) != shape[0]:
+        raise Undefined(f"'{name}' has {shape[0]} cells, but this list has {len(value)}", "make them agree")
+    return [
+        shaped(item, shape[1:], name) for item in (value if isinstance(value, list) else [value] * shape[0])
+    ]
+
+
+def _replaced(rows: Arrays, whole: Any, indices: list[Any], value: Any) -> Any:
+    if not indices:
+        return value
+    index, *deeper = indices
+    cells = list(whole)
+    for place in range(len(cells)) if isinstance(index, COLUMN) else [int(index)]:
+        if (here := rows.truth(rows.apply("==", index, place))).any():
+            changed = _replaced(rows, cells[place], deeper, value)
+            cells[place] = changed if here.all() else select(here, changed, cells[place])
+    return cells
+
+
+def _check_agreement(rows: Arrays, first: list[Any], one: Any, second: list[Any], other: Any) -> None:
+    clash = np.ones(rows.count, bool)
+    for pair in zip(first, second, strict=False):
+        clash &= rows.truth(rows.apply("==", *pair))
+    if len(first) == len(second):
+        clash &= _differ(rows, one, other)
+    if clash.any():
+        cause = "this sets a cell that the same 'next' sets otherwise"
+        raise UndefinedRows(
+            Undefined(cause, "set them in two steps, in the order you mean"), np.flatnonzero(clash)
+        )
+
+
+def _differ(rows: Arrays, one: Any, other: Any) -> Any:
+    if isinstance(one, list):
+        return np.any([_differ(rows, *pair) for pair in zip(one, other, strict=True)], axis=0)
+    return rows.truth(rows.apply("!=", one, other))

@@ -1,0 +1,100 @@
+"""Joins the blocks of rows into a model's arrays."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mdp_engine.expressions.arrays import RowError
+from mdp_engine.model.arrays import ROUNDOFF, Numbers, index_type, starts_from
+from mdp_engine.model.tensors import END, Outcomes, settle_rewards
+from mdp_engine.readers.rules.blocks import Expander
+from mdp_engine.readers.rules.frames import numbers
+from mdp_engine.readers.rules.names import VariableNames
+from mdp_engine.readers.rules.running import gains_and_losses
+from mdp_engine.readers.rules.scopes import Scope
+from mdp_engine.readers.rules.space import Codes
+from mdp_engine.readers.rules.sweeping import Sweeper
+
+_LAST_ROUNDINGS = 4
+"""Adding R(s), taking losses from gains, and room for the errors' products with each other."""
+
+
+class _Growing:
+    """An array that grows in place. Joining pieces at the end would need the memory twice over."""
+
+    def __init__(self, kind: Any) -> None:
+        self._kind = kind
+        self._store: Any = [] if kind is object else bytearray()
+
+    def add(self, piece: NDArray[Any]) -> None:
+        self._store += (
+            piece.tolist() if self._kind is object else np.ascontiguousarray(piece, self._kind).data
+        )
+
+    def array(self) -> NDArray[Any]:
+        return (
+            np.array(self._store, object) if self._kind is object else np.frombuffer(self._store, self._kind)
+        )
+
+
+def compile_tensors(expander: Expander, states: VariableNames) -> dict[str, Any]:
+    """`Model`'s arrays and their error bounds, as keywords."""
+    number = object if expander.machine.settings.exact else float
+    kinds = {"probability": number, "reward": number, "may_end": bool, "opponent": bool}
+    kinds |= {"successor": index_type(len(states))}
+    kinds |= dict.fromkeys(("row_start", "transition_start", "action_of_row"), np.int32)
+    arrays = {name: _Growing(kind) for name, kind in kinds.items()}
+    reward_error = 0.0
+    for codes, rows in Sweeper(expander, "expected").blocks(len(states), states.codes):
+        gains, losses = rows.gains, rows.losses
+        if expander.rules.reward:
+            own = gains_and_losses(_state_rewards(expander, codes)).take(rows.state, axis=1)
+            gains, losses = gains + own[0], losses + own[1]
+        reward, error = settle_rewards(gains - losses, gains + losses, expander.roundings + _LAST_ROUNDINGS)
+        # A total that was settled to 0 is off by its own rounding, and by what was taken from it.
+        reward_error = max(reward_error, 2 * error)
+        arrays["reward"].add(reward)
+        arrays["row_start"].add(np.bincount(rows.state))
+        arrays["transition_start"].add(rows.length)
+        arrays["successor"].add(states.states(rows.successor))
+        arrays["probability"].add(rows.probability)
+        arrays["may_end"].add(rows.may_end)
+        arrays["action_of_row"].add(rows.action)
+        if expander.rules.opponent:
+            columns = expander.machine.space.decode(codes)
+            arrays["opponent"].add(expander.holds(expander.rules.opponent, codes, columns))
+    fields: dict[str, Any] = {name: growing.array() for name, growing in arrays.items()}
+    return fields | {
+        "row_start": starts_from(fields["row_start"]),
+        "transition_start": starts_from(fields["transition_start"]),
+        "opponent": fields["opponent"] if fields["opponent"].any() else None,
+        "probability_error": (expander.roundings + _LAST_ROUNDINGS) * ROUNDOFF,
+        "reward_error": reward_error,
+    }
+
+
+def compile_outcomes(expander: Expander, states: VariableNames) -> Outcomes:
+    number = object if expander.machine.settings.exact else float
+    kinds = np.int32, index_type(len(states)), number, number, number
+    length, successor, probability, reward, state_reward = map(_Growing, kinds)
+    for codes, rows in Sweeper(expander, "each").blocks(len(states), states.codes):
+        ends = rows.successor == END
+        length.add(rows.length)
+        successor.add(np.where(ends, END, states.states(np.where(ends, codes[0], rows.successor))))
+        probability.add(rows.probability)
+        reward.add(rows.reward)
+        state_reward.add(_state_rewards(expander, codes))
+    start = starts_from(length.array())
+    return Outcomes(start, successor.array(), probability.array(), reward.array(), state_reward.array())
+
+
+def _state_rewards(expander: Expander, codes: Codes) -> Numbers:
+    machine, amount = expander.machine, 0
+    if expander.rules.reward:
+        try:
+            scope = Scope(machine.world, machine.space.decode(codes), len(codes))
+            amount = machine.amount(expander.rules.reward, scope)
+        except RowError as error:
+            raise expander.state_fault(error, codes) from None
+    return numbers(amount, len(codes), machine.settings.exact)

@@ -1,0 +1,147 @@
+"""A rules file as a world that compiles with given settings."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from mdp_engine.expressions.arrays import RowError
+from mdp_engine.expressions.parser import parse
+from mdp_engine.expressions.scalars import Value
+from mdp_engine.model.arrays import Indices
+from mdp_engine.model.errors import Position, raise_faults, refusal
+from mdp_engine.model.model import NO_ACTION, Model, Start
+from mdp_engine.readers.common import YamlWorld
+from mdp_engine.readers.nodes import Node
+from mdp_engine.readers.rules.blocks import Expander, Family
+from mdp_engine.readers.rules.compiling import compile_outcomes, compile_tensors
+from mdp_engine.readers.rules.domains import read_variable
+from mdp_engine.readers.rules.names import VariableNames
+from mdp_engine.readers.rules.policies import chosen_actions
+from mdp_engine.readers.rules.program import Rulebook
+from mdp_engine.readers.rules.reachable import reachable
+from mdp_engine.readers.rules.reading import read_rulebook
+from mdp_engine.readers.rules.running import Machine
+from mdp_engine.readers.rules.scopes import Globals, Scope, meaningless, symbols_among
+from mdp_engine.readers.rules.space import Space
+from mdp_engine.readers.world import Settings
+
+MOST_ACTIONS = 1_000_000
+_TRIES_A_TRANSITION = 10
+"""Asking whether an action is offered takes time but no memory, so it may be done this much more often."""
+
+
+def read_rules(root: Node) -> "RulesWorld":
+    """`root` has passed the schema."""
+    return RulesWorld(root, read_rulebook(root))
+
+
+@dataclass(frozen=True, eq=False)
+class RulesWorld(YamlWorld):
+    rules: Rulebook
+
+    def symbols(self) -> dict[str, Value]:
+        return {symbol: symbol for symbol in sorted(self.rules.symbols)}
+
+    def compile(self, settings: Settings) -> Model:
+        expander = self._expander(settings)
+        fields = self.model_fields(settings, expander.machine.world.constants)
+        states, start = self._states(expander)
+        tensors = compile_tensors(expander, states)
+        notes = [note for drawer in expander.machine.drawers.values() for note in drawer.notes]
+        return Model(
+            states=states,
+            actions=self._action_names(expander),
+            start=start,
+            notes=tuple(notes[:1]),
+            make_outcomes=partial(compile_outcomes, expander, states),
+            make_layout=states.layout,
+            **tensors,
+            **fields,
+        )
+
+    def scope(self, columns: Mapping[str, Any], count: int, settings: Settings) -> Scope:
+        """Where to work out expressions that may use the world's params, symbols and named expressions.
+
+        `columns` are those of `VariableNames.columns`, and any others that the expressions should see.
+        """
+        return Scope(self._globals(settings), columns, count)
+
+    def actions_chosen_by(self, expression: str, model: Model, settings: Settings) -> Indices | None:
+        if not isinstance(model.states, VariableNames):
+            return None
+        policy = parse(expression, Position("policy", 1, 1, expression, len(expression)))
+        expander = self._expander(settings)
+        world = expander.machine.world
+        words = {action.name: action.name for action in self.rules.actions}
+        world = replace(world, constants={**words, **world.constants})
+        chosen = np.full(model.state_count, NO_ACTION, np.int32)
+        if len(playing := np.flatnonzero(~model.terminal)):
+            scope = Scope(world, model.states.columns(playing), len(playing))
+            try:
+                chosen[playing] = chosen_actions(policy, scope, expander.families)
+            except RowError as error:
+                raise expander.state_fault(error, model.states.codes(playing)) from None
+        return chosen
+
+    def _globals(self, settings: Settings) -> Globals:
+        params = self.parameters(settings)
+        keys = {key: key for key in symbols_among(list(params.values()), set())}
+        constants = {**keys, **self.symbols(), **params}
+        return Globals(constants, self.rules.lets, frozenset(self.rules.variables.value))
+
+    def _expander(self, settings: Settings) -> Expander:
+        world = self._globals(settings)
+        raise_faults(meaningless(self.rules, world.constants, settings.exact))
+        space = Space(
+            [read_variable(name, node, world.constants) for name, node in self.rules.variables.items()]
+        )
+        return Expander(self.rules, Machine(world, space, settings), list(self._families(world)))
+
+    def _families(self, world: Globals) -> Iterator[Family]:
+        count = 0
+        for action in self.rules.actions:
+            for name, node in action.arguments.items():
+                if node.is_text and (used := world.variables.intersection(re.findall(r"\w+", node.text))):
+                    fix = (
+                        f"list every value that it can ever have, and narrow them with 'when: {name} <= ...'"
+                    )
+                    raise node.error(f"an argument's values cannot depend on the variable '{min(used)}'", fix)
+            arguments = Space(
+                [read_variable(*argument, world.constants) for argument in action.arguments.items()]
+            )
+            yield Family(action, arguments, count)
+            if (count := count + arguments.size) > MOST_ACTIONS:
+                cause = (
+                    f"this is too many actions: the limit is {MOST_ACTIONS:,}, counting each choice of args"
+                )
+                raise refusal(cause, "give the arguments fewer values", action.position)
+
+    def _states(self, expander: Expander) -> tuple[VariableNames, Start | None]:
+        rules, space, limits = self.rules, expander.machine.space, expander.machine.settings.limits
+        if not rules.only_reachable:
+            limits.check("states", space.size, rules.variables.key_position)
+            tries = space.size * sum(family.arguments.size for family in expander.families)
+            if tries > _TRIES_A_TRANSITION * limits.transitions:
+                limits.check("transitions", tries, rules.actions[0].position)
+        if rules.start is None:
+            return VariableNames(space), None
+        codes, probability = expander.start(rules.start, self.root["start"].key_position)
+        # The search has a machine of its own: notes about states that it only guessed must not be told.
+        searcher = Expander(rules, replace(expander.machine, drawers={}, fixed={}), expander.families)
+        states = VariableNames(space, reachable(searcher, codes) if rules.only_reachable else None)
+        return states, Start(states.states(codes), probability)
+
+    def _action_names(self, expander: Expander) -> list[str]:
+        names: dict[str, None] = {}
+        for family in expander.families:
+            own = dict.fromkeys(family.names(np.arange(family.arguments.size)))
+            if repeated := names.keys() & own:
+                raise refusal(
+                    f"two actions are called '{min(repeated)}'", "rename one", family.action.position
+                )
+            names |= own
+        return list(names)

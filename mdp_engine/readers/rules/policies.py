@@ -1,0 +1,75 @@
+"""A policy written as an expression, such as `order(20 - stock if stock < 5 else 0)`."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from mdp_engine.expressions import tree
+from mdp_engine.expressions.arrays import UndefinedRows
+from mdp_engine.expressions.columns import integers, value_at
+from mdp_engine.expressions.scalars import show
+from mdp_engine.expressions.tree import Expression
+from mdp_engine.expressions.walker import FUNCTIONS, OPERATORS, Undefined
+from mdp_engine.model.arrays import Indices
+from mdp_engine.model.errors import suggestion
+from mdp_engine.readers.rules.assigning import shaped
+from mdp_engine.readers.rules.blocks import Family
+from mdp_engine.readers.rules.scopes import Scope
+
+
+def chosen_actions(policy: Expression, scope: Scope, families: Sequence[Family]) -> Indices:
+    """Each row's action, as its place among the model's. Raises `RowError`."""
+    chosen = _Choice(policy, scope, {family.action.name: family for family in families}).at(policy.root)
+    return np.broadcast_to(getattr(chosen, "numerator", chosen), scope.operations.count)
+
+
+class _Choice:
+    """Where an action is expected, an action's name goes before any other meaning of the word."""
+
+    def __init__(self, policy: Expression, scope: Scope, families: dict[str, Family]) -> None:
+        self._policy = policy
+        self._scope = scope
+        self._families = families
+
+    def at(self, node: tree.Node) -> Any:
+        rows = self._scope.operations
+        with self._scope.blaming(self._policy.position_of(node)):
+            if isinstance(node, tree.Choice):
+                condition, then, otherwise = node.parts
+                return rows.choose(
+                    self._value(condition), partial(self.at, then), partial(self.at, otherwise)
+                )
+            if isinstance(node, tree.Name | tree.Call) and node.name in self._families:
+                return self._member(self._families[node.name], list(map(self._value, node.parts)))
+            if isinstance(node, tree.Call) and node.name not in {*FUNCTIONS, *OPERATORS}:
+                raise self._unknown(node.name)
+            return rows.each(self._named, self._value(node))
+
+    def _value(self, node: tree.Node) -> Any:
+        return self._scope.value(self._policy.part(node))
+
+    def _named(self, value: Any) -> Any:
+        if not isinstance(value, str) or value not in self._families:
+            raise self._unknown(show(value))
+        return value_at(self._member(self._families[value], []), 0)
+
+    def _member(self, family: Family, values: list[Any]) -> Any:
+        rows, name, arguments = self._scope.operations, family.action.name, family.arguments.variables
+        if len(values) != len(arguments):
+            fix = f"write {name}({', '.join(arguments)})" if arguments else f"write {name} alone"
+            raise Undefined(f"the action '{name}' takes {len(arguments)} arguments, not {len(values)}", fix)
+        places = []
+        for argument, whole in zip(arguments.values(), values, strict=True):
+            for value in argument.cells(shaped(whole, argument.shape, argument.name)):
+                found = argument.domain.places(value, rows.count)
+                if len(outside := rows.rows()[found[rows.rows()] < 0]):
+                    wrong = show(value_at(value, outside[0]))
+                    cause = f"there is no action '{name}' with {argument.name}={wrong}"
+                    raise UndefinedRows(Undefined(cause, f"keep it within {argument.domain}"), outside)
+                places.append(np.maximum(found, 0))
+        return integers(family.arguments.codes(iter(places), rows.count) + family.first)
+
+    def _unknown(self, name: str) -> Undefined:
+        return Undefined(f"there is no action '{name}'", suggestion(name, self._families))

@@ -1,0 +1,174 @@
+"""The states that can be reached from the start.
+
+A search layer by layer pays for each layer, and a long thin world has a million. So where the layers show a
+pattern, the search leaps: it works out the states that the pattern predicts all at once, and keeps those
+that turn out to be connected. A wrong guess costs a little time and changes nothing, and a fault in a
+guessed state counts only when the ordinary search arrives there.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from mdp_engine.expressions.grouping import changes
+from mdp_engine.model.arrays import Flags, Indices
+from mdp_engine.readers.rules.blocks import Expander, StateFault
+from mdp_engine.readers.rules.space import Codes
+from mdp_engine.readers.rules.sweeping import Sweeper
+
+_LAYERS_WATCHED = 48
+_THIN = 20_000
+"""A layer with fewer transitions than this spends much of its time on being a layer."""
+_COST_OF_A_LAYER = 5_000
+"""In transitions."""
+_SHORTEST_LEAP, _LONGEST_LEAP = 20_000, 4_000_000
+"""In transitions."""
+_MOST_TRIES = 8
+
+
+def reachable(expander: Expander, start: Codes) -> Codes:
+    """The sorted codes of all states that the sorted `start` leads to, itself included."""
+    return _Search(expander).from_(start)
+
+
+def _distinct(parts: list[Codes]) -> Codes:
+    codes = np.concatenate(parts)
+    codes.sort()
+    return codes[changes(codes)]
+
+
+def _find(codes: Codes, among: Codes) -> tuple[Indices, Flags]:
+    """Where each code stands among sorted ones, and whether it is really there."""
+    places = np.minimum(np.searchsorted(among, codes), len(among) - 1)
+    return places, among[places] == codes
+
+
+class _Known:
+    """A growing set of codes, as sorted runs that merge when they are of a size."""
+
+    def __init__(self) -> None:
+        self.runs: list[Codes] = []
+        self.count = 0
+
+    def add(self, codes: Codes) -> None:
+        self.count += len(codes)
+        while self.runs and len(self.runs[-1]) <= 4 * len(codes) + 1000:
+            codes = np.sort(np.concatenate([self.runs.pop(), codes]), kind="stable")
+        self.runs.append(codes)
+
+    def others(self, codes: Codes) -> Codes:
+        for run in reversed(self.runs):
+            codes = codes[~_find(codes, run)[1]]
+        return codes
+
+
+class _Search:
+    def __init__(self, expander: Expander) -> None:
+        self._expander = expander
+        self._space = expander.machine.space
+        self._sweeper = Sweeper(expander, "ignored")
+        self._known = _Known()
+        self._leap = _SHORTEST_LEAP
+        self._thin_layers = 0
+        self._tried_everything = False
+
+    def from_(self, frontier: Codes) -> Codes:
+        watched: list[Codes] = []
+        while len(frontier):
+            before = self._sweeper.transitions
+            layer, frontier = frontier, self._advance(frontier)
+            watched = [*watched, layer] if self._sweeper.transitions - before < _THIN else []
+            if len(watched) == _LAYERS_WATCHED and len(frontier):
+                self._thin_layers += len(watched)
+                frontier, watched = self._leap_from(frontier, watched), []
+        return np.sort(np.concatenate(self._known.runs), kind="stable")
+
+    def _advance(self, frontier: Codes) -> Codes:
+        self._admit(frontier)
+        found = frontier[:0]
+        waiting: list[Codes] = []
+        for _, rows in self._sweeper.blocks(len(frontier), frontier.take):
+            waiting.append(self._known.others(_distinct([rows.successor])))
+            if sum(map(len, waiting)) > len(found):
+                found, waiting = _distinct([found, *waiting]), []
+                self._check_count(self._known.count + len(found))
+        return _distinct([found, *waiting]) if waiting else found
+
+    def _admit(self, codes: Codes) -> None:
+        self._check_count(self._known.count + len(codes))
+        self._known.add(codes)
+
+    def _check_count(self, count: int) -> None:
+        self._expander.machine.settings.limits.check(
+            "states", count, self._expander.rules.variables.key_position
+        )
+
+    def _leap_from(self, frontier: Codes, layers: list[Codes]) -> Codes:
+        fan = max(self._sweeper.transitions // self._known.count, 1)
+        if not self._tried_everything and self._space.size * fan < self._thin_layers * _COST_OF_A_LAYER:
+            self._tried_everything = True
+            guesses = [np.arange(self._space.size)]
+        elif not (guesses := _forecast(layers, self._leap // fan)):
+            return frontier
+        codes = _distinct([frontier, *guesses])
+        codes = self._known.others(codes[(codes >= 0) & (codes < self._space.size)])
+        before = self._known.count
+        frontier = self._connect(frontier, codes)
+        paid_off = 4 * (self._known.count - before) > len(codes)
+        self._leap = min(8 * self._leap, _LONGEST_LEAP) if paid_off else _SHORTEST_LEAP
+        return frontier
+
+    def _connect(self, frontier: Codes, guesses: Codes) -> Codes:
+        """Admit the guesses that the frontier leads to, and give the new frontier."""
+        from scipy.sparse import csr_array
+        from scipy.sparse.csgraph import breadth_first_order
+
+        if not (blocks := list(self._sound_blocks(guesses))):
+            return frontier
+        codes, fans, successors = (np.concatenate(arrays) for arrays in zip(*blocks, strict=True))
+        # Two further nodes: one for all that lies beyond the guesses, and one that leads to the frontier.
+        places, inside = _find(np.concatenate([successors, frontier]), codes)
+        beyond, root = len(codes), len(codes) + 1
+        starts = np.cumsum(np.concatenate([[0], fans, [0, len(frontier)]]))
+        graph = csr_array(
+            (np.ones(len(places)), np.where(inside, places, beyond), starts), (root + 1, root + 1)
+        )
+        reached = np.zeros(root + 1, bool)
+        reached[breadth_first_order(graph, root, return_predecessors=False)] = True
+        followed = np.repeat(reached[:beyond], fans)
+        self._sweeper.spend(int(followed.sum()))
+        if reached[:beyond].any():
+            self._admit(codes[reached[:beyond]])
+        return self._known.others(_distinct([frontier, successors[followed & ~inside[: len(successors)]]]))
+
+    def _sound_blocks(self, guesses: Codes) -> Iterator[tuple[Codes, Indices, Codes]]:
+        """The guesses that have no fault, how many successors each has, and those successors."""
+        expander, done, transitions = self._expander, 0, 0
+        while done < len(guesses) and transitions < 8 * _LONGEST_LEAP:
+            codes = guesses[done : done + expander.block_size]
+            done += len(codes)
+            for _ in range(_MOST_TRIES):
+                try:
+                    rows = expander.rows_of_guesses(codes)
+                except StateFault as fault:
+                    if not len(codes := np.delete(codes, fault.states)):
+                        break
+                else:
+                    transitions += len(rows.successor)
+                    yield codes, np.bincount(rows.state, rows.length).astype(np.int64), rows.successor
+                    break
+
+
+def _forecast(layers: list[Codes], count: int) -> list[Codes]:
+    """About `count` states that would come next, if the last layers each repeat an earlier one, shifted."""
+    sizes = list(map(len, layers))
+    for period in range(1, len(layers) // 4 + 1):
+        span = len(layers) // 2 // period * period
+        if sizes[-span:] != sizes[-span - period : -period]:
+            continue
+        shifts = np.concatenate(layers[-span:]) - np.concatenate(layers[-span - period : -period])
+        shifts = shifts.reshape(span // period, -1)
+        if (shifts == shifts[0]).all():
+            repeats = np.arange(1, count // shifts.shape[1] + 2).astype(shifts.dtype)
+            return [(np.concatenate(layers[-period:]) + repeats[:, None] * shifts[0]).ravel()]
+    return []

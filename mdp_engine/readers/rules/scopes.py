@@ -1,0 +1,131 @@
+"""What each name in an expression means, and the check that every name and function has a meaning."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from mdp_engine.expressions.arrays import Arrays, Formula, RowError, UndefinedRows
+from mdp_engine.expressions.scalars import Value
+from mdp_engine.expressions.tree import Expression
+from mdp_engine.expressions.walker import FUNCTIONS, Undefined, check_call, walk
+from mdp_engine.model.arrays import Flags
+from mdp_engine.model.errors import Fault, Position, suggestion
+from mdp_engine.readers.rules.program import Rulebook, Use
+
+DISTRIBUTIONS = {
+    "uniform": (1, 2),
+    "bernoulli": (1, 1),
+    "binomial": (2, 2),
+    "poisson": (2, 2),
+    "weighted": (1, 1),
+}
+_IRRATIONAL = ("sqrt", "exp", "log", "poisson")
+
+
+@dataclass(frozen=True, eq=False)
+class Globals:
+    """What every expression of a world may read, besides the variables."""
+
+    constants: Mapping[str, Value]
+    lets: Mapping[str, Expression]
+    variables: frozenset[str]
+
+
+class Scope(Mapping[str, Any]):
+    """The names of some rows, and expressions worked out in them. Faults are `RowError`s."""
+
+    def __init__(self, world: Globals, columns: Mapping[str, Any], count: int) -> None:
+        self.operations = Arrays(count)
+        self._world = world
+        self._columns = columns
+        self._formulas: dict[str, Formula] = {}
+
+    def __getitem__(self, name: str) -> Any:
+        if name in self._columns:
+            return self._columns[name]
+        if name not in self._world.lets:
+            return self._world.constants[name]
+        if not self._formulas:
+            self._formulas = self._of_the_state()._formulas
+        return self._formulas[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter({**self._columns, **self._world.lets, **self._world.constants})
+
+    def __len__(self) -> int:
+        return len(list(iter(self)))
+
+    def value(self, expression: Expression) -> Any:
+        return walk(expression, self, self.operations)
+
+    def holds(self, condition: Expression) -> Flags:
+        value = self.value(condition)
+        with self.blaming(condition.position_of()):
+            return self.operations.truth(value)
+
+    def blaming(self, position: Position | None) -> "_Blame":
+        """A context in which `Undefined` becomes a fault at this place."""
+        return _Blame(self.operations, position)
+
+    def _of_the_state(self) -> "Scope":
+        """A named expression sees the variables, but no name that an action has bound."""
+        variables = {name: value for name, value in self._columns.items() if name in self._world.variables}
+        state = Scope(self._world, variables, self.operations.count)
+        state._formulas = {name: Formula(expression, state) for name, expression in self._world.lets.items()}
+        return state
+
+
+@dataclass(frozen=True)
+class _Blame:
+    operations: Arrays
+    position: Position | None
+
+    def __enter__(self) -> None:
+        return
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, Undefined):
+            rows = error.rows if isinstance(error, UndefinedRows) else self.operations.rows()
+            raise RowError(Fault(error.cause, error.fix, self.position), rows) from None
+
+
+def symbols_among(value: Value, seen: set[int]) -> Iterator[str]:
+    """The words that a parameter's mappings have for keys."""
+    if isinstance(value, list | dict) and id(value) not in seen:
+        seen.add(id(value))
+        yield from (key for key in value if isinstance(key, str))
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from symbols_among(item, seen)
+
+
+def meaningless(rules: Rulebook, constants: Mapping[str, Value], exact: bool) -> Iterator[Fault]:
+    """The faults that need no state to show, even where they stand on a path that is never taken."""
+    bound_somewhere = frozenset().union(*(use.names for use in rules.uses))
+    for use in rules.uses:
+        for name, node in sorted(use.expression.names.items(), key=lambda item: item[1].span):
+            if name in use.names or name in constants:
+                continue
+            fix = suggestion(name, [*sorted(use.names), *constants])
+            if name in bound_somewhere:
+                fix = (
+                    "bind it first: an action's args come before when, then if, draw, let, reward, end, next"
+                )
+            yield Fault(f"unknown name '{name}'", fix, use.expression.position_of(node))
+        yield from _bad_calls(use, exact)
+
+
+def _bad_calls(use: Use, exact: bool) -> Iterator[Fault]:
+    expression = use.expression
+    for call in expression.calls:
+        position = expression.position_of(call)
+        is_drawn = use.is_distribution and call is expression.root
+        if call.name in DISTRIBUTIONS and not is_drawn:
+            fix = f"give it a name of its own first, as in draw: {{x: '{expression.source(call)}'}}"
+            yield Fault(f"{call.name} is a distribution, and must be the whole of a draw", fix, position)
+        elif exact and call.name in _IRRATIONAL:
+            yield Fault(f"{call.name} gives numbers that are no fractions", "leave out --exact", position)
+        else:
+            try:
+                check_call(call, {**DISTRIBUTIONS, **FUNCTIONS} if is_drawn else FUNCTIONS)
+            except Undefined as undefined:
+                yield Fault(undefined.cause, undefined.fix, position)

@@ -1,0 +1,106 @@
+"""Combinations of variables' values, numbered in order with the first variable slowest."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import repeat
+from math import prod
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mdp_engine.expressions.columns import ROOM, value_at
+from mdp_engine.expressions.scalars import show
+from mdp_engine.model.arrays import Indices
+from mdp_engine.readers.rules.domains import Variable
+
+Codes: TypeAlias = NDArray[Any]
+"""The numbers of some combinations: 64-bit integers, or Python's own where those are too small."""
+
+
+class OutOfRange(Exception):
+    def __init__(self, variable: Variable, cell: int, value: Any, rows: Indices) -> None:
+        self.variable = variable
+        self.indices = (
+            [int(index) for index in np.unravel_index(cell, variable.shape)] if variable.shape else []
+        )
+        self.rows = rows
+        self.name = variable.name + "".join(f"[{index}]" for index in self.indices)
+        self.value = value_at(value, int(rows[0]))
+
+
+class Space:
+    def __init__(self, variables: Sequence[Variable]) -> None:
+        self.variables = {variable.name: variable for variable in variables}
+        self.domains = [variable.domain for variable in variables for _ in range(variable.cell_count)]
+        """That of each cell, in order."""
+        self.size = prod(map(len, self.domains))
+        self.code_type = np.int64 if self.size < ROOM else object
+        self._words = list(_words([len(domain) for domain in self.domains]))
+
+    def places(self, codes: Codes) -> list[Indices]:
+        """For each cell, where its value stands in its domain."""
+        places: list[Indices] = []
+        for radices in reversed(self._words):
+            word = codes.astype(np.int64, copy=False) if len(self._words) == 1 else None
+            if word is None:
+                word, codes = (codes % prod(radices)).astype(np.int64), codes // prod(radices)
+            for radix in reversed(radices[1:]):
+                rest = word // radix
+                places.append(word - rest * radix)
+                word = rest
+            places.append(word)
+        return places[::-1]
+
+    def codes(self, places: Iterator[Indices], count: int) -> Codes:
+        codes: Codes = np.zeros(count, self.code_type)
+        for radices in self._words:
+            word = next(places).astype(np.int64)
+            for radix in radices[1:]:
+                word *= radix
+                word += next(places)
+            codes = word if self.size < ROOM else codes * prod(radices) + word.astype(object)
+        return codes
+
+    def decode(self, codes: Codes) -> dict[str, Any]:
+        """Each variable's column."""
+        cells = (
+            domain.values(places) for domain, places in zip(self.domains, self.places(codes), strict=True)
+        )
+        return {name: variable.nested(cells) for name, variable in self.variables.items()}
+
+    def encode(self, columns: Mapping[str, Any], count: int) -> Codes:
+        """Raises `OutOfRange` where a variable has a value that is not among its own."""
+
+        def places() -> Iterator[Indices]:
+            for name, variable in self.variables.items():
+                for cell, value in enumerate(variable.cells(columns[name])):
+                    if (found := variable.domain.places(value, count)).min(initial=0) < 0:
+                        raise OutOfRange(variable, cell, value, np.flatnonzero(found < 0))
+                    yield found
+
+        return self.codes(places(), count)
+
+    def labels(self, codes: Codes, template: str) -> list[str]:
+        """The template, filled in with each combination's cells."""
+        cells = [
+            domain.labels(places) for domain, places in zip(self.domains, self.places(codes), strict=True)
+        ]
+        return list(map(template.format, *cells)) if cells else [template.format()] * len(codes)
+
+    def templates(self) -> list[str]:
+        """For each variable, its value with a field for each cell."""
+        return [show(variable.nested(repeat("{}"))) for variable in self.variables.values()]
+
+
+def _words(radices: list[int]) -> Iterator[list[int]]:
+    """Runs of cells whose combinations fit a machine integer, so that few operations need larger ones."""
+    word: list[int] = []
+    size = 1
+    for radix in radices:
+        if size * radix >= ROOM:
+            yield word
+            word, size = [], 1
+        word.append(radix)
+        size *= radix
+    if word:
+        yield word
