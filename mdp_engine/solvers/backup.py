@@ -1,0 +1,139 @@
+"""The Bellman backup, which every method is made of:
+
+    V(s) = best over the rows of s of  reward + discount * sum of probability * V(successor)
+"""
+
+from collections.abc import Callable
+from itertools import pairwise
+from math import inf
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from mdp_engine.model.arrays import Flags, Indices, Number, Numbers, unsigned
+from mdp_engine.model.kernels import Kernel, helper
+from mdp_engine.model.threads import in_parallel, share_count
+from mdp_engine.solvers.problem import Problem, Rows
+
+Returned = TypeVar("Returned")
+
+
+class Change(NamedTuple):
+    """The least and the greatest amount by which a sweep raised a value."""
+
+    low: Any
+    high: Any
+
+    @property
+    def largest(self) -> Number:
+        largest: Number = max(self.high, -self.low, 0)
+        return largest
+
+
+@helper
+def row_value(rows: Rows, row: int, values: Any, state: int, settle: bool) -> Any:
+    """What a row is worth.
+
+    With `settle`, what it is worth when taken until it leaves `state`: self-loops are solved out,
+    and a successor whose value is not yet known (NaN) counts as one.
+    """
+    ahead = staying = 0
+    for transition in range(rows.transition_start[row], rows.transition_start[row + 1]):
+        successor, probability = rows.successor[transition], rows.probability[transition]
+        value = values[successor]
+        stays = settle and (successor == state) | (value != value)
+        staying += probability if stays else 0
+        ahead += 0 if stays else probability * value
+    total = rows.reward[row] + rows.discount * ahead
+    if not settle:
+        return total
+    leaving = 1 - rows.discount * staying
+    if leaving > 0:
+        return total / leaving
+    return total if total == 0 else total * inf
+
+
+@helper
+def best_row(rows: Rows, state: int, values: Any, settle: bool, q: Any) -> tuple[Any, Any]:
+    """The first best row of a state, and its value. Unless `q` is empty it gets every row's."""
+    sign = -1 if len(rows.opponent) and rows.opponent[state] else 1
+    winner, best = rows.row_start[state], -inf
+    for row in range(rows.row_start[state], rows.row_start[state + 1]):
+        value = row_value(rows, row, values, state, settle)
+        if len(q):
+            q[row] = value
+        better = sign * value > best
+        winner, best = (row if better else winner), (sign * value if better else best)
+    return winner, sign * best
+
+
+@Kernel
+def _backup(rows: Rows, order: Any, values: Any, updated: Any, policy: Any, q: Any, settle: bool) -> tuple[Any, Any]:
+    low, high = inf, -inf
+    for state in order:
+        # A constant in each call lets the compiler drop what the other needs.
+        if settle:
+            winner, best = best_row(rows, state, values, True, q)
+        else:
+            winner, best = best_row(rows, state, values, False, q)
+        change = best - values[state]
+        low, high = min(low, change), max(high, change)
+        updated[state], policy[state] = best, winner
+    return low, high
+
+
+def back_up(
+    problem: Problem, order: Indices, values: Numbers, updated: Numbers, policy: Indices, settle: bool = False
+) -> Change:
+    """Update the states in `order`, one after another: in place if `updated` is `values`."""
+    backup = _backup.sized(problem.size * len(order) // max(problem.state_count, 1), problem.exact)
+    return Change(*backup(problem.rows, unsigned(order), values, updated, policy, problem.zeros(0), settle))
+
+
+def sweep(problem: Problem, values: Numbers, updated: Numbers, policy: Indices, q: Numbers | None = None) -> Change:
+    """Update every state from the same `values`, on all cores."""
+    backup, order = _backup.sized(problem.size, problem.exact), unsigned(problem.states)
+    wanted = problem.zeros(0) if q is None else q
+    changes = over_states(
+        problem, lambda first, stop: backup(problem.rows, order[first:stop], values, updated, policy, wanted, False)
+    )
+    return Change(min(low for low, _ in changes), max(high for _, high in changes))
+
+
+def over_states(problem: Problem, task: Callable[[int, int], Returned]) -> list[Returned]:
+    """Call `task(first, stop)` on ranges of states that share the transitions equally among the cores."""
+    shares = share_count(problem.size)
+    if shares == 1 or problem.exact:
+        return [task(0, problem.state_count)]
+    marks = np.array([problem.transition_count * share // shares for share in range(1, shares)])
+    rows = np.searchsorted(problem.transition_start, marks.astype(problem.transition_start.dtype))
+    cuts = [0, *problem.owner(rows).tolist(), problem.state_count]
+    return in_parallel(lambda span: task(*span), list(pairwise(cuts)))
+
+
+def new_policy(problem: Problem) -> Indices:
+    """Each state's first row, in an array that a backup may write to."""
+    return problem.row_start[:-1].copy()
+
+
+def action_values(problem: Problem, values: Numbers) -> Numbers:
+    q = problem.zeros(problem.row_count)
+    sweep(problem, values.copy(), problem.zeros(), new_policy(problem), q)
+    return q
+
+
+def near_best(problem: Problem, q: Numbers, margin: Number | Numbers) -> Flags:
+    """The rows within `margin` of their state's best. An undetermined row is not provably worse."""
+    counts = np.diff(problem.row_start)
+    if problem.opponent is not None:
+        q = np.where(np.repeat(problem.opponent, counts), -q, q)
+    unknown = q != q
+    with np.errstate(invalid="ignore"):
+        best = np.maximum.reduceat(np.where(unknown, -inf, q), problem.row_start[:-1])
+        near: Flags = unknown | (q >= np.repeat(best - margin, counts))
+    return near
+
+
+def greedy(problem: Problem, values: Numbers) -> Indices:
+    """In each state, the first of the rows that are best up to rounding."""
+    return problem.first(near_best(problem, action_values(problem, values), problem.noise(values)))

@@ -1,0 +1,194 @@
+"""The proof behind every error bound, whichever method found the values.
+
+Fold the discount into P. For each row let A = r + P V - V(s), and let e bound its rounding. If some
+weights w > 0 and a scale d satisfy
+
+    every row:     A  + e < d * (w(s) - P w)
+    tied rows:    |A| + e < d * (w(s) - P w)
+
+then the optimal values, and those of any policy of tied rows, lie within d * w of V. In a game, A
+changes sign in the opponent's states.
+"""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from math import inf
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mdp_engine.model.arrays import ROUNDOFF, Flags, Indices, Numbers
+from mdp_engine.model.kernels import Kernel
+from mdp_engine.solvers.backup import action_values, near_best, new_policy, over_states, row_value
+from mdp_engine.solvers.problem import Problem, Rows, is_idle
+from mdp_engine.solvers.routes import can_stay
+
+_BINDING, _TIED = 1, 2
+_UNDERFLOW = 1e-300
+_MOST_WEIGHINGS = 12
+_TRIAL_SCALE = 2.0
+
+RoughSolver = Callable[[Problem, float], Numbers]
+"""Values of a problem with at most a given residual."""
+
+
+@dataclass(frozen=True, eq=False)
+class Certificate:
+    bound: float
+    """Infinite where nothing could be proved."""
+    policy: Indices
+    """Each state's first tied row."""
+    status: Numbers
+    residual: float
+    """The most that a backup would change a value."""
+    rounding: float
+    """How much of a residual may be rounding alone."""
+
+    @property
+    def tied(self) -> Flags:
+        tied: Flags = self.status == _TIED
+        return tied
+
+
+class _Terms(NamedTuple):
+    probability_error: float
+    reward_error: Any
+    """One number, or one a row."""
+    tie: float
+    reach: float
+    """Rows this far below the best hold for any bound well under it, and are passed over."""
+
+
+def certify(problem: Problem, values: Numbers, wanted: float, tie: float, solve_roughly: RoughSolver) -> Certificate:
+    """The first proof whose bound is within `wanted`, or else the best. Rows within `tie` count as tied."""
+    if not problem.state_count:
+        return Certificate(0.0, new_policy(problem), np.zeros(0, np.uint8), 0.0, 0.0)
+    if problem.exact:
+        q = action_values(problem, values)
+        q[problem.idle] = 0
+        tied = near_best(problem, q, 0)
+        policy = problem.first(tied)
+        exact = Certificate(0.0, policy, tied * np.uint8(_TIED), 0.0, 0.0)
+        if np.array_equal(q[policy], values):
+            return exact
+        rounded = certify(problem.in_doubles(), values.astype(float), wanted, tie, solve_roughly)
+        return replace(rounded, bound=rounded.bound + problem.in_doubles().noise(values.astype(float)))
+    best = None
+    for attempt in _attempts(problem, values, wanted, tie, solve_roughly):
+        if best is None or attempt.bound < best.bound:
+            best = attempt
+        if best.bound <= wanted:
+            break
+    assert best is not None
+    return best
+
+
+def _attempts(
+    problem: Problem, values: Numbers, wanted: float, tie: float, solve_roughly: RoughSolver
+) -> Iterator[Certificate]:
+    """Proofs with one choice of weights after another, the cheapest first."""
+    if problem.discount < 1:
+        yield _prove(problem, values, np.ones(len(values)), wanted, tie)
+        if not problem.stops.any():
+            return
+    if acyclic := problem.graph.acyclic:
+        yield _prove(problem, values, acyclic.height.astype(float), wanted, tie)
+    elif problem.discount == 1 and problem.every_step_costs:
+        top = values.max()
+        yield _prove(problem, values, top - values + (top - values.min() or abs(top) or 1), wanted, tie)
+    if np.isfinite(values).all():
+        yield from _weighed_by_errors(problem, values, tie, solve_roughly)
+
+
+def _weighed_by_errors(problem: Problem, values: Numbers, tie: float, solve_roughly: RoughSolver) -> Iterator[Certificate]:
+    """Take for w the most error that can be gathered along nearly tied rows; add rows that fail, and repeat."""
+    need = problem.zeros()
+    near = _inspect(problem, values, problem.zeros(), tie, inf, need).status > 0
+    unit = need.max()
+    cost = need / unit + 1e-3
+    for _ in range(_MOST_WEIGHINGS):
+        close = replace(problem.keeping(near), opponent=None)
+        if close.discount == 1 and can_stay(close, ~close.may_end).any():
+            return
+        weights = solve_roughly(replace(close, reward=cost[close.state_of_row]), 2e-4)
+        certificate = _inspect(problem, values, unit * weights, tie, inf)
+        yield certificate
+        if not (certificate.status[~near] > 0).any():
+            return
+        near |= certificate.status > 0
+
+
+def _prove(problem: Problem, values: Numbers, weights: Numbers, wanted: float, tie: float) -> Certificate:
+    worst_rounding = (problem.state_count + 100 + problem.probability_error / ROUNDOFF) * problem.noise(values)
+    reach = 64 * (wanted + tie + float(worst_rounding) + float(np.max(problem.reward_error)))
+    certificate = _inspect(problem, values, weights, tie, reach)
+    if 4 * (certificate.bound + certificate.residual) < reach or certificate.bound == inf:
+        return certificate
+    return _inspect(problem, values, weights, tie, inf)
+
+
+def _inspect(
+    problem: Problem, values: Numbers, weights: Numbers, tie: float, reach: float, need: Numbers | None = None
+) -> Certificate:
+    reward_error = np.array(problem.reward_error, float, ndmin=1)
+    terms = _Terms(problem.probability_error, reward_error, float(tie), reach)
+    policy, status = new_policy(problem), np.zeros(problem.row_count, np.uint8)
+    need = problem.zeros(0) if need is None else need
+    inspect = _inspect_rows.sized(2 * problem.size)
+    findings = np.array(
+        over_states(problem, lambda *span: inspect(problem.rows, *span, values, weights, terms, policy, status, need))
+    )
+    least, residual, rounding = findings[:, [0, 2, 3]].max(axis=0).tolist()
+    scale = least * (1 + 1e-9)
+    holds = scale < findings[:, 1].min() * (1 - 1e-9) and (weights > 0).all() and np.isfinite(values).all()
+    return Certificate(scale * float(weights.max(initial=0)) if holds else inf, policy, status, residual, rounding)
+
+
+@Kernel
+def _inspect_rows(
+    rows: Rows, first: int, stop: int, values: Any, weights: Any, terms: _Terms, policy: Any, status: Any, need: Any
+) -> tuple[float, float, float, float]:
+    """The least and the greatest scale that the rows allow, the largest residual, and its rounding."""
+    least, greatest, residual, rounding = 0.0, inf, 0.0, 0.0
+    advantage = np.empty(16)
+    for state in range(first, stop):
+        offset, count = rows.row_start[state], rows.row_start[state + 1] - rows.row_start[state]
+        if count > len(advantage):
+            advantage = np.empty(2 * count)
+        sign = -1 if len(rows.opponent) and rows.opponent[state] else 1
+        best = -inf
+        for index in range(count):
+            value = 0.0 if is_idle(rows, offset + index) else row_value(rows, offset + index, values, state, False)
+            advantage[index] = sign * (value - values[state])
+            best = max(best, advantage[index])
+        residual, chosen = max(residual, abs(best)), False
+        for index in range(count):
+            if advantage[index] < best - terms.reach:
+                continue
+            row = offset + index
+            begin = rows.transition_start[row]
+            end = begin if is_idle(rows, row) else rows.transition_start[row + 1]
+            size = ahead = 0.0
+            for transition in range(begin, end):
+                size += rows.probability[transition] * abs(values[rows.successor[transition]])
+                ahead += rows.probability[transition] * weights[rows.successor[transition]]
+            relative = (end - begin + 4) * ROUNDOFF + terms.probability_error
+            error = relative * (abs(rows.reward[row]) + size) + 2 * ROUNDOFF * abs(advantage[index]) + _UNDERFLOW
+            error += terms.reward_error[row if len(terms.reward_error) > 1 else 0]
+            slack = weights[state] - rows.discount * ahead * (1 + relative)
+            tied = advantage[index] >= best - terms.tie - 8 * ROUNDOFF * size
+            excess = (abs(advantage[index]) if tied else advantage[index]) + error
+            if tied:
+                rounding, status[row] = max(rounding, error), _TIED
+                policy[state], chosen = (policy[state] if chosen else row), True
+            elif excess >= _TRIAL_SCALE * slack:
+                status[row] = _BINDING
+            if len(need):
+                need[state] = max(need[state], excess)
+            if slack > 0:
+                least = max(least, excess / slack)
+            elif excess >= 0:
+                least = inf
+            elif slack < 0:
+                greatest = min(greatest, excess / slack)
+    return least, greatest, residual, rounding

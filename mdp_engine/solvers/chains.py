@@ -1,0 +1,81 @@
+"""What a fixed policy earns: the solution of V = r + discount * P V, one row a state.
+
+States that are on no cycle take one backup each. Only the stretch between the first cycle and the last
+is a linear system.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from mdp_engine.model.arrays import Indices, Numbers, unsigned
+from mdp_engine.model.kernels import Kernel
+from mdp_engine.solvers.backup import back_up, new_policy
+from mdp_engine.solvers.linear_systems import System, solve_system
+from mdp_engine.solvers.problem import Problem, Rows
+
+
+def chain_values(
+    chain: Problem, guess: Numbers | None = None, residual: float = 0, rank: Indices | None = None
+) -> Numbers:
+    """The values of a chain that is discounted or sure to end, to that residual or as far as doubles go.
+
+    `rank` lists the states in an order in which neighbours are close; it only affects the speed.
+    """
+    values = chain.zeros() if guess is None else guess.copy()
+    order, label, _ = chain.graph.components
+    in_order = label[order]
+    on_cycles = np.flatnonzero(in_order[1:] == in_order[:-1])
+    first, stop = (int(on_cycles[0]), int(on_cycles[-1]) + 2) if len(on_cycles) else (0, 0)
+    policy = new_policy(chain)
+    back_up(chain, order[:first], values, values, policy, settle=True)
+    if stop:
+        ranked = chain.states if rank is None else rank
+        core = ranked[(label[ranked] >= in_order[first]) & (label[ranked] <= in_order[stop - 1])]
+        core = core[np.argsort(label[core], kind="stable")]
+        values[core] = solve_system(_system(chain, core, values), values[core], residual)
+    back_up(chain, order[stop:], values, values, policy, settle=True)
+    return values
+
+
+def _system(chain: Problem, core: Indices, values: Numbers) -> System:
+    position = np.full(chain.state_count, -1, np.int32)
+    position[core] = np.arange(len(core))
+    room = int((chain.transition_start[core + 1] - chain.transition_start[core]).sum())
+    index = chain.transition_start.dtype
+    system = System(
+        start=unsigned(np.zeros(len(core) + 1, index)),
+        upper_start=unsigned(np.empty(len(core), index)),
+        column=np.empty(room, np.uint32),
+        weight=chain.zeros(room),
+        diagonal=chain.zeros(len(core)),
+        constant=chain.zeros(len(core)),
+    )
+    _assemble.sized(3 * room, chain.exact)(chain.rows, unsigned(core), position, values, system)
+    return system._replace(column=system.column[: system.start[-1]], weight=system.weight[: system.start[-1]])
+
+
+@Kernel
+def _assemble(rows: Rows, core: Any, position: Any, values: Any, system: System) -> None:
+    size = 0
+    for index in range(len(core)):
+        state = core[index]
+        staying = outside = 0
+        for transition in range(rows.transition_start[state], rows.transition_start[state + 1]):
+            column, probability = position[rows.successor[transition]], rows.probability[transition]
+            if column < 0:
+                outside += probability * values[rows.successor[transition]]
+            elif column == index:
+                staying += probability
+            elif column < index:
+                system.column[size], system.weight[size] = column, rows.discount * probability
+                size += 1
+        system.upper_start[index] = size
+        for transition in range(rows.transition_start[state], rows.transition_start[state + 1]):
+            column = position[rows.successor[transition]]
+            if column > index:
+                system.column[size], system.weight[size] = column, rows.discount * rows.probability[transition]
+                size += 1
+        system.start[index + 1] = size
+        system.diagonal[index] = 1 - rows.discount * staying
+        system.constant[index] = rows.reward[state] + rows.discount * outside

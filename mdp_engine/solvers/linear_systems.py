@@ -1,0 +1,93 @@
+"""Solve the equations of a chain: exactly, by elimination, or by preconditioned iteration."""
+
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from mdp_engine.model.arrays import Numbers, owners
+from mdp_engine.model.errors import refusal
+from mdp_engine.solvers.krylov import System, iterate
+
+__all__ = ["System", "solve_system"]
+
+_MOST_DENSE = 96
+"""Up to here LAPACK is quickest, and starts no threads to fight with ours."""
+_MOST_ALWAYS_ELIMINATED = 8_000
+_MOST_FILL = 100_000_000
+_MOST_ELIMINATION_WORK = 10**11
+_MOST_EXACT = 4_000
+_PATIENCE = 150
+
+
+def solve_system(system: System, guess: Numbers, residual: float) -> Numbers:
+    """A solution with at most that residual or, failing that, the best that could be had."""
+    if system.constant.dtype == object:
+        return _exactly(system)
+    if len(guess) <= _MOST_DENSE or len(system.weight) <= _MOST_ALWAYS_ELIMINATED:
+        return _by_elimination(system, guess)
+    solution, reached = iterate(system, guess, residual, _PATIENCE)
+    if reached:
+        return solution
+    if _elimination_is_affordable(system):
+        return _by_elimination(system, solution)
+    return iterate(system, solution, residual, 20 * _PATIENCE)[0]
+
+
+def _by_elimination(system: System, fallback: Numbers) -> Numbers:
+    try:
+        if len(fallback) <= _MOST_DENSE:
+            matrix = np.diag(system.diagonal)
+            matrix[owners(system.start.astype(np.int64)), system.column] = -system.weight
+            solution = np.linalg.solve(matrix, system.constant)
+        else:
+            from scipy.sparse.linalg import splu
+
+            factors = splu(_sparse(system).tocsc(), "MMD_AT_PLUS_A", 0.0, options={"SymmetricMode": True})
+            solution = factors.solve(system.constant)
+    except (np.linalg.LinAlgError, RuntimeError):  # A leak too small for doubles; the certificate will tell.
+        return fallback
+    return solution if np.isfinite(solution).all() else fallback
+
+
+def _sparse(system: System) -> Any:
+    from scipy.sparse import csr_array, diags_array
+
+    shape = (len(system.diagonal),) * 2
+    indices = system.column.astype(np.int32), system.start.astype(np.int32)
+    return diags_array(system.diagonal) - csr_array((system.weight, *indices), shape)
+
+
+def _elimination_is_affordable(system: System) -> bool:
+    """Judged by the envelope of a banded ordering, which the ordering that is used improves on."""
+    from scipy.sparse.csgraph import reverse_cuthill_mckee
+
+    if len(system.weight) > _MOST_FILL // 10:
+        return False
+    matrix = _sparse(system)
+    pattern = (abs(matrix) + abs(matrix.T)).tocsr()
+    position = np.argsort(reverse_cuthill_mckee(pattern, symmetric_mode=True))
+    width = (position - np.minimum.reduceat(position[pattern.indices], pattern.indptr[:-1])).astype(float)
+    return bool(width.sum() <= _MOST_FILL and np.square(width).sum() <= _MOST_ELIMINATION_WORK)
+
+
+def _exactly(system: System) -> Numbers:
+    from flint import fmpq, fmpq_mat
+
+    count = len(system.diagonal)
+    if count > _MOST_EXACT:
+        raise refusal(
+            f"--exact solves up to {_MOST_EXACT:,} states that depend on one another, and here {count:,} do",
+            "leave out --exact: the answer still comes with a proven bound",
+        )
+
+    def rational(number: Fraction | int) -> Any:
+        return fmpq(number.numerator, number.denominator)
+
+    matrix = fmpq_mat(count, count)
+    for row in range(count):
+        matrix[row, row] = rational(system.diagonal[row])
+        for entry in range(system.start[row], system.start[row + 1]):
+            matrix[row, int(system.column[entry])] = -rational(system.weight[entry])
+    solution = matrix.solve(fmpq_mat(count, 1, [rational(number) for number in system.constant]))
+    return np.array([Fraction(int(entry.p), int(entry.q)) for entry in solution.entries()], object)

@@ -1,0 +1,81 @@
+"""Methods that go from policy to policy. At discount 1 they need a reduced problem."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from mdp_engine.model.arrays import Indices, Numbers
+from mdp_engine.solvers.backup import action_values, greedy, near_best, new_policy, sweep
+from mdp_engine.solvers.chains import chain_values
+from mdp_engine.solvers.problem import Problem
+from mdp_engine.solvers.routes import made_to_end
+from mdp_engine.solvers.run import Iterate, Run
+
+POLICY_SWEEPS = 20
+
+
+def policy_iteration(run: Run) -> Iterator[Iterate]:
+    """Evaluate, then switch wherever another action is better by more than rounding."""
+    problem, policy, values = run.problem, _first_policy(run), None
+    tried = set()
+    while (key := hash(policy.tobytes())) not in tried:
+        tried.add(key)
+        values = chain_values(problem.following(policy), values)
+        q = action_values(problem, values)
+        improved = made_to_end(problem, _improved(problem, policy, q, values))
+        change = abs(q[problem.first(near_best(problem, q, 0))] - values).max()
+        yield Iterate(values, change, policy, improved)
+        policy = improved
+
+
+def _first_policy(run: Run) -> Indices:
+    problem = run.problem
+    if run.policy is not None:
+        return made_to_end(problem, run.policy)
+    return made_to_end(problem, new_policy(problem) if run.values is None else greedy(problem, run.values))
+
+
+def _improved(problem: Problem, policy: Indices, q: Numbers, values: Numbers) -> Indices:
+    """In a game the opponent finds its best reply before the player switches (Hoffman and Karp, 1966)."""
+    best = near_best(problem, q, 2 * problem.noise(values))
+    switches = ~best[policy]
+    if problem.opponent is not None and (switches & problem.opponent).any():
+        switches &= problem.opponent
+    return np.where(switches, problem.first(best), policy)
+
+
+def modified_policy_iteration(run: Run) -> Iterator[Iterate]:
+    """A few sweeps of the policy in place of its evaluation."""
+    problem, policy, values = run.problem, _first_policy(run), run.first_values()
+    updated = problem.zeros()
+    if problem.discount == 1:
+        # From a policy's own values every step is an improvement; from others it may diverge.
+        values = chain_values(problem.following(policy))
+    while True:
+        chain = problem.following(policy)
+        for _ in range(POLICY_SWEEPS):
+            sweep(chain, values, updated, new_policy(chain))
+            values, updated = updated, values
+        improved = new_policy(problem)
+        yield Iterate(values, sweep(problem, values, updated, improved).largest, policy, improved)
+        policy = improved
+
+
+def linear_program(run: Run) -> Iterator[Iterate]:
+    """The least V with V(s) >= r + discount * P V on every row, by HiGHS.
+
+    HiGHS meets its constraints to about 1e-7, which proves too little, so its vertex is then worked
+    out to full precision, pivoting on if that shows it was not quite the last.
+    """
+    from scipy.optimize import linprog
+    from scipy.sparse import csr_array
+
+    problem = run.problem.keeping(np.ones(run.problem.row_count, bool)).in_doubles()
+    shape = (problem.row_count, problem.state_count)
+    moves = csr_array((problem.probability.copy(), problem.successor.copy(), problem.transition_start.copy()), shape)
+    own = csr_array((np.ones(shape[0]), (np.arange(shape[0]), problem.state_of_row)), shape)
+    unit = np.abs(problem.reward).max() or 1
+    found = linprog(np.ones(shape[1]), problem.discount * moves - own, -problem.reward / unit, bounds=(None, None))
+    if found.x is not None:
+        yield from policy_iteration(replace(run, policy=greedy(problem, unit * found.x)))

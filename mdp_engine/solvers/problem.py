@@ -1,0 +1,190 @@
+"""What the solvers work on: tensors to maximise, and facts about them that are worked out once."""
+
+from dataclasses import dataclass, fields, replace
+from fractions import Fraction
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mdp_engine.model.arrays import ROUNDOFF, Flags, Indices, Number, Numbers, starts_from, unsigned
+from mdp_engine.model.kernels import Kernel, helper
+from mdp_engine.model.model import Model
+from mdp_engine.model.tensors import Tensors
+from mdp_engine.model.threads import in_shares
+from mdp_engine.solvers.graph import Flood, Graph
+
+_NOBODY = np.zeros(0, bool)
+_NOBODY.flags.writeable = False
+
+
+class Rows(NamedTuple):
+    """A problem as kernels take it."""
+
+    row_start: Any
+    transition_start: Any
+    successor: Any
+    probability: Any
+    reward: Any
+    discount: Any
+    opponent: Any
+    """Empty where there is none."""
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Problem(Tensors):
+    """Tensors whose rewards are to be maximised.
+
+    A row is *idle* if it pays nothing and leads only to its own state. Taking it for ever earns 0,
+    so it counts as a way to stop: that is how array libraries write the end of an episode.
+    """
+
+    @staticmethod
+    def of(model: Model) -> "Problem":
+        members = {member.name: getattr(model, member.name) for member in fields(Tensors)}
+        members["reward"] = model.reward if model.sense > 0 else 0 - model.reward
+        members["discount"] = Fraction(model.discount) if model.exact else float(model.discount)
+        if model.opponent is not None and not model.opponent.any():
+            members["opponent"] = None
+        return Problem(**members)
+
+    @property
+    def size(self) -> int:
+        """The work of one sweep."""
+        return self.transition_count + 2 * self.row_count
+
+    @cached_property
+    def rows(self) -> Rows:
+        indices = (unsigned(array) for array in (self.row_start, self.transition_start, self.successor))
+        opponent = _NOBODY if self.opponent is None else self.opponent
+        return Rows._make((*indices, self.probability, self.reward, self.discount, opponent))
+
+    @cached_property
+    def states(self) -> Indices:
+        return np.arange(self.state_count, dtype=np.int32)
+
+    @cached_property
+    def graph(self) -> Graph:
+        return Graph(self.transition_start[self.row_start], self.successor)
+
+    @cached_property
+    def sure_loops(self) -> Indices:
+        """The rows whose one transition leads back to their own state."""
+        single = np.flatnonzero(np.diff(self.transition_start) == 1)
+        target = self.successor[self.transition_start[single]]
+        return single[(self.row_start[target] <= single) & (single < self.row_start[target + 1])]
+
+    @cached_property
+    def idle(self) -> Indices:
+        return self.sure_loops[self.reward[self.sure_loops] == 0]
+
+    @cached_property
+    def stops(self) -> Flags:
+        """The rows that may end the episode, or are idle."""
+        stops = self.may_end.copy()
+        stops[self.idle] = True
+        return stops
+
+    @cached_property
+    def way_out(self) -> Flood:
+        """How far each state is from one that can stop."""
+        return self.graph.reversed().flood(self.states_with(self.stops))
+
+    @cached_property
+    def every_step_costs(self) -> bool:
+        return not ((self.reward >= 0) & ~self.stops).any()
+
+    def states_with(self, rows: Flags) -> Indices:
+        owner = self.owner(np.flatnonzero(rows))
+        return owner[np.diff(owner, prepend=-1) > 0]
+
+    def owner(self, rows: Indices) -> Indices:
+        return np.searchsorted(self.row_start, rows.astype(self.row_start.dtype), "right") - 1
+
+    def flags(self, rows: Indices) -> Flags:
+        flags = np.zeros(self.row_count, bool)
+        flags[rows] = True
+        return flags
+
+    def first(self, rows: Flags) -> Indices:
+        """Each state's first flagged row. Every state must have one."""
+        flagged = np.flatnonzero(rows)
+        return flagged[np.searchsorted(flagged, self.row_start[:-1])].astype(self.row_start.dtype)
+
+    def zeros(self, count: int | None = None) -> Numbers:
+        return np.zeros(self.state_count if count is None else count, self.reward.dtype)
+
+    def noise(self, values: Numbers) -> Number:
+        """About how much rounding moves a backup of these values."""
+        if self.exact:
+            return Fraction(0)
+        return 8 * ROUNDOFF * float(max(values.max(initial=0), -values.min(initial=0)))
+
+    def in_doubles(self) -> "Problem":
+        if not self.exact:
+            return self
+        numbers = {"probability": self.probability.astype(float), "reward": self.reward.astype(float)}
+        return replace(self, **numbers, discount=float(self.discount))  # type: ignore[arg-type]
+
+    def following(self, policy: Indices) -> "Problem":
+        """The chain of a policy: one row a state."""
+        return self.with_rows(policy, np.arange(self.state_count + 1, dtype=self.row_start.dtype))
+
+    def keeping(self, rows: Flags) -> "Problem":
+        """Only the flagged rows. If that leaves a state with none, only the graph is of use."""
+        kept = np.flatnonzero(rows).astype(self.row_start.dtype)
+        return self.with_rows(kept, np.searchsorted(kept, self.row_start).astype(kept.dtype), self.opponent)
+
+    def with_rows(self, rows: Indices, row_start: Indices, opponent: Flags | None = None) -> "Problem":
+        """A copy of some rows, regrouped, in which the idle ones plainly end the episode."""
+        rows = rows.astype(self.row_start.dtype, copy=False)
+        lengths, reward = np.empty(len(rows), self.transition_start.dtype), self.zeros(len(rows))
+        may_end = np.empty(len(rows), bool)
+        picked = unsigned(rows, frozen=True)
+        measure = _measure.sized(2 * len(rows), self.exact)
+        in_shares(lambda *span: measure(self.rows, self.may_end, picked, *span, lengths, reward, may_end), len(rows))
+        start = starts_from(lengths)
+        successor, probability = np.empty(start[-1], np.int32), self.zeros(int(start[-1]))
+        copy = _copy.sized(len(successor), self.exact)
+        copies = unsigned(start), unsigned(successor), probability
+        in_shares(lambda *span: copy(self.rows, picked, *span, *copies), len(rows), len(successor))
+        return replace(
+            self,
+            row_start=row_start,
+            transition_start=start,
+            successor=successor,
+            probability=probability,
+            reward=reward,
+            may_end=may_end,
+            opponent=opponent,
+            reward_error=self.reward_error[rows] if isinstance(self.reward_error, np.ndarray) else self.reward_error,
+        )
+
+
+@helper
+def is_idle(rows: Rows, row: int) -> bool:
+    first = rows.transition_start[row]
+    if rows.transition_start[row + 1] != first + 1 or rows.reward[row] != 0:
+        return False
+    target = rows.successor[first]
+    return bool(rows.row_start[target] <= row < rows.row_start[target + 1])
+
+
+@Kernel
+def _measure(
+    rows: Rows, may_end: Any, picked: Any, first: int, stop: int, lengths: Any, reward: Any, stops: Any
+) -> None:
+    for index in range(first, stop):
+        row = picked[index]
+        idle = is_idle(rows, row)
+        lengths[index] = 0 if idle else rows.transition_start[row + 1] - rows.transition_start[row]
+        reward[index], stops[index] = rows.reward[row], may_end[row] or idle
+
+
+@Kernel
+def _copy(rows: Rows, picked: Any, first: int, stop: int, start: Any, successor: Any, probability: Any) -> None:
+    for index in range(first, stop):
+        source = np.uint64(rows.transition_start[picked[index]])
+        for transition in range(start[index], start[index + 1]):
+            successor[transition], probability[transition] = rows.successor[source], rows.probability[source]
+            source += np.uint64(1)

@@ -1,0 +1,35 @@
+"""What a method is given, and what it yields."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from mdp_engine.model.arrays import Indices, Number, Numbers
+from mdp_engine.solvers.events import Tracer
+from mdp_engine.solvers.problem import Problem
+
+
+class Iterate(NamedTuple):
+    values: Numbers
+    """The method may overwrite them once it is resumed."""
+    change: Number
+    """The largest change in the last sweep, or the largest that the next would make."""
+    policy: Indices | None = None
+    """Where a policy was evaluated, that policy."""
+    improved: Indices | None = None
+
+
+@dataclass
+class Run:
+    problem: Problem
+    residual: float
+    """The change at which the driver will next try for a proof. It lowers this when one falls short."""
+    values: Numbers | None = None
+    """Where to start."""
+    policy: Indices | None = None
+    tracer: Tracer | None = None
+    random: np.random.Generator | None = None
+
+    def first_values(self) -> Numbers:
+        return self.problem.zeros() if self.values is None else self.values.copy()
