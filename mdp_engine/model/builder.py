@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -50,12 +51,12 @@ class Draft:
     row_reward: Numbers | None = None
     """(rows,): in place of `reward`, where all of a row's outcomes pay the same."""
     state_reward: Numbers | None = None
-    locate: Callable[[int], Position | None] = lambda outcome: None
+    locate: Callable[[int], Position] | None = None
     slack: Slack | None = None
 
     def describe(self, row: int, outcome: int) -> tuple[str, Position | None]:
         state, action = self.states[self.state_of_row[row]], self.actions[self.action_of_row[row]]
-        return f"state '{state}', action '{action}'", self.locate(outcome)
+        return f"state '{state}', action '{action}'", self.locate(outcome) if self.locate else None
 
 
 def build(
@@ -71,6 +72,7 @@ def build(
     reward, reward_error = _expected_rewards(rows)
     transition_start, successor, probability = _merged(rows)
     pays_by_row = rows.reward is None and rows.state_reward is None
+    outcomes = replace(rows, locate=None, slack=None)  # The model must not keep the file's text.
     return Model(
         row_start=starts_from(np.bincount(rows.state_of_row, minlength=len(rows.states))),
         transition_start=transition_start,
@@ -84,7 +86,7 @@ def build(
         actions=rows.actions,
         action_of_row=rows.action_of_row.astype(np.int32, copy=False),
         notes=(*notes, *checked.notes),
-        make_outcomes=None if pays_by_row and successor is rows.successor else lambda: _outcomes(rows),
+        make_outcomes=None if pays_by_row and successor is rows.successor else partial(_outcomes, outcomes),
         **fields,
     )
 

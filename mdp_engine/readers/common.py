@@ -1,12 +1,19 @@
-"""The keys that every YAML world has: `params`, and the goal."""
+"""The keys that every YAML world has: `params`, the goal and `start`."""
 
 from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Any
 
+import numpy as np
+
 from mdp_engine.expressions.scalars import Value
 from mdp_engine.model.errors import WorldError
 from mdp_engine.model.goal import Goal
+from mdp_engine.model.model import Start
+from mdp_engine.model.names import Names as StateNames
+from mdp_engine.model.probabilities import check_probabilities
+from mdp_engine.readers.columns import Column
+from mdp_engine.readers.listing import equally_likely
 from mdp_engine.readers.nodes import Node
 from mdp_engine.readers.params import Names, evaluate_params, number_of, whole_number_of
 from mdp_engine.readers.world import Definition, Settings
@@ -41,6 +48,34 @@ class YamlWorld(Definition):
             # Places are costly to find, so only a goal that has failed is checked with them.
             fields = goal.model_fields(settings.exact, {key: node.position for key, node in nodes.items()})
         return {"name": name_of(self.root), **fields}
+
+    def named_start(self, states: StateNames, settings: Settings, params: Names) -> Start | None:
+        """The `start` key as a state's name, a list of them, or a mapping to their probabilities."""
+        if (start := self.root.get("start")) is None:
+            return None
+        if not start.is_mapping:
+            chosen = [_state(states, node.text, node) for node in (start if start.is_list else [start])]
+            return equally_likely(np.unique(chosen), settings.exact)
+        nodes = [node for _, node in start.items()]
+        column = Column(
+            "probability",
+            list(start.value.values()),
+            lambda entry: nodes[entry].position,
+            lambda entry: number_of(nodes[entry], params, settings.exact),
+        )
+        probability, _ = check_probabilities(
+            column.numbers(settings.exact),
+            np.array([0, len(nodes)]),
+            lambda _, entry: ("the start", nodes[entry].position),
+            normalize=settings.normalize,
+            slack=column.slack,
+        )
+        named = np.array([_state(states, name, node) for name, node in start.items()])
+        return Start(named[probability > 0], probability[probability > 0])
+
+
+def _state(states: StateNames, name: str, node: Node) -> int:
+    return state if (state := states.find(name)) is not None else states.index(name, node.position)
 
 
 def name_of(root: Node) -> str:

@@ -1,0 +1,132 @@
+"""Columns of a table as they were typed, turned into names and numbers a whole column at a time."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from itertools import count, repeat
+from typing import Any
+
+import numpy as np
+
+from mdp_engine.model.arrays import Indices, Numbers
+from mdp_engine.model.builder import LARGEST_NUMBER
+from mdp_engine.model.errors import (
+    MOST_FAULTS,
+    Fault,
+    Position,
+    WorldError,
+    raise_faults,
+    refusal,
+    suggestion,
+)
+from mdp_engine.model.probabilities import shortest_slack
+from mdp_engine.readers.numerals import numeral, typed_slack
+
+
+def numbering() -> defaultdict[Any, int]:
+    """Gives each key that it has not met the next number."""
+    return defaultdict(count().__next__)
+
+
+def coded(texts: Iterable[Any], numbers: Mapping[Any, int]) -> Indices:
+    return np.fromiter(map(numbers.__getitem__, texts), np.int32)
+
+
+def together(*steps: Callable[[], Any]) -> list[Any]:
+    """Each step's result or, where some fail, the faults of them all, in the file's order."""
+    results, faults = [], []
+    for step in steps:
+        try:
+            results.append(step())
+        except WorldError as error:
+            faults += error.faults
+    raise_faults(sorted(faults, key=lambda fault: fault.position.line if fault.position else 0))
+    return results
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    called: str
+    """What one entry is, such as `probability`."""
+    texts: Sequence[str]
+    locate: Callable[[int], Position]
+    formula: Callable[[int], Fraction] | None = None
+    """Works out an entry that is no numeral, in a format that allows expressions."""
+
+    def numbers(self, exact: bool = False) -> Numbers:
+        return self._worked_out(object) if exact else self._doubles
+
+    def slack(self, entries: Indices) -> Numbers:
+        """How far the way that each entry was typed lets it be off, as a probability."""
+        distinct = numbering()
+        codes = coded(map(self.texts.__getitem__, entries.tolist()), distinct)
+        slack = np.array([typed_slack(text) for text in distinct], float)[codes]
+        named = np.isnan(slack) & np.array([text.isidentifier() for text in distinct], bool)[codes]
+        if named.any():
+            slack[named] = shortest_slack(self._doubles[entries[named]])
+        return np.nan_to_num(slack)
+
+    def declared(self) -> dict[str, int]:
+        """The number of each name, where none may repeat."""
+        numbers = dict(zip(self.texts, count()))
+        if len(numbers) < len(self.texts):
+            raise_faults(self._repeats())
+        return numbers
+
+    def found_in(self, states: Mapping[Any, int], remedy: str) -> Indices:
+        """The state that each entry names. `remedy` says how to add one."""
+        found = np.fromiter(map(states.get, self.texts, repeat(-2)), np.int32, len(self.texts))
+        raise_faults(self._unknown(entry, states, remedy) for entry in np.flatnonzero(found == -2))
+        return found
+
+    def fault(self, entry: int | np.integer, cause: str, fix: str) -> Fault:
+        return Fault(cause, fix, self.locate(int(entry)))
+
+    @cached_property
+    def _doubles(self) -> Numbers:
+        with suppress(ValueError):
+            doubles = np.fromiter(map(float, self.texts), float, len(self.texts))
+            if (np.abs(doubles) <= LARGEST_NUMBER).all():
+                return doubles + 0.0  # No negative zeros.
+        return self._worked_out(float)
+
+    def _worked_out(self, number_type: type) -> Numbers:
+        codes = coded(self.texts, numbering())
+        values, faults = [], []
+        for entry in np.unique(codes, return_index=True)[1].tolist():
+            try:
+                values.append(self._value(entry))
+            except WorldError as error:
+                faults += error.faults
+                if len(faults) > MOST_FAULTS:
+                    break
+        raise_faults(faults)
+        numbers: Numbers = np.array(values, number_type)[codes]
+        return numbers
+
+    def _value(self, entry: int) -> int | Fraction:
+        text = self.texts[entry]
+        number = numeral(text)
+        if number is not None and abs(number) <= LARGEST_NUMBER:
+            return number
+        if self.formula:
+            return self.formula(entry)
+        wrong = "is missing" if not text else f"'{text[:40]}' is {'too large' if number else 'not a number'}"
+        raise refusal(
+            f"the {self.called} {wrong}", "write a number such as 0.25, -1 or 1/3", self.locate(entry)
+        )
+
+    def _repeats(self) -> Iterator[Fault]:
+        first: dict[str, int] = {}
+        for entry, name in enumerate(self.texts):
+            if first.setdefault(name, entry) != entry:
+                cause = f"the {self.called} '{name}' is already given on line {self.locate(first[name]).line}"
+                yield self.fault(entry, cause, "remove or rename one of them")
+
+    def _unknown(self, entry: np.integer, states: Mapping[Any, int], remedy: str) -> Fault:
+        name = self.texts[entry]
+        nearest = suggestion(name, (state for state in states if isinstance(state, str)))
+        return self.fault(entry, f"there is no state '{name}'", f"{nearest} (if it is new, {remedy})")

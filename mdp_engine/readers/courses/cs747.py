@@ -1,0 +1,173 @@
+"""IIT Bombay's planner files: `numStates`, `numActions`, `end`, `transition s a next r p`, `discount`."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import compress, islice, repeat
+
+import numpy as np
+
+from mdp_engine.model.arrays import Flags, Indices, pick_runs, reduce_runs
+from mdp_engine.model.errors import Fault, Position, raise_faults, refusal, suggestion
+from mdp_engine.model.limits import Limits
+from mdp_engine.model.names import NumberedNames
+from mdp_engine.readers.columns import Column, coded, numbering, together
+from mdp_engine.readers.courses.spelling import respelled
+from mdp_engine.readers.listing import Listing, Rows, gathered_rows
+from mdp_engine.readers.numerals import numeral, plain_minus
+from mdp_engine.readers.sources import Source
+
+_KEYWORDS = ("numStates", "numActions", "start", "end", "transition", "mdptype", "discount")
+_BY_LOWER_CASE = {keyword.lower(): keyword for keyword in _KEYWORDS}
+_TRANSITION = ("state", "action", "next state", "reward", "probability")
+_OTHER_SEPARATOR = re.compile(r'^[ \t"]*numstates[ "]*([,;])', re.IGNORECASE | re.MULTILINE)
+_BLOCK = 2000
+
+
+def read_cs747(source: Source, limits: Limits) -> Listing:
+    limits.check("transitions", source.text.count("transition"), source.position())
+    lines = _Lines(source)
+    state_count, action_count = together(lambda: lines.count("numStates"), lambda: lines.count("numActions"))
+    limits.check("states", state_count, lines.setting("numStates").locate(0))
+    state, action, successor, *numbers = lines.transitions()
+    reward, probability, discount = respelled([*numbers, lines.setting("discount")], usual_mark=",")
+    state_of, action_of, successor_of, ends, start, *_ = together(
+        lambda: _indices(state, state_count),
+        lambda: _indices(action, action_count),
+        lambda: _indices(successor, state_count),
+        lambda: _indices(lines.setting("end"), state_count, least=-1),
+        lambda: _indices(lines.setting("start"), state_count),
+        reward.numbers,
+        probability.numbers,
+        lambda: _check_discount(discount),
+    )
+    actions, action_of = np.unique(action_of, return_inverse=True)
+    rows = gathered_rows(state_of, action_of, by_number=True)
+    # The files list every action, with probabilities of 0 where a state lacks it or is terminal.
+    offered = reduce_runs(np.logical_or, probability.numbers()[rows.outcomes] != 0, rows.start)
+    rows = _only(rows, offered & ~np.isin(rows.state, ends))
+    raise_faults(_idle_states(np.union1d(rows.state, ends[ends >= 0]), state_count, lines))
+    return Listing(
+        states=NumberedNames(state_count),
+        actions=list(map(str, actions.tolist())),
+        rows=rows,
+        successor=successor_of,
+        probability=probability,
+        reward=reward,
+        goal={"discount": discount.numbers(exact=True)[0]} if discount.texts else {},
+        start=sorted(set(start.tolist())),
+    )
+
+
+def _check_discount(discount: Column) -> None:
+    if discount.texts and not 0 <= discount.numbers(exact=True)[0] <= 1:
+        raise_faults([discount.fault(0, "the discount must be between 0 and 1", "write 90% as 0.9")])
+
+
+def _indices(column: Column, count: int, least: int = 0) -> Indices:
+    distinct = numbering()
+    codes = coded(column.texts, distinct)
+    values = [int(text) if text.isdecimal() and len(text) < 12 else numeral(text) for text in distinct]
+    fitting = [value if isinstance(value, int) and least <= value < count else -2 for value in values]
+    indices: Indices = np.array(fitting, np.int64)[codes]
+    fix = f"they count from 0 to {count - 1}; a line reads 'transition state action next reward probability'"
+    raise_faults(
+        column.fault(entry, f"there is no {column.called} '{column.texts[entry][:40]}'", fix)
+        for entry in np.flatnonzero(indices == -2)
+    )
+    return indices
+
+
+def _only(rows: Rows, kept: Flags) -> Rows:
+    start, picked = pick_runs(rows.start, np.flatnonzero(kept))
+    return Rows(rows.state[kept], rows.action[kept], start, rows.outcomes[picked])
+
+
+def _idle_states(busy: Indices, count: int, lines: "_Lines") -> Iterator[Fault]:
+    for state in np.setdiff1d(np.arange(min(count, len(busy) + 20)), busy):
+        cause = f"state {state} has no transitions, and is not terminal"
+        yield lines.setting("numStates").fault(0, cause, "add it to the line 'end', or correct numStates")
+
+
+class _Lines:
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        text = re.sub("#.*", "", source.text) if "#" in source.text else source.text
+        if separator := _OTHER_SEPARATOR.search(text, 0, 100_000):
+            text = text.replace(separator[1], " ")
+        self._lines = text.replace('"', " ").split("\n")
+        self._is_transition = bytearray(map(str.startswith, self._lines, repeat("transition ")))
+        self._settings: dict[str, int] = {}
+        raise_faults(self._sort_other_lines())
+
+    def setting(self, keyword: str) -> Column:
+        """The words after a keyword; none where the file leaves it out."""
+        line = self._settings.get(keyword)
+        words = [] if line is None else self._words(line)[1:]
+        called = "state" if keyword in ("start", "end") else keyword
+        return Column(called, words, lambda entry: self._position(line or 0, entry + 1))
+
+    def count(self, keyword: str) -> int:
+        column = self.setting(keyword)
+        if not column.texts:
+            raise refusal(f"the file does not give {keyword}", f"add '{keyword} N'", self._source.position())
+        if not isinstance(count := numeral(column.texts[0]), int) or count < 1:
+            raise refusal(f"{keyword} must be a whole number above 0", "correct it", column.locate(0))
+        return count if keyword == "numStates" else min(count, 2**62)
+
+    def transitions(self) -> list[Column]:
+        texts: list[list[str]] = [[] for _ in _TRANSITION]
+        width, lines = len(_TRANSITION) + 1, compress(self._lines, self._is_transition)
+        while block := list(islice(lines, _BLOCK)):
+            words = " ".join(block).split()
+            if len(words) != width * len(block) or set(map(str.lower, set(words[::width]))) != {"transition"}:
+                raise_faults(self._misshapen(width))
+            for place, column in enumerate(texts, 1):
+                column += words[place::width]
+        numbers = np.flatnonzero(np.frombuffer(self._is_transition, bool))
+
+        def column_at(place: int) -> Column:
+            return Column(
+                _TRANSITION[place], texts[place], lambda entry: self._position(numbers[entry], place + 1)
+            )
+
+        return list(map(column_at, range(len(_TRANSITION))))
+
+    def _sort_other_lines(self) -> Iterator[Fault]:
+        """Note where each setting stands. Lines above the first of them are titles."""
+        for line in np.flatnonzero(~np.frombuffer(self._is_transition, bool)).tolist():
+            if not (words := self._words(line)):
+                continue
+            keyword = _BY_LOWER_CASE.get(words[0].lower().rstrip(":"))
+            if keyword == "transition":
+                self._is_transition[line] = True
+            elif keyword in self._settings:
+                cause = f"{keyword} is already given on line {self._settings[keyword] + 1}"
+                yield Fault(cause, "keep one of them", self._position(line, 0))
+            elif keyword in ("numStates", "numActions", "discount") and len(words) != 2:
+                yield Fault(f"{keyword} takes one number", f"write '{keyword} N'", self._position(line, 0))
+            elif keyword:
+                self._settings[keyword] = line
+            elif words not in (["episodic"], ["continuing"]) and not self._is_title(words):
+                cause = f"a line cannot begin with '{words[0][:40]}'"
+                yield Fault(cause, suggestion(words[0], _KEYWORDS), self._position(line, 0))
+
+    def _is_title(self, words: list[str]) -> bool:
+        is_misspelt = suggestion(words[0], _KEYWORDS).endswith("?") and numeral(words[-1]) is not None
+        return not self._settings and not is_misspelt
+
+    def _misshapen(self, width: int) -> Iterator[Fault]:
+        for line in compress(range(len(self._lines)), self._is_transition):
+            if (found := len(self._lines[line].split())) != width:
+                fix = "write 'transition state action next reward probability'"
+                yield Fault(
+                    f"a transition has {width - 1} numbers, not {found - 1}", fix, self._position(line, 0)
+                )
+
+    def _words(self, line: int) -> list[str]:
+        return plain_minus(self._lines[line]).split()
+
+    def _position(self, line: int | np.integer, word: int) -> Position:
+        found = next(islice(re.finditer(r"\S+", self._lines[line]), word, None), None)
+        place = self._source.position(int(line) + 1)
+        return replace(place, column=found.start() + 1, width=len(found[0])) if found else place

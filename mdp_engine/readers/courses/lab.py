@@ -1,0 +1,136 @@
+"""The semicolon-delimited table: `state;Reward;#Actions;Action1,#transitions,State1a,Prob1a,...;...`."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from mdp_engine.model.arrays import Indices, owners, starts_from
+from mdp_engine.model.errors import Fault, raise_faults, refusal
+from mdp_engine.model.limits import Limits
+from mdp_engine.model.names import ListedNames
+from mdp_engine.readers.columns import Column, coded, numbering, together
+from mdp_engine.readers.courses.lab_fields import LabFields, split_fields
+from mdp_engine.readers.courses.spelling import respelled
+from mdp_engine.readers.listing import Listing, Rows, rows_as_listed
+from mdp_engine.readers.schema import validator
+from mdp_engine.readers.sources import Source
+
+FORMAT_LINE = "state;Reward;#Actions;Action1,#transitions,State1a,Prob1a,State1b,Prob1b;Action2,..."
+_LEADING_FIELDS = ("state's name", "reward", "number of actions")
+
+
+def read_lab(source: Source, limits: Limits) -> Listing:
+    limits.check("transitions", (source.text.count(",") - source.text.count(";")) // 2, source.position())
+    fields = split_fields(source)
+    if not len(fields.words):
+        raise refusal(
+            "no line of this file describes a state", f"write each as {FORMAT_LINE}", source.position()
+        )
+    sizes, line = np.diff(fields.field_start), owners(fields.line_start)
+    place = np.arange(len(line)) - fields.line_start[line]
+    raise_faults(_misshapen(fields, sizes, line, place))
+
+    def column(called: str, words: Indices) -> Column:
+        return Column(called, fields.texts(words), lambda entry: fields.position(words[entry]))
+
+    is_action = place >= len(_LEADING_FIELDS)
+    first_word, action_word = fields.field_start[fields.line_start[:-1]], fields.field_start[:-1][is_action]
+    states, actions = column("state", first_word), column("action", action_word)
+    action_counts = column("count", fields.field_start[fields.line_start[:-1] + 2])
+    together(
+        partial(
+            _check_action_counts, states, action_counts, np.diff(fields.line_start) - len(_LEADING_FIELDS)
+        ),
+        partial(_check_transition_counts, actions, column("count", action_word + 1), sizes[is_action] - 2),
+    )
+    names, lengths = numbering(), sizes[is_action] // 2 - 1
+    rows = rows_as_listed(line[is_action], coded(actions.texts, names), lengths)
+    target_word = np.repeat(action_word + 2 - 2 * starts_from(lengths)[:-1], lengths) + 2 * rows.outcomes
+    probability, reward = respelled(
+        [column("probability", target_word + 1), _rewards(fields)], usual_mark=","
+    )
+    successor, *_ = together(
+        lambda: column("next state", target_word).found_in(states.declared(), "give it a line of its own"),
+        lambda: raise_faults(_repeated_actions(rows, states, actions)),
+        probability.numbers,
+        reward.numbers,
+    )
+    return Listing(
+        states=ListedNames(states.texts),
+        actions=list(names),
+        rows=rows,
+        successor=successor,
+        probability=probability,
+        state_reward=reward,
+    )
+
+
+def _rewards(fields: LabFields) -> Column:
+    """The field holds nothing but the reward, so a comma in it is a decimal comma."""
+    first, last = (fields.field_start[fields.line_start[:-1] + place] for place in (1, 2))
+    texts = fields.texts(first)
+    for line in np.flatnonzero(last - first == 2).tolist():
+        texts[line] += "," + fields.words[first[line] + 1]
+    return Column("reward", texts, lambda entry: fields.position(first[entry]))
+
+
+def _misshapen(fields: LabFields, sizes: Indices, line: Indices, place: Indices) -> Iterator[Fault]:
+    """The faults against the schema. It looks only at lengths, so one line can stand for all of its shape."""
+    shape = np.minimum(sizes, 100) * 4 + np.minimum(place, 3)
+    field_counts = np.minimum(np.diff(fields.line_start), 100)
+    samples = {*line[np.unique(shape, return_index=True)[1]], *np.unique(field_counts, return_index=True)[1]}
+    for sample in sorted(samples):
+        parsed = fields.line(sample)
+        for error in validator("lab").iter_errors([parsed]):
+            at = error.instance_path[1] if len(error.instance_path) > 1 else None
+            position = fields.position(fields.field_start[fields.line_start[sample] + (at or 0)])
+            yield Fault(_misshape(parsed, at), f"write the line as {FORMAT_LINE}", position)
+
+
+def _misshape(line: list[list[str]], at: int | None) -> str:
+    if at is None:
+        return "this line lacks a state's name, its reward or its number of actions"
+    if at < len(_LEADING_FIELDS):
+        return f"the {_LEADING_FIELDS[at]} '{','.join(line[at])[:60]}' has a comma in it"
+    return f"the action '{','.join(line[at])}' needs a count, and at least one next state and probability"
+
+
+def _miscounted(counts: Column, found: Indices, each: int) -> Indices:
+    distinct = numbering()
+    codes = coded(counts.texts, distinct)
+    wholes = [text.removesuffix(".0") for text in distinct]
+    stated = np.array([int(text) if text.isdecimal() and len(text) < 12 else -1 for text in wholes], np.int64)
+    return np.flatnonzero(stated[codes] * each != found)
+
+
+def _check_action_counts(states: Column, counts: Column, found: Indices) -> None:
+    raise_faults(
+        counts.fault(
+            line,
+            f"the state '{states.texts[line]}' gives '{counts.texts[line]}' as its number of actions, "
+            f"but has {found[line]}",
+            "correct the count, or put a semicolon between actions",
+        )
+        for line in _miscounted(counts, found, 1)
+    )
+
+
+def _check_transition_counts(actions: Column, counts: Column, found: Indices) -> None:
+    raise_faults(
+        counts.fault(
+            row,
+            f"the action '{actions.texts[row]}' gives '{counts.texts[row]}' as its number of transitions, "
+            f"but has {found[row] // 2}{' and a half' * (found[row] % 2)}",
+            "correct the count; a transition is a next state and a probability, written with a decimal point",
+        )
+        for row in _miscounted(counts, found, 2)
+    )
+
+
+def _repeated_actions(rows: Rows, states: Column, actions: Column) -> Iterator[Fault]:
+    pair = rows.state.astype(np.int64) << 32 | rows.action
+    order = np.argsort(pair, kind="stable")
+    for row in order[1:][np.diff(pair[order]) == 0]:
+        cause = f"the state '{states.texts[rows.state[row]]}' has the action '{actions.texts[row]}' twice"
+        yield actions.fault(row, cause, "rename one, or list all of its transitions together")

@@ -1,0 +1,129 @@
+"""NYU's node files: `A = 7`, `A : [B, C]` and `A % .8`, in any order."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from fractions import Fraction
+
+import numpy as np
+
+from mdp_engine.model.errors import Fault, raise_faults, refusal
+from mdp_engine.model.limits import Limits
+from mdp_engine.model.names import ListedNames
+from mdp_engine.readers.columns import Column, coded, numbering, together
+from mdp_engine.readers.courses.spelling import respelled
+from mdp_engine.readers.courses.words import Words, meaningful_lines
+from mdp_engine.readers.listing import Listing, rows_as_listed
+from mdp_engine.readers.sources import Source
+
+CHANCE = "chance"
+"""The only action of a node that leaves no choice."""
+
+_LINE = re.compile(r"([^=:%\[\],]++)([=:%])\s*+")
+_STATEMENT = re.compile(r"[^=:%\[\],]++(:\s*+\[|[=%]\s*+[-+\u2212\u2013]?[.,]?\d)")
+_WORDS = {
+    "=": re.compile(r"\S.*"),
+    ":": re.compile(r"[^\s,\[\]](?:[^,\[\]]*[^\s,\[\]])?"),
+    "%": re.compile(r"[^\s,]+(?:,\d+(?![\d.,]))?"),
+}
+_CALLED = {"=": "reward", ":": "edges", "%": "probabilities"}
+_EXAMPLE = "write 'A = 7' for a reward, 'A : [B, C]' for edges, or 'A % .2 .8' for probabilities"
+
+
+@dataclass
+class _Nodes:
+    """For each sign, all of its words, and which of them belong to each node."""
+
+    source: Source
+    words: dict[str, Words]
+    spans: dict[str, dict[str, range]] = field(default_factory=lambda: {sign: {} for sign in _WORDS})
+    offsets: dict[tuple[str, str], int] = field(default_factory=dict)
+
+    def read(self) -> Iterator[Fault]:
+        text = self.source.text
+        for begins, ends in meaningful_lines(self.source):
+            if not self.offsets and not _STATEMENT.match(text, begins, ends):
+                continue  # A title.
+            line = _LINE.match(text, begins, ends)
+            rest = text[line.end() : ends] if line else ""
+            if not (line and rest) or (line[2] == ":") != (rest[0] + rest[-1] == "[]"):
+                yield Fault("cannot read this line", _EXAMPLE, self.source.position_at(begins, ends - begins))
+                continue
+            name, sign = line[1].strip(), line[2]
+            if name in self.spans[sign]:
+                cause = f"the node '{name}' already has its {_CALLED[sign]}"
+                yield Fault(cause, "keep one of the two lines", self.source.position_at(begins, len(name)))
+            words, first = self.words[sign], len(self.words[sign].texts)
+            for word in _WORDS[sign].finditer(text, line.end(), ends):
+                words.take(word, 0)
+            self.spans[sign][name], self.offsets[name, sign] = range(first, len(words.texts)), begins
+
+    def mismatches(self, chances: Column) -> Iterator[Fault]:
+        for name, span in self.spans["%"].items():
+            edges = len(self.spans[":"].get(name, ()))
+            if not edges or len(span) not in (1, edges):
+                cause = f"the node '{name}' has {len(span)} probabilities for {edges} edges"
+                fix = "give one for each edge, or a single one for a decision"
+                yield Fault(cause, fix, self.source.position_at(self.offsets[name, "%"], len(name)))
+            elif len(span) == 1 and not 0 <= chances.numbers()[span[0]] <= 1:
+                yield chances.fault(
+                    span[0], f"the probability of '{name}' is not from 0 to 1", "write 80% as .8"
+                )
+
+
+def read_nyu(source: Source, limits: Limits) -> Listing:
+    called = {"=": "reward", ":": "edge", "%": "probability"}
+    nodes = _Nodes(source, {sign: Words(source, called[sign]) for sign in _WORDS})
+    raise_faults(nodes.read())
+    if not nodes.offsets:
+        raise refusal("no line of this file describes a node", _EXAMPLE, source.position())
+    states = {name: state for state, name in enumerate(dict.fromkeys(name for name, _ in nodes.offsets))}
+    rewards, chances = respelled([nodes.words["="].column(), nodes.words["%"].column()], usual_mark=",")
+    edge_target, *_ = together(
+        lambda: nodes.words[":"].column().found_in(states, "give it a line such as 'NAME = 0'"),
+        lambda: raise_faults(nodes.mismatches(chances)),
+        rewards.numbers,
+        chances.numbers,
+    )
+    typed = chances.numbers(exact=True)
+    rows, edge_of_outcome, probability = [], [], Words(source, "probability")
+    for name, edges in nodes.spans[":"].items():
+        span, offset = nodes.spans["%"].get(name, range(0)), nodes.offsets.get((name, "%"), 0)
+        if len(edges) > 1 and len(span) == len(edges):
+            actions = [
+                (CHANCE, {edge: chances.texts[entry] for edge, entry in zip(edges, span, strict=True)})
+            ]
+        else:
+            success = Fraction(typed[span[0]] if span else 1)
+            limits.check(
+                "transitions", len(edge_of_outcome) + len(edges) ** (1 + (success != 1)), source.position()
+            )
+            actions = _decisions(edges, nodes.words[":"].texts, success)
+        for action, outcomes in actions:
+            rows.append((states[name], action, len(outcomes)))
+            edge_of_outcome += outcomes
+            probability.texts += outcomes.values()
+            probability.offsets += [offset] * len(outcomes)
+    state, action_names, lengths = zip(*rows, strict=True) if rows else [()] * 3
+    names = numbering()
+    listed = rows_as_listed(state, coded(action_names, names), lengths)
+    own = [rewards.texts[nodes.spans["="][name][0]] if name in nodes.spans["="] else "0" for name in states]
+    return Listing(
+        states=ListedNames(list(states)),
+        actions=list(names),
+        rows=listed,
+        successor=edge_target[np.array(edge_of_outcome, np.int64)],
+        probability=probability.column(),
+        state_reward=Column("reward", own, lambda _: source.position()),
+    )
+
+
+def _decisions(edges: range, targets: list[str], success: Fraction) -> list[tuple[str, dict[int, str]]]:
+    """An action for each different target: its edge gets `success`, and the other edges share the rest."""
+    if len(edges) <= 1:
+        return [(targets[edge], {edge: "1"}) for edge in edges]
+    aimed: dict[str, int] = {}
+    for edge in edges:
+        aimed.setdefault(targets[edge], edge)
+    missed = dict.fromkeys(edges if success != 1 else (), str((1 - success) / (len(edges) - 1)))
+    return [(target, missed | {edge: str(success)}) for target, edge in aimed.items()]

@@ -1,0 +1,42 @@
+"""Words picked out of a text by a pattern, for the formats that are read a line at a time."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from mdp_engine.readers.columns import Column
+from mdp_engine.readers.sources import Source
+
+
+@dataclass
+class Words:
+    """Gathers a column, and each entry's offset in the source."""
+
+    source: Source
+    called: str
+    texts: list[str] = field(default_factory=list)
+    offsets: list[int] = field(default_factory=list)
+
+    def add(self, text: str, offset: int) -> None:
+        self.texts.append(text)
+        self.offsets.append(offset)
+
+    def take(self, match: re.Match[str], group: int) -> None:
+        self.add(match[group], match.start(group))
+
+    def column(self) -> Column:
+        return Column(
+            self.called,
+            self.texts,
+            lambda entry: self.source.position_at(self.offsets[entry], len(self.texts[entry])),
+        )
+
+
+def meaningful_lines(source: Source) -> Iterator[tuple[int, int]]:
+    """Where each line's content begins and ends, without comments and what a spreadsheet adds around it."""
+    offset = 0
+    for line in source.lines:
+        content = line.partition("#")[0].rstrip(' \t\u00a0;,"')
+        if bare := content.lstrip(' \t\u00a0;,"'):
+            yield offset + len(content) - len(bare), offset + len(content)
+        offset += len(line) + 1

@@ -1,0 +1,157 @@
+"""A grid's `map` and `legend`: which symbol is where, and what each means."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from itertools import chain, islice
+from typing import NamedTuple
+
+import numpy as np
+
+from mdp_engine.model.arrays import Indices
+from mdp_engine.model.builder import LARGEST_NUMBER
+from mdp_engine.model.errors import Fault, Position, listing, raise_faults, refusal
+from mdp_engine.model.limits import Limits
+from mdp_engine.readers.columns import coded, numbering
+from mdp_engine.readers.nodes import Node
+from mdp_engine.readers.numerals import numeral
+from mdp_engine.readers.params import Names, flag_of, number_of
+
+_COMMENTED_WALL = re.compile(
+    r"^ +#\s*:\s*(\{.*\}\s*|\n +(wall|reward|terminal|start|teleport):.*)$", re.MULTILINE
+)
+
+
+class Meaning(NamedTuple):
+    reward: int | Fraction | None = None
+    terminal: bool = False
+    wall: bool = False
+    start: bool = False
+    teleport: int = -1
+    """The cell, counted row by row, where whoever lands here is put."""
+
+
+_BUILT_IN = {".": Meaning(), "_": Meaning(), "#": Meaning(wall=True), "S": Meaning(start=True)}
+
+
+@dataclass(frozen=True, eq=False)
+class Map:
+    node: Node
+    symbols: dict[str, int]
+    cells: Indices
+    """(rows, columns): each cell's symbol."""
+
+    def meanings(self, legend: Node | None, params: Names, exact: bool) -> list[Meaning]:
+        """What each of `symbols` means."""
+        if legend and (comment := _COMMENTED_WALL.search(legend.source.text)):
+            position = legend.source.position_at(comment.start() + comment[0].index("#"))
+            raise refusal("YAML reads this as a comment", "write the symbol in quotes: '#': ...", position)
+        known = _BUILT_IN | {
+            name: self._entry(entry, params, exact) for name, entry in (legend.items() if legend else ())
+        }
+        meanings = {symbol: known.get(symbol) or _prize(symbol) for symbol in self.symbols}
+        raise_faults(self._unknown(symbol, list(known)) for symbol in meanings if meanings[symbol] is None)
+        found = [meaning for meaning in meanings.values() if meaning is not None]
+        for symbol, meaning in zip(self.symbols, found, strict=True):
+            target = found[self.cells.flat[meaning.teleport]]
+            if legend and meaning.teleport >= 0 and (target.wall or target.teleport >= 0):
+                cause = "a teleport cannot lead to a wall or to another teleport"
+                raise legend[symbol]["teleport"].error(cause, "name the cell where the move ends")
+        return found
+
+    def _entry(self, entry: Node, params: Names, exact: bool) -> Meaning:
+        reward = number_of(entry["reward"], params, exact) if "reward" in entry else None
+        terminal, wall, start = (flag_of(entry.get(key), params) for key in ("terminal", "wall", "start"))
+        if (wall and (terminal or start or reward or "teleport" in entry)) or (
+            "teleport" in entry and (terminal or start)
+        ):
+            cause = "nobody stands on a wall or a teleport, so its other keys cannot apply"
+            raise entry.error(cause, "a wall takes no other key, and a teleport only a reward")
+        is_used = "teleport" in entry and entry.path[-1] in self.symbols
+        return Meaning(reward, terminal, wall, start, self._only_cell(entry["teleport"]) if is_used else -1)
+
+    def _only_cell(self, symbol: Node) -> int:
+        count = self._census[1][self.symbols[symbol.text]] if symbol.text in self.symbols else 0
+        if count != 1:
+            cause = f"a teleport needs one cell to lead to, and the map has {count} marked '{symbol.text}'"
+            raise symbol.error(cause, "give its destination a symbol of its own")
+        return int(self._census[0][self.symbols[symbol.text]])
+
+    @cached_property
+    def _census(self) -> tuple[Indices, Indices]:
+        """Each symbol's first cell, and how many it has."""
+        return np.unique(self.cells, return_index=True, return_counts=True)[1:]
+
+    def _unknown(self, symbol: str, known: list[str]) -> Fault:
+        row, column = divmod(int(self._census[0][self.symbols[symbol]]), self.cells.shape[1])
+        fix = f"add it to the legend, or use a number or one of {listing(known)}"
+        return Fault(f"the map's symbol '{symbol[:40]}' has no meaning", fix, _place(self.node, row, column))
+
+
+def read_map(node: Node, limits: Limits) -> Map:
+    texts = [text for text in _lines(node) if text]
+    if not texts:
+        raise node.error("the map has no cells", "put its rows on the lines after 'map: |'")
+    if node.is_text and "\n" not in node.value.strip():
+        _check_single_row(node)
+    spaced = any(len(text.split(None, 1)) > 1 for text in texts)
+    width = len(texts[0].split() if spaced else texts[0])
+    limits.check("states", len(texts) * width, node.source.position())
+    rows = [text.split() for text in texts] if spaced else texts
+    raise_faults(_ragged(node, [len(row) for row in rows], spaced))
+    symbols = numbering()
+    cells = coded(chain.from_iterable(rows), symbols).reshape(len(rows), width)
+    return Map(node, dict(symbols), cells)
+
+
+def _lines(node: Node) -> list[str]:
+    return [line.strip() for line in (node.value if node.is_list else node.value.split("\n"))]
+
+
+def _prize(symbol: str) -> Meaning | None:
+    reward = numeral(symbol)
+    return None if reward is None or abs(reward) > LARGEST_NUMBER else Meaning(reward, terminal=True)
+
+
+def _check_single_row(node: Node) -> None:
+    """Without a `|`, YAML joins the rows into one, and takes a wall for the start of a comment."""
+    position, row = node.position, node.value.strip()
+    if node.style == "|":
+        return
+    if node.style == ">" or (row not in position.text and "\\" not in position.text):
+        if not any(row in line for line in node.source.lines[position.line : position.line + 1]):
+            raise node.error("YAML joins these rows into one", "write 'map: |', with the rows below it")
+    elif not node.style:
+        after = position.text[position.column - 1 + len(row) :].split()
+        below = "".join(node.source.lines[position.line : position.line + 1])
+        for cells in (after, below.split() if below.startswith(" ") else []):
+            if (
+                cells
+                and cells[0].startswith("#")
+                and all(len(c) == 1 or _prize(c) or not c.strip("#._S") for c in cells)
+            ):
+                raise node.error(
+                    "YAML takes the wall # for a comment", "write 'map: |', with the rows below it"
+                )
+
+
+def _ragged(node: Node, lengths: list[int], spaced: bool) -> Iterator[Fault]:
+    usual = lengths[int(np.argmax(np.bincount(lengths)[lengths]))]
+    fix = "give every row as many cells" + ("" if spaced else "; without spaces, each character is a cell")
+    for row, length in enumerate(lengths):
+        if length != usual:
+            cause = f"this row has {length} cell{'s' * (length != 1)}, but row {lengths.index(usual) + 1} has {usual}"
+            yield Fault(cause, fix, _place(node, row, 0))
+
+
+def _place(node: Node, row: int, column: int) -> Position:
+    lines = _lines(node)
+    index = [index for index, line in enumerate(lines) if line][row]
+    if node.style != "|":
+        return node[index].position if node.is_list else node.position
+    line = node.position.line + 1 + index
+    pattern = r"\S+" if any(len(text.split(None, 1)) > 1 for text in lines) else r"\S"
+    cell = next(islice(re.finditer(pattern, node.source.position(line).text), column, None), None)
+    return node.source.position(line, cell.start() + 1, len(cell[0])) if cell else node.position

@@ -1,0 +1,100 @@
+"""What every table of transitions is parsed into: rows of outcomes, with their numbers still as typed."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mdp_engine.model.arrays import Indices, Numbers, pick_runs, starts_from
+from mdp_engine.model.builder import Draft, build
+from mdp_engine.model.errors import raise_faults
+from mdp_engine.model.goal import Goal
+from mdp_engine.model.model import Model, Start
+from mdp_engine.model.names import Names
+from mdp_engine.readers.columns import Column
+from mdp_engine.readers.params import unknown_params
+from mdp_engine.readers.world import Definition, Settings
+
+
+class Rows(NamedTuple):
+    state: Indices
+    action: Indices
+    start: Indices
+    """(rows + 1,): where each row's outcomes begin, among `outcomes`."""
+    outcomes: Indices
+    """The entries of the file's columns, row by row."""
+
+
+def rows_as_listed(state: Any, action: Any, lengths: Any) -> Rows:
+    """For a format that gives each action's outcomes together."""
+    start = starts_from(np.asarray(lengths, np.int64))
+    return Rows(np.asarray(state, np.int32), np.asarray(action, np.int32), start, np.arange(start[-1]))
+
+
+def gathered_rows(state: Indices, action: Indices, by_number: bool = False) -> Rows:
+    """For a format that gives each outcome its state and action, in any order.
+
+    A state's actions keep the order in which they first appear, or go `by_number`.
+    """
+    pair = state.astype(np.int64) << 32 | action
+    outcomes = np.argsort(pair, kind="stable")
+    start = np.append(np.flatnonzero(np.diff(pair[outcomes], prepend=-1)), len(pair))
+    first = outcomes[start[:-1]]
+    if not by_number:
+        order = np.lexsort((first, state[first]))
+        start, picked = pick_runs(start, order)
+        first, outcomes = first[order], outcomes[picked]
+    return Rows(state[first], action[first], start, outcomes)
+
+
+def equally_likely(states: Indices, exact: bool) -> Start:
+    return Start(states, np.full(len(states), Fraction(1, len(states)) if exact else 1 / len(states)))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Listing(Definition):
+    """A state without rows is terminal."""
+
+    states: Names
+    actions: Sequence[str]
+    rows: Rows
+    successor: Indices
+    probability: Column
+    reward: Column | None = None
+    state_reward: Column | None = None
+    name: str = "model"
+    goal: Mapping[str, Any] = field(default_factory=dict)
+    """The fields of `Goal` that the file sets."""
+    start: Sequence[int] = ()
+    notes: Sequence[str] = ()
+
+    def compile(self, settings: Settings) -> Model:
+        raise_faults(unknown_params(settings.params, []))
+        goal = Goal(**{**self.goal, **settings.chosen_goal()}).model_fields(settings.exact)
+        start = equally_likely(np.array(self.start), settings.exact) if self.start else None
+        return self.built(settings, name=self.name, start=start, notes=self.notes, **goal)
+
+    def built(self, settings: Settings, **fields: Any) -> Model:
+        entries, exact = self.rows.outcomes, settings.exact
+        reward = _unless_all_zero(self.reward, exact)
+        draft = Draft(
+            states=self.states,
+            actions=self.actions,
+            state_of_row=self.rows.state,
+            action_of_row=self.rows.action,
+            start=self.rows.start,
+            successor=self.successor[entries],
+            probability=self.probability.numbers(exact)[entries],
+            reward=None if reward is None else reward[entries],
+            state_reward=_unless_all_zero(self.state_reward, exact),
+            locate=lambda outcome: self.probability.locate(int(entries[outcome])),
+            slack=lambda outcomes: self.probability.slack(entries[outcomes]),
+        )
+        return build(draft, normalize=settings.normalize, limits=settings.limits, **fields)
+
+
+def _unless_all_zero(column: Column | None, exact: bool) -> Numbers | None:
+    numbers = column.numbers(exact) if column else None
+    return numbers if numbers is not None and (numbers != 0).any() else None

@@ -1,0 +1,107 @@
+"""From a path, standard input or a bundled name to a `World`, whatever its format."""
+
+import os
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path, PurePath
+from typing import Any
+
+from mdp_engine.model.errors import Position, refusal, suggestion
+from mdp_engine.readers.bundled import bundled_worlds
+from mdp_engine.readers.common import name_of
+from mdp_engine.readers.formats import FORMATS, detect
+from mdp_engine.readers.nodes import read_yaml
+from mdp_engine.readers.numerals import numeral
+from mdp_engine.readers.schema import check_schema, kind_of
+from mdp_engine.readers.sources import STANDARD_INPUT, Source, collector_paused, decode, label_of, read_bytes
+from mdp_engine.readers.world import Settings, World
+
+_KINDS = ("table", "grid", "rules")
+_MODULES = {
+    **{kind: kind for kind in _KINDS},
+    **{course: f"courses.{course}" for course in ("lab", "cs747", "nyu", "utdallas")},
+    "csv": "courses.csv_table",
+    "npz": "npz",
+}
+_ZIP_SIGNATURE = b"PK\x03\x04"
+_GOAL_REMARK = re.compile(r"mdp-engine:((?: +\w+=[\w./+-]+)+)")
+
+
+def read_world(source: str | os.PathLike[str], settings: Settings, input_format: str | None = None) -> World:
+    """Read a path, `-` for standard input, or a bundled world's name. A file wins over a bundled name."""
+    if input_format not in (None, *FORMATS, *_KINDS):
+        raise refusal(f"there is no input format '{input_format}'", suggestion(str(input_format), FORMATS))
+    source = source if source == STANDARD_INPUT else _located(source)
+    file, data = label_of(source), read_bytes(source, settings.limits)
+    if input_format == "npz" or (input_format is None and data.startswith(_ZIP_SIGNATURE)):
+        stored = _reader("npz")(file, data, settings.limits)
+        world = World(stored.model.name, "", "npz", stored)
+    else:
+        text = decode(file, data)
+        del data
+        world = read_text(text, settings, input_format)
+    return replace(world, settings=settings, path=None if source == STANDARD_INPUT else file)
+
+
+def read_text(source: Source, settings: Settings, input_format: str | None = None) -> World:
+    found = input_format or detect(source)
+    if found in ("yaml", *_KINDS):
+        root = read_yaml(source, settings.limits)
+        kind = kind_of(root, _KINDS)
+        check_schema(root, kind)
+        return World(
+            name_of(root), root.value.get("description", "").strip(), kind, _reader(kind)(root), settings
+        )
+    with collector_paused():
+        listing = _reader(found)(source, settings.limits)
+    name = PurePath(source.file).stem
+    return World(
+        name,
+        "",
+        found,
+        replace(listing, name=name, goal={**_remarked_goal(source), **listing.goal}),
+        settings,
+    )
+
+
+def _reader(name: str) -> Callable[..., Any]:
+    """Imported on demand, so that a world pays for its own format only."""
+    reader: Callable[..., Any] = getattr(
+        import_module(f"mdp_engine.readers.{_MODULES[name]}"), f"read_{name}"
+    )
+    return reader
+
+
+def _located(source: str | os.PathLike[str]) -> str | os.PathLike[str]:
+    name = os.fspath(source)
+    if os.path.exists(name) and not os.path.isdir(name):  # noqa: PTH110, PTH112 (Path's raise on odd names.)
+        return source
+    bundled = bundled_worlds()
+    if name in bundled:
+        return bundled[name]
+    if os.path.isdir(name):  # noqa: PTH112
+        raise refusal("this is a folder, not a file", "name a file in it", Position(name))
+    folder = Path(name).parent
+    neighbours = [str(path) for path in folder.glob("*.*")] if os.path.isdir(folder) else []  # noqa: PTH112
+    nearest = suggestion(name, [*bundled, *neighbours])
+    fix = nearest if nearest.endswith("?") else "check the path; `mdp worlds` lists the bundled worlds"
+    raise refusal("there is no such file, and no bundled world of that name", fix, Position(name))
+
+
+def _remarked_goal(source: Source) -> dict[str, Any]:
+    """What `mdp convert` notes at the top of a format that has no place for it, such as the discount."""
+    if not (remark := _GOAL_REMARK.search(source.text, 0, 2000)):
+        return {}
+    goal: dict[str, Any] = {}
+    for key, _, text in (part.partition("=") for part in remark[1].split()):
+        number = numeral(text)
+        if key in ("criterion", "objective"):
+            goal[key] = text
+        elif (key == "discount" and number is not None) or (key == "horizon" and isinstance(number, int)):
+            goal[key] = number
+        else:
+            fix = "set discount=NUMBER, horizon=STEPS, criterion=average or objective=minimize"
+            raise refusal(f"cannot read '{key}={text}'", fix, source.position_at(remark.start()))
+    return goal
