@@ -65,7 +65,7 @@ def from_arrays(
         states=draft.states if states is None else ListedNames(_names(states, len(draft.states), "states")),
         actions=draft.actions if actions is None else _names(actions, len(draft.actions), "actions"),
     )
-    _check_rewards(draft)
+    check_rewards(draft)
     return build(draft, normalize=normalize, limits=limits, name=name, **goal)
 
 
@@ -238,7 +238,7 @@ def _names(given: Any, count: int, called: str) -> list[str]:
     return names
 
 
-def _check_rewards(draft: Draft) -> None:
+def check_rewards(draft: Draft) -> None:
     for rewards in (draft.reward, draft.row_reward, draft.state_reward):
         if rewards is None or not len(wrong := np.flatnonzero(~(np.abs(rewards) <= LARGEST_NUMBER))):
             continue

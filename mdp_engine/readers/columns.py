@@ -13,6 +13,7 @@ import numpy as np
 
 from mdp_engine.model.arrays import Indices, Numbers
 from mdp_engine.model.builder import LARGEST_NUMBER
+from mdp_engine.model.cells import from_text_cell
 from mdp_engine.model.errors import (
     MOST_FAULTS,
     Fault,
@@ -33,6 +34,14 @@ def numbering() -> defaultdict[Any, int]:
 
 def coded(texts: Iterable[Any], numbers: Mapping[Any, int]) -> Indices:
     return np.fromiter(map(numbers.__getitem__, texts), np.int32)
+
+
+def unguarded(names: Sequence[str]) -> Sequence[str]:
+    """Without the apostrophes that keep a spreadsheet from running them, unless two would then be one."""
+    if "'" not in "".join(names):
+        return names
+    bare = list(map(from_text_cell, names))
+    return bare if len(set(bare)) == len(names) else names
 
 
 def together(*steps: Callable[[], Any]) -> list[Any]:

@@ -37,7 +37,7 @@ def read_world(source: str | os.PathLike[str], settings: Settings, input_format:
     file, data = label_of(source), read_bytes(source, settings.limits)
     if input_format == "npz" or (input_format is None and data.startswith(_ZIP_SIGNATURE)):
         stored = _reader("npz")(file, data, settings.limits)
-        world = World(stored.model.name, "", "npz", stored)
+        world = World(stored.about["name"], "", "npz", stored)
     else:
         text = decode(file, data)
         del data

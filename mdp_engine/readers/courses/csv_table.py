@@ -10,7 +10,7 @@ from itertools import chain, islice
 from mdp_engine.model.errors import Fault, Position, raise_faults, refusal
 from mdp_engine.model.limits import Limits
 from mdp_engine.model.names import ListedNames
-from mdp_engine.readers.columns import Column, coded, numbering, together
+from mdp_engine.readers.columns import Column, coded, numbering, together, unguarded
 from mdp_engine.readers.courses.spelling import respelled
 from mdp_engine.readers.listing import Listing, gathered_rows
 from mdp_engine.readers.sources import Source
@@ -52,19 +52,13 @@ def read_csv(source: Source, limits: Limits) -> Listing:
         *(column.numbers for column in (probability, *reward)),
     )
     return Listing(
-        states=ListedNames(_as_written(list(states))),
-        actions=_as_written(list(actions)),
+        states=ListedNames(unguarded(list(states))),
+        actions=unguarded(list(actions)),
         rows=gathered_rows(state, action),
         successor=successor,
         probability=probability,
         reward=reward[0] if reward else None,
     )
-
-
-def _as_written(names: list[str]) -> list[str]:
-    """Without the apostrophe that keeps a spreadsheet from running a name, unless two would then be one."""
-    bare = [name[1:] if name[0] == "'" and name.lstrip("'")[:1] in tuple("=+-@") else name for name in names]
-    return bare if len(set(bare)) == len(names) else names
 
 
 def _unnamed(columns: dict[str, Column]) -> Iterator[Fault]:

@@ -9,7 +9,7 @@ from mdp_engine.model.arrays import Indices, owners, starts_from
 from mdp_engine.model.errors import Fault, raise_faults, refusal
 from mdp_engine.model.limits import Limits
 from mdp_engine.model.names import ListedNames
-from mdp_engine.readers.columns import Column, coded, numbering, together
+from mdp_engine.readers.columns import Column, coded, numbering, together, unguarded
 from mdp_engine.readers.courses.lab_fields import LabFields, split_fields
 from mdp_engine.readers.courses.spelling import respelled
 from mdp_engine.readers.listing import Listing, Rows, rows_as_listed
@@ -57,8 +57,8 @@ def read_lab(source: Source, limits: Limits) -> Listing:
         reward.numbers,
     )
     return Listing(
-        states=ListedNames(states.texts),
-        actions=list(names),
+        states=ListedNames(unguarded(states.texts)),
+        actions=unguarded(list(names)),
         rows=rows,
         successor=successor,
         probability=probability,

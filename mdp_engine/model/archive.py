@@ -1,0 +1,41 @@
+"""The layout of a `.npz` model, which its writer and its reader share."""
+
+from typing import Any
+
+FORMAT_VERSION = 1
+
+ARRAYS = {
+    "row_start": "i",
+    "action_of_row": "i",
+    "outcome_start": "i",
+    "successor": "i",
+    "probability": "f",
+    "reward": "f",
+    "state_reward": "f",
+}
+OPTIONAL_ARRAYS = {"opponent": "b", "start_states": "i", "start_probability": "f", "layout_cells": "i"}
+"""Each array's name and NumPy kind. Beside them stand `format_version`, and `about`: JSON in UTF-8 bytes."""
+
+
+def _record(**properties: Any) -> dict[str, Any]:
+    return {"type": "object", "required": list(properties), "properties": properties}
+
+
+_TEXT = {"type": "string"}
+_TEXTS = {"type": "array", "items": _TEXT}
+_AXIS = _record(name=_TEXT, labels=_TEXTS)
+_MOVE = {"type": "array", "items": {"type": "integer"}, "minItems": 2, "maxItems": 2}
+_LAYOUT = _record(
+    rows=_AXIS, columns=_AXIS, panels=_TEXTS, moves={"type": "object", "additionalProperties": _MOVE}
+)
+
+ABOUT_SCHEMA = _record(
+    name=_TEXT,
+    discount={"type": "number"},
+    horizon={"type": ["integer", "null"]},
+    criterion=_TEXT,
+    objective=_TEXT,
+    states={**_TEXTS, "type": ["array", "null"]},
+    actions=_TEXTS,
+    layout={**_LAYOUT, "type": ["object", "null"]},
+)

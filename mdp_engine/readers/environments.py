@@ -1,0 +1,89 @@
+"""Models from Gymnasium environments that publish their transitions, as its toy-text ones do."""
+
+import operator
+from collections.abc import Iterator, Mapping
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from mdp_engine.model.arrays import starts_from
+from mdp_engine.model.builder import Draft, build
+from mdp_engine.model.errors import refusal
+from mdp_engine.model.limits import Limits
+from mdp_engine.model.model import Criterion, Model, Objective, Start
+from mdp_engine.model.names import ListedNames
+from mdp_engine.model.tensors import END
+from mdp_engine.readers.arrays import check_rewards, goal_fields
+from mdp_engine.readers.columns import numbering
+
+_SHAPE = "P[state][action] must be a list of (probability, next state, reward, terminated)"
+
+
+def from_gymnasium(
+    env: Any,
+    *,
+    discount: float | Fraction = 1,
+    horizon: int | None = None,
+    criterion: Criterion = "total",
+    objective: Objective = "maximize",
+    normalize: bool = False,
+    limits: Limits | None = None,
+) -> Model:
+    """The model in `env.unwrapped.P`. An outcome marked `terminated` pays its reward and ends the episode.
+
+    Wrappers, a time limit among them, are not part of the model: pass `horizon` for one.
+    """
+    goal = goal_fields(discount, horizon, criterion, objective)
+    core = getattr(env, "unwrapped", env)
+    if not hasattr(core, "P"):
+        fix = "use one that has env.unwrapped.P, such as FrozenLake, Taxi or CliffWalking"
+        raise refusal("this environment does not publish its transitions", fix)
+    try:
+        draft = _draft(core.P)
+    except (TypeError, ValueError, KeyError, OverflowError) as error:
+        raise refusal(f"cannot read env.unwrapped.P ({type(error).__name__}: {error})", _SHAPE) from None
+    check_rewards(draft)
+    name = getattr(getattr(core, "spec", None), "id", type(core).__name__)
+    start = _start(getattr(core, "initial_state_distrib", None), len(draft.states))
+    return build(draft, normalize=normalize, limits=limits or Limits(), name=name, start=start, **goal)
+
+
+def _entries(table: Any) -> Iterator[tuple[Any, Any]]:
+    """Numbered entries go in the order of their numbers, so that a number is also an index."""
+    if not isinstance(table, Mapping):
+        return enumerate(table)
+    is_numbered = all(isinstance(key, int | np.integer) for key in table)
+    return iter(sorted(table.items(), key=operator.itemgetter(0)) if is_numbered else table.items())
+
+
+def _draft(table: Any) -> Draft:
+    states = {name: state for state, (name, _) in enumerate(_entries(table))}
+    if not states:
+        raise ValueError("it has no states")
+    actions = numbering()
+    rows, outcomes = [], []
+    for name, choices in _entries(table):
+        for action, listed in _entries(choices):
+            if len(listed):
+                rows.append((states[name], actions[str(action)], len(listed)))
+                outcomes += [(END if ends else states[after], p, r) for p, after, r, ends in listed]
+    state, action, lengths = np.array(rows, np.int32).reshape(-1, 3).T
+    successor, probability, reward = np.array(outcomes, float).reshape(-1, 3).T.copy()
+    return Draft(
+        states=ListedNames(list(map(str, states))),
+        actions=list(actions),
+        state_of_row=state,
+        action_of_row=action.copy(),
+        start=starts_from(lengths),
+        successor=successor.astype(np.int32),
+        probability=probability,
+        reward=reward,
+    )
+
+
+def _start(weights: Any, count: int) -> Start | None:
+    if np.shape(weights) != (count,) or not len(states := np.flatnonzero(np.asarray(weights) > 0)):
+        return None
+    chances = np.asarray(weights, float)[states]
+    return Start(states, chances / chances.sum())

@@ -1,0 +1,1 @@
+"""Models written out in the formats that other programs, and this one, read."""

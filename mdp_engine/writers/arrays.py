@@ -1,0 +1,69 @@
+"""A model as SciPy arrays, in the layouts that `from_arrays` reads."""
+
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from mdp_engine.model.arrays import Indices, Numbers, owners
+from mdp_engine.model.errors import refusal, suggestion
+from mdp_engine.model.model import NO_ACTION, Model
+from mdp_engine.model.tensors import END
+
+
+class Arrays(NamedTuple):
+    """If an episode can end, the last state is a further one that stays put and pays 0."""
+
+    P: Any
+    """A CSR array (rows, states) or, in the layout `ass`, a list of one (states, states) for each action."""
+    R: Numbers
+    """(rows,) or (states, actions): expected rewards, which under `minimize` are costs."""
+    discount: float
+    state_of_row: Indices | None = None
+    action_of_row: Indices | None = None
+
+
+def check_one_player(model: Model, target: str) -> None:
+    if model.opponent is not None and model.opponent.any():
+        raise refusal(f"{target} cannot hold a game: it has no second player", "convert to .npz, which can")
+
+
+def rows_by_action(model: Model) -> Indices:
+    """(states, actions): each action's row. One that a state lacks stands for its first, which changes no value."""
+    rows = np.repeat(model.row_start[:-1, np.newaxis], max(len(model.actions), 1), axis=1)
+    acting = np.flatnonzero(model.action_of_row != NO_ACTION)
+    rows[model.state_of_row[acting], model.action_of_row[acting]] = acting
+    return rows
+
+
+def arrays_of(model: Model, layout: Literal["rows", "ass"]) -> Arrays:
+    check_one_player(model, "a transition matrix")
+    if layout not in ("rows", "ass"):
+        raise refusal(f"there is no layout '{layout}'", suggestion(str(layout), ["rows", "ass"]))
+    shape = (model.row_count, model.state_count)
+    matrix = sparse.csr_array(
+        (model.probability.astype(float), model.successor, model.transition_start), shape, copy=True
+    )
+    reward, state, action = model.reward.astype(float), model.state_of_row.copy(), model.action_of_row.clip(0)
+    if ends := model.may_end.any():
+        matrix = sparse.block_array([[matrix, _ending(model)], [None, sparse.eye_array(1)]], format="csr")
+        reward, state, action = (
+            np.append(reward, 0),
+            np.append(state, model.state_count),
+            np.append(action, 0),
+        )
+    if layout == "rows":
+        return Arrays(matrix, reward, float(model.discount), state, action)
+    rows = rows_by_action(model)
+    rows = np.vstack([rows, np.full(rows.shape[1], model.row_count)]) if ends else rows
+    return Arrays([matrix[column] for column in rows.T], reward[rows], float(model.discount))
+
+
+def _ending(model: Model) -> Any:
+    """One column: each row's chance of ending the episode."""
+    outcomes = model.outcomes
+    ends = outcomes.successor == END
+    rows = owners(outcomes.start)[ends]
+    return sparse.csr_array(
+        (outcomes.probability[ends].astype(float), (rows, np.zeros_like(rows))), (model.row_count, 1)
+    )

@@ -1,0 +1,176 @@
+"""A model in the courses' formats: lab, CSV and CS747.
+
+None of them can end an episode on an outcome, so such outcomes lead to a further, terminal state.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import count, pairwise
+
+import numpy as np
+
+from mdp_engine.model.arrays import Flags, Indices, Numbers, owners, reduce_runs
+from mdp_engine.model.cells import as_text_cell
+from mdp_engine.model.errors import refusal
+from mdp_engine.model.model import NO_ACTION, Model
+from mdp_engine.model.tensors import END
+from mdp_engine.writers.numerals import decimal, goal_of
+
+_BLOCK = 100_000
+_ELSEWHERE = "convert to .yaml or .npz, which can hold it"
+_UNFIT_FOR_LAB = re.compile(r'^$|^[\s#]|^//|\s$|[;"\x00-\x1f]|\s#|mdp-engine:')
+_UNFIT_FOR_CSV = re.compile(r"^$|^\s|\s$|^# |[\r\0]|mdp-engine:")
+
+
+@dataclass(frozen=True)
+class _Flat:
+    """The outcomes of the rows that a format lists, each paying R(s) too."""
+
+    states: list[str]
+    """The model's and, if some outcome ends the episode, one more."""
+    actions: list[str]
+    """The model's and, lastly, the one by which a terminal state collects its reward."""
+    state: Indices
+    action: Indices
+    successor: Indices
+    probability: Numbers
+    reward: Numbers
+
+    def outcomes(self) -> Iterator[tuple[int, int, int, str, str]]:
+        for first in range(0, len(self.state), _BLOCK):
+            indices = (
+                column[first : first + _BLOCK].tolist()
+                for column in (self.state, self.action, self.successor)
+            )
+            numbers = (
+                map(decimal, column[first : first + _BLOCK].tolist())
+                for column in (self.probability, self.reward)
+            )
+            yield from zip(*indices, *numbers, strict=True)
+
+
+def csv_lines(model: Model, notes: list[str]) -> Iterator[str]:
+    # A CSV file knows a terminal state only as somewhere to go, and worth 0.
+    unreached = np.bincount(model.successor, minlength=model.state_count) == 0
+    flat = _flat(model, unreached, notes)
+    _check_names([*flat.states, *model.actions], _UNFIT_FOR_CSV, "CSV")
+    _note_lost_start(model, notes)
+    states, actions = (list(map(_csv_cell, names)) for names in (flat.states, flat.actions))
+    remark = _remark(goal_of(model), notes)
+    yield "state,action,next_state,probability,reward" + (f",{remark}" if remark else "")
+    padding = "," if remark else ""
+    for state, action, successor, probability, reward in flat.outcomes():
+        yield f"{states[state]},{actions[action]},{states[successor]},{probability},{reward}{padding}"
+
+
+def cs747_lines(model: Model, notes: list[str]) -> Iterator[str]:
+    flat = _flat(model, np.zeros(model.state_count, bool), notes)
+    numbered = all(name.isdecimal() and len(name) < 10 and name == str(int(name)) for name in model.actions)
+    actions = [int(name) for name in model.actions] if numbered else list(range(len(model.actions)))
+    if not numbered or flat.states[: model.state_count] != list(map(str, range(model.state_count))):
+        notes.append("CS747 has no names: states and actions are numbered from 0, in the model's order")
+    if remark := _remark({key: text for key, text in goal_of(model).items() if key != "discount"}, notes):
+        yield f"# {remark}"
+    ends = np.flatnonzero(np.bincount(flat.state, minlength=len(flat.states)) == 0).tolist()
+    yield f"numStates {len(flat.states)}"
+    yield f"numActions {max(actions, default=0) + 1}"
+    if model.start and len(model.start.states) == 1:
+        yield f"start {model.start.states[0]}"
+    else:
+        _note_lost_start(model, notes)
+    yield f"end {' '.join(map(str, ends or [-1]))}"
+    actions.append(0)
+    for state, action, successor, probability, reward in flat.outcomes():
+        yield f"transition {state} {actions[action]} {successor} {reward} {probability}"
+    yield f"mdptype {'episodic' if ends else 'continuing'}"
+    yield f"discount {decimal(model.discount)}"
+
+
+def lab_lines(model: Model, notes: list[str]) -> Iterator[str]:
+    _check_rewards_belong_to_states(model)
+    outcomes = model.outcomes
+    ends = model.may_end[model.action_of_row != NO_ACTION].any()
+    names = [*model.states, *([_end_state(model, notes)] if ends else [])]
+    _check_names([*names, *model.actions], _UNFIT_FOR_LAB, "a lab file")
+    _note_lost_start(model, notes)
+    states, actions = (list(map(_lab_word, group)) for group in (names, model.actions))
+    if remark := _remark(goal_of(model), notes):
+        yield f"# {remark}"
+    for state, (first, last) in enumerate(pairwise(model.row_start.tolist())):
+        rows = range(0) if model.terminal[state] else range(first, last)
+        fields = [states[state], decimal(model.reward[first]), str(len(rows))]
+        for row in rows:
+            span = slice(outcomes.start[row], outcomes.start[row + 1])
+            pairs = zip(outcomes.successor[span].tolist(), outcomes.probability[span].tolist(), strict=True)
+            listed = [f"{states[successor]},{decimal(chance)}" for successor, chance in pairs]
+            fields.append(f"{actions[model.action_of_row[row]]},{len(listed)},{','.join(listed)}")
+        yield ";".join(fields)
+    if ends:
+        yield f"{states[END]};0;0"
+
+
+def _flat(model: Model, must_act: Flags, notes: list[str]) -> _Flat:
+    outcomes = model.outcomes
+    exits = model.terminal & (must_act | (outcomes.state_reward != 0))
+    row = owners(outcomes.start)
+    kept = (exits | ~model.terminal)[model.state_of_row[row]]
+    state, successor = model.state_of_row[row[kept]], outcomes.successor[kept]
+    states = [*model.states, *([_end_state(model, notes)] if (successor == END).any() else [])]
+    if exits.any():
+        notes.append(
+            "terminal states that the format could not list were given one action, which pays and ends"
+        )
+    return _Flat(
+        states=states,
+        actions=[*model.actions, "exit"],
+        state=state,
+        action=model.action_of_row[row[kept]],
+        successor=np.where(successor == END, model.state_count, successor),
+        probability=outcomes.probability[kept],
+        reward=outcomes.reward[kept] + outcomes.state_reward[state],
+    )
+
+
+def _end_state(model: Model, notes: list[str]) -> str:
+    name = next(name for name in ("end" + "_" * more for more in count()) if model.states.find(name) is None)
+    notes.append(f"outcomes that end the episode now lead to one more state, '{name}', which is worth 0")
+    return name
+
+
+def _remark(goal: dict[str, str], notes: list[str]) -> str:
+    """The goal in the form that the readers look for, in a place that other programs pass over."""
+    if not goal:
+        return ""
+    settings = " ".join(f"{key}={text}" for key, text in goal.items())
+    notes.append(f"the format has no place for {settings}: the first line records it, for mdp-engine only")
+    return f"mdp-engine: {settings}"
+
+
+def _note_lost_start(model: Model, notes: list[str]) -> None:
+    if model.start:
+        notes.append("the format has no place for the start, which no value depends on; it is left out")
+
+
+def _check_rewards_belong_to_states(model: Model) -> None:
+    least, most = (
+        reduce_runs(extreme, model.reward, model.row_start) for extreme in (np.minimum, np.maximum)
+    )
+    if len(differing := np.flatnonzero(least != most)):
+        cause = f"a lab file has one reward a state, but the actions of '{model.states[differing[0]]}' pay differently"
+        raise refusal(cause, "convert to .yaml, .csv or .npz, which can hold it")
+
+
+def _check_names(names: Iterable[str], unfit: re.Pattern[str], format_name: str) -> None:
+    if (name := next(filter(unfit.search, names), None)) is not None:
+        raise refusal(f"{format_name} cannot hold the name {name!r}", f"rename it, or {_ELSEWHERE}")
+
+
+def _csv_cell(name: str) -> str:
+    cell = as_text_cell(name)
+    return '"' + cell.replace('"', '""') + '"' if re.search(r'[",;\t\n]', cell) else cell
+
+
+def _lab_word(name: str) -> str:
+    word = as_text_cell(name)
+    return f'"{word}"' if re.search("[,()]", word) else word

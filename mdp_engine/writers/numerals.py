@@ -1,0 +1,32 @@
+"""Numbers written so that they read back the same."""
+
+from fractions import Fraction
+from functools import lru_cache
+from typing import Any
+
+from mdp_engine.model.model import Model
+
+
+def decimal(number: Any) -> str:
+    """The shortest decimal that gives the nearest double: other programs read nothing else."""
+    return repr(float(number) + 0.0).removesuffix(".0")
+
+
+@lru_cache(maxsize=4096, typed=True)
+def exactly(number: Any) -> str:
+    """A decimal or, for a fraction that none equals, `1/3`."""
+    text = decimal(number)
+    if isinstance(number, float) or Fraction(text) == number or Fraction(number).denominator > 10**200:
+        return text
+    return str(number)
+
+
+def goal_of(model: Model) -> dict[str, str]:
+    """The parts of the goal that are not the default."""
+    goal = {"discount": exactly(model.discount), "horizon": str(model.horizon)}
+    goal |= {"criterion": model.criterion, "objective": model.objective}
+    return {
+        key: text
+        for key, text in goal.items()
+        if text not in ("None", "total", "maximize") and (key, text) != ("discount", "1")
+    }
