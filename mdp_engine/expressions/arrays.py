@@ -121,21 +121,21 @@ class Arrays(Operations):
         if not isinstance(condition, COLUMN):
             return otherwise() if self.apply("not", condition) else then()
         holds = self.truth(condition)
-        here, elsewhere = self._among_active(holds), self._among_active(~holds)
+        here, elsewhere = self.among_active(holds), self.among_active(~holds)
         if not here.any():
             return otherwise()
         if not elsewhere.any():
             return then()
-        return select(holds, self._only(here, then), self._only(elsewhere, otherwise))
+        return select(holds, self.only(here, then), self.only(elsewhere, otherwise))
 
     def first(self, truth: bool, candidates: Iterable[Later]) -> Any:
         remaining = iter(candidates)
         value = next(remaining)()
         for candidate in remaining:
             undecided = ~self.truth(value) if truth else self.truth(value)
-            if not (rows := self._among_active(undecided)).any():
+            if not (rows := self.among_active(undecided)).any():
                 break
-            later = self._only(rows, candidate)
+            later = self.only(rows, candidate)
             if _is_flags(value) and _is_flags(later):
                 value = Ratios(
                     (np.logical_or if truth else np.logical_and)(value.numerator, later.numerator), 1
@@ -159,7 +159,7 @@ class Arrays(Operations):
 
     def constant(self, value: Any) -> Any:
         if isinstance(value, COLUMN):
-            fix = "go through a list of fixed length, as in sum(x for x in range(10) if x < n)"
+            fix = "go through a list of fixed length, as in sum(k for k in range(10) if k < n)"
             raise Undefined("a list's length cannot depend on the state", fix)
         return value
 
@@ -193,7 +193,7 @@ class Arrays(Operations):
         zero = divisor.numerator == 0
         if not np.any(zero):
             return True
-        if not isinstance(zero, np.ndarray) or self._among_active(zero).any():
+        if not isinstance(zero, np.ndarray) or self.among_active(zero).any():
             return False
         numbers[1] = Ratios(
             divisor.numerator | zero, max(divisor.top, 1), divisor.denominator, divisor.bottom
@@ -204,10 +204,11 @@ class Arrays(Operations):
         """Those that are active."""
         return np.arange(self.count) if self._active is None else np.flatnonzero(self._active)
 
-    def _among_active(self, rows: Flags) -> Flags:
+    def among_active(self, rows: Flags) -> Flags:
         return rows if self._active is None else rows & self._active
 
-    def _only(self, rows: Flags, later: Later) -> Any:
+    def only(self, rows: Flags, later: Later) -> Any:
+        """Work something out with just these rows active."""
         outer = self._active, self._formulas
         self._active, self._formulas = rows, dict(self._formulas)
         try:

@@ -13,6 +13,7 @@ from mdp_engine.model.arrays import Flags, Indices, Numbers, pick_runs, starts_f
 from mdp_engine.model.errors import Fault, Position, WorldError
 from mdp_engine.model.model import NO_ACTION
 from mdp_engine.model.tensors import END
+from mdp_engine.readers.rules.amounts import amount_numbers
 from mdp_engine.readers.rules.frames import Crowded, Frame, joined, numbers
 from mdp_engine.readers.rules.names import VariableNames
 from mdp_engine.readers.rules.program import Action, Block, Rulebook
@@ -24,6 +25,7 @@ from mdp_engine.readers.rules.trails import Trails
 MOST_PATHS = 20_000_000
 """Through one action from one state, under way at once."""
 _MOST_PATHS_TOGETHER = 2_000_000
+_ORDINARY_CELLS = 32
 _PATHS_A_BLOCK = 130_000
 """Few enough to stay in the processor's cache, and enough to hide the cost of each call to NumPy."""
 
@@ -80,6 +82,10 @@ class Expander:
         self._explains = True
         self._busiest = 0
         self._widest = max(family.arguments.size for family in families)
+        # A path with many cells takes the memory of several ordinary ones.
+        bulk = len(machine.space.domains) // _ORDINARY_CELLS + 1
+        self._paths_a_block, self._most_together = _PATHS_A_BLOCK // bulk, _MOST_PATHS_TOGETHER // bulk
+        self._most_paths = MOST_PATHS // bulk
 
     def start(self, steps: Block, position: Position) -> tuple[Codes, Numbers]:
         """The states that episodes begin in, in order, and their probabilities."""
@@ -107,7 +113,7 @@ class Expander:
             fix = "widen a 'when', or make the state terminal"
             position = next(f.action.when.position_of() for f in self.families if f.action.when)
             raise StateFault(Fault(cause, fix, position), stuck)
-        fitting = min(len(codes) * _PATHS_A_BLOCK // self._busiest, _PATHS_A_BLOCK // self._widest)
+        fitting = min(len(codes) * self._paths_a_block // self._busiest, self._paths_a_block // self._widest)
         self.block_size = max(min(fitting, 32 * max(len(codes), self.block_size)), 1)
         return rows
 
@@ -126,6 +132,18 @@ class Expander:
             return Scope(self.machine.world, columns, len(codes)).holds(condition)
         except RowError as error:
             raise self.state_fault(error, codes) from None
+
+    def state_rewards(self, codes: Codes) -> Numbers:
+        machine = self.machine
+        if self.rules.reward is None:
+            return numbers(0, len(codes), machine.settings.exact)
+        scope = Scope(machine.world, machine.space.decode(codes), len(codes))
+        try:
+            amounts, roundings = amount_numbers(self.rules.reward, scope, machine.settings.exact)
+        except RowError as error:
+            raise self.state_fault(error, codes) from None
+        self.roundings = max(self.roundings, roundings)
+        return amounts
 
     def state_fault(self, error: RowError, codes: Codes) -> StateFault:
         return StateFault(
@@ -151,7 +169,7 @@ class Expander:
 
     def _performed(self, pairs: "_Pairs", rewards: Rewards) -> Iterator[Rows]:
         count, action = len(pairs.state), pairs.family.action
-        run = Run(self.machine, count, rewards, _MOST_PATHS_TOGETHER if count > 1 else MOST_PATHS)
+        run = Run(self.machine, count, rewards, self._most_together if count > 1 else self._most_paths)
         try:
             frame, successor = run.perform(action.program, pairs.columns())
         except Failure as failure:
@@ -196,7 +214,7 @@ class Expander:
 
     def _alone(self, steps: Block, columns: dict[str, Any], position: Position) -> tuple[Frame, Codes]:
         try:
-            return Run(self.machine, 1, "ignored", MOST_PATHS).perform(steps, columns)
+            return Run(self.machine, 1, "ignored", self._most_paths).perform(steps, columns)
         except Crowded as crowded:
             raise WorldError(_too_many(crowded, position)) from None
 
@@ -207,7 +225,7 @@ class Expander:
         fault, trails = failure.fault, Trails()
         try:
             if self._explains:
-                Run(self.machine, 1, "expected", MOST_PATHS, trails).perform(steps, columns)
+                Run(self.machine, 1, "expected", self._most_paths, trails).perform(steps, columns)
         except Failure as again:
             fault, draws = again.fault, trails.draws(again.trail)
             context += f", after drawing {draws}" if draws else ""
@@ -269,7 +287,7 @@ def _within(fault: Fault, context: str) -> Fault:
 
 def _too_many(crowded: Crowded, position: Position) -> Fault:
     size = f"{crowded.size:,}" if crowded.size < 10**15 else "more than 10^15"
-    cause = f"this is too large: {size} outcomes at once, where the limit is {MOST_PATHS:,}"
+    cause = f"this is too large: {size} outcomes at once, where the limit is {crowded.room:,}"
     return Fault(
         cause, "draw from fewer values, or spread the draws over several steps", crowded.position or position
     )

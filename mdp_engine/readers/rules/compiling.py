@@ -5,15 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mdp_engine.expressions.arrays import RowError
-from mdp_engine.model.arrays import ROUNDOFF, Numbers, index_type, starts_from
+from mdp_engine.model.arrays import ROUNDOFF, index_type, starts_from
 from mdp_engine.model.tensors import END, Outcomes, settle_rewards
+from mdp_engine.readers.rules.amounts import gains_and_losses
 from mdp_engine.readers.rules.blocks import Expander
-from mdp_engine.readers.rules.frames import numbers
 from mdp_engine.readers.rules.names import VariableNames
-from mdp_engine.readers.rules.running import gains_and_losses
-from mdp_engine.readers.rules.scopes import Scope
-from mdp_engine.readers.rules.space import Codes
 from mdp_engine.readers.rules.sweeping import Sweeper
 
 _LAST_ROUNDINGS = 4
@@ -49,7 +45,7 @@ def compile_tensors(expander: Expander, states: VariableNames) -> dict[str, Any]
     for codes, rows in Sweeper(expander, "expected").blocks(len(states), states.codes):
         gains, losses = rows.gains, rows.losses
         if expander.rules.reward:
-            own = gains_and_losses(_state_rewards(expander, codes)).take(rows.state, axis=1)
+            own = gains_and_losses(expander.state_rewards(codes)).take(rows.state, axis=1)
             gains, losses = gains + own[0], losses + own[1]
         reward, error = settle_rewards(gains - losses, gains + losses, expander.roundings + _LAST_ROUNDINGS)
         # A total that was settled to 0 is off by its own rounding, and by what was taken from it.
@@ -84,17 +80,6 @@ def compile_outcomes(expander: Expander, states: VariableNames) -> Outcomes:
         successor.add(np.where(ends, END, states.states(np.where(ends, codes[0], rows.successor))))
         probability.add(rows.probability)
         reward.add(rows.reward)
-        state_reward.add(_state_rewards(expander, codes))
+        state_reward.add(expander.state_rewards(codes))
     start = starts_from(length.array())
     return Outcomes(start, successor.array(), probability.array(), reward.array(), state_reward.array())
-
-
-def _state_rewards(expander: Expander, codes: Codes) -> Numbers:
-    machine, amount = expander.machine, 0
-    if expander.rules.reward:
-        try:
-            scope = Scope(machine.world, machine.space.decode(codes), len(codes))
-            amount = machine.amount(expander.rules.reward, scope)
-        except RowError as error:
-            raise expander.state_fault(error, codes) from None
-    return numbers(amount, len(codes), machine.settings.exact)

@@ -12,11 +12,11 @@ from mdp_engine.expressions.arrays import RowError
 from mdp_engine.expressions.parser import parse
 from mdp_engine.expressions.scalars import Value
 from mdp_engine.model.arrays import Indices
-from mdp_engine.model.errors import Position, raise_faults, refusal
+from mdp_engine.model.errors import Position, WorldError, raise_faults, refusal
 from mdp_engine.model.model import NO_ACTION, Model, Start
 from mdp_engine.readers.common import YamlWorld
 from mdp_engine.readers.nodes import Node
-from mdp_engine.readers.rules.blocks import Expander, Family
+from mdp_engine.readers.rules.blocks import Expander, Family, StateFault
 from mdp_engine.readers.rules.compiling import compile_outcomes, compile_tensors
 from mdp_engine.readers.rules.domains import read_variable
 from mdp_engine.readers.rules.names import VariableNames
@@ -49,8 +49,11 @@ class RulesWorld(YamlWorld):
     def compile(self, settings: Settings) -> Model:
         expander = self._expander(settings)
         fields = self.model_fields(settings, expander.machine.world.constants)
-        states, start = self._states(expander)
-        tensors = compile_tensors(expander, states)
+        try:
+            states, start = self._states(expander)
+            tensors = compile_tensors(expander, states)
+        except StateFault as error:
+            raise WorldError(*error.faults) from None
         notes = [note for drawer in expander.machine.drawers.values() for note in drawer.notes]
         return Model(
             states=states,
@@ -84,7 +87,7 @@ class RulesWorld(YamlWorld):
             try:
                 chosen[playing] = chosen_actions(policy, scope, expander.families)
             except RowError as error:
-                raise expander.state_fault(error, model.states.codes(playing)) from None
+                raise WorldError(*expander.state_fault(error, model.states.codes(playing)).faults) from None
         return chosen
 
     def _globals(self, settings: Settings) -> Globals:

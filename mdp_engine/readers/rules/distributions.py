@@ -225,7 +225,7 @@ class Drawer:
 
     def _make_room(self, size: float) -> None:
         if size > self._room:
-            raise Crowded(size, self._draw.position)
+            raise Crowded(size, self._room, self._draw.position)
 
 
 def _require(rows: Arrays, condition: Any, cause: str, *shown: Any, fix: str = "") -> None:

@@ -19,8 +19,9 @@ LEAST_PROBABILITY = 1e-300
 class Crowded(Exception):
     """There would be more paths than there is room for."""
 
-    def __init__(self, size: float, position: Position | None) -> None:
+    def __init__(self, size: float, room: int, position: Position | None) -> None:
         self.size = int(min(size, 1e30))
+        self.room = room
         self.position = position
 
 

@@ -7,18 +7,17 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from mdp_engine.expressions.arrays import Arrays, RowError
-from mdp_engine.expressions.columns import UNBOUND, Ratios, group_rows, take
-from mdp_engine.expressions.scalars import number, show
-from mdp_engine.expressions.tree import Expression
+from mdp_engine.expressions.columns import UNBOUND, group_rows, take
+from mdp_engine.expressions.scalars import show
 from mdp_engine.expressions.walker import Undefined
 from mdp_engine.model.arrays import Indices, Numbers, owners, pick_runs
-from mdp_engine.model.builder import LARGEST_NUMBER
 from mdp_engine.model.errors import Fault, Position
 from mdp_engine.model.sums import accurate_sums
 from mdp_engine.readers.rules import program
+from mdp_engine.readers.rules.amounts import amount_column, amount_numbers, gains_and_losses
 from mdp_engine.readers.rules.assigning import assigned
 from mdp_engine.readers.rules.distributions import Drawer, Spread
-from mdp_engine.readers.rules.frames import Crowded, Frame, certain, joined, numbers, product
+from mdp_engine.readers.rules.frames import Crowded, Frame, certain, joined, product
 from mdp_engine.readers.rules.program import Block, NameSet
 from mdp_engine.readers.rules.scopes import Globals, Scope
 from mdp_engine.readers.rules.space import Codes, OutOfRange, Space
@@ -50,21 +49,6 @@ class Machine:
     drawers: dict[program.Draw, Drawer] = field(default_factory=dict)
     fixed: dict[program.Draw, Spread] = field(default_factory=dict)
     """The draws that are the same in every state."""
-
-    def amount(self, expression: Expression, scope: Scope) -> Any:
-        """A reward's column, checked."""
-        amount = scope.value(expression)
-        if not isinstance(amount, Ratios):
-            with scope.blaming(expression.position_of()):
-                scope.operations.each(self._check_amount, amount)
-        return amount
-
-    def _check_amount(self, amount: Any) -> int:
-        if abs(number(amount)) > LARGEST_NUMBER:
-            raise Undefined("this reward is too large", "scale the world's numbers down, to below 1e300")
-        if self.settings.exact and isinstance(amount, float):
-            raise Undefined("this reward is no fraction", "leave out --exact")
-        return 0
 
 
 class Run:
@@ -126,11 +110,12 @@ class Run:
     def pay(self, pay: program.Pay, frame: Frame, after: NameSet) -> Frame:
         if self._rewards == "ignored":
             return frame
-        scope = self._scope(frame)
-        amount = self._machine.amount(pay.amount, scope)
+        scope, exact = self._scope(frame), self._machine.settings.exact
         if self._rewards == "each":
+            amount = amount_column(pay.amount, scope, exact)
             return replace(frame, reward=scope.operations.apply("+", frame.reward, amount))
-        self._credit(frame, gains_and_losses(numbers(amount, len(frame), self._machine.settings.exact)), 1)
+        amounts, roundings = amount_numbers(pay.amount, scope, exact)
+        self._credit(frame, gains_and_losses(amounts), roundings)
         return frame
 
     def end(self, end: program.End, frame: Frame, after: NameSet) -> Frame:
@@ -258,7 +243,7 @@ class Run:
 
     def _make_room(self, size: int, position: Position | None) -> None:
         if size > self._room:
-            raise Crowded(size, position)
+            raise Crowded(size, self._room, position)
         self.busiest = max(self.busiest, size)
 
     def _out_of_range(self, error: OutOfRange, frame: Frame) -> Failure:
@@ -283,11 +268,6 @@ _HANDLERS: Mapping[type[program.Instruction], Callable[[Run, Any, Frame, NameSet
     program.Branch: Run.branch,
     program.Loop: Run.loop,
 }
-
-
-def gains_and_losses(amounts: Numbers) -> Numbers:
-    gains = np.maximum(amounts, 0)
-    return np.stack([gains, gains - amounts])
 
 
 def _failure(fault: Fault, frame: Frame, rows: Indices) -> Failure:

@@ -1,6 +1,7 @@
 """What each name in an expression means, and the check that every name and function has a meaning."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -63,9 +64,14 @@ class Scope(Mapping[str, Any]):
         with self.blaming(condition.position_of()):
             return self.operations.truth(value)
 
-    def blaming(self, position: Position | None) -> "_Blame":
-        """A context in which `Undefined` becomes a fault at this place."""
-        return _Blame(self.operations, position)
+    @contextmanager
+    def blaming(self, position: Position | None) -> Iterator[None]:
+        """Turn `Undefined` into a fault at this place."""
+        try:
+            yield
+        except Undefined as error:
+            rows = error.rows if isinstance(error, UndefinedRows) else self.operations.rows()
+            raise RowError(Fault(error.cause, error.fix, position), rows) from None
 
     def _of_the_state(self) -> "Scope":
         """A named expression sees the variables, but no name that an action has bound."""
@@ -73,20 +79,6 @@ class Scope(Mapping[str, Any]):
         state = Scope(self._world, variables, self.operations.count)
         state._formulas = {name: Formula(expression, state) for name, expression in self._world.lets.items()}
         return state
-
-
-@dataclass(frozen=True)
-class _Blame:
-    operations: Arrays
-    position: Position | None
-
-    def __enter__(self) -> None:
-        return
-
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        if isinstance(error, Undefined):
-            rows = error.rows if isinstance(error, UndefinedRows) else self.operations.rows()
-            raise RowError(Fault(error.cause, error.fix, self.position), rows) from None
 
 
 def symbols_among(value: Value, seen: set[int]) -> Iterator[str]:

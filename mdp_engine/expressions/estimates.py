@@ -1,0 +1,166 @@
+"""Doubles for an expression on which nothing will be decided, such as a reward.
+
+`log(c)` or `x * 0.97 ** age` costs microseconds a row to work out exactly. So the outermost arithmetic is
+done in doubles wherever machine integers cannot do it, with a running bound on its error. The rows where
+that bound is not small are reported, for the caller to work out exactly.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mdp_engine.expressions import ratios, tree
+from mdp_engine.expressions.arrays import Arrays
+from mdp_engine.expressions.columns import (
+    COLUMN,
+    Coded,
+    Ratios,
+    as_ratios,
+    coded,
+    doubles,
+    group_rows,
+    select,
+)
+from mdp_engine.expressions.tree import Expression
+from mdp_engine.expressions.walker import walk
+from mdp_engine.model.arrays import ROUNDOFF, Flags, Numbers
+
+ROUNDINGS = 24
+"""How many roundings an estimate that is trusted may be off by."""
+_LIBRARY_ERROR = 8 * ROUNDOFF
+"""NumPy's exp, log and power are within 4 units in the last place."""
+_FEW = 2_000
+"""So many distinct rows are worked out exactly: it takes little time, and leaves less error."""
+_UNDERFLOW = 1e-300
+_LARGEST = 1e299
+_SLIGHT = 1e-9
+"""Below this relative error, a bound to first order with a margin is a true one."""
+_MARGIN = 1 + 1e-6
+
+
+class Estimate(NamedTuple):
+    value: Numbers
+    error: Numbers
+    """Absolute; not a number where the true value may not exist."""
+
+    def trusted(self) -> Flags:
+        size = np.abs(self.value)
+        trusted: Flags = (self.error <= ROUNDINGS * ROUNDOFF * size) & (size < _LARGEST)
+        return trusted
+
+    def relative_error(self) -> Numbers:
+        relative = self.error / np.abs(self.value)
+        return np.where(relative < _SLIGHT, relative * _MARGIN, np.nan)
+
+
+def estimate(expression: Expression, names: Mapping[str, Any], rows: Arrays) -> Any:
+    """An `Estimate`, or the exact column where that comes as cheaply."""
+    with np.errstate(all="ignore"):
+        return _Estimator(expression, names, rows).at(expression.root)
+
+
+@dataclass(frozen=True)
+class _Estimator:
+    expression: Expression
+    names: Mapping[str, Any]
+    rows: Arrays
+
+    def at(self, node: tree.Node) -> Any:
+        if isinstance(node, tree.Choice):
+            return self._choice(node)
+        if not isinstance(node, tree.Call) or (node.name, len(node.parts)) not in _RULES:
+            return self._exact(node)
+        operands = list(map(self.at, node.parts))
+        if not any(isinstance(operand, (Estimate, *COLUMN)) for operand in operands):
+            return self._exact(node)
+        numbers = [number for operand in operands if (number := as_ratios(operand))]
+        cheap = len(numbers) == len(operands) and (node.name != "/" or np.all(numbers[1].numerator))
+        if cheap and (exact := ratios.calculate(node.name, numbers)):
+            return exact
+        if self._are_few(operands):
+            return self._exact(node)
+        return _RULES[node.name, len(operands)](*map(self._rough, operands))
+
+    def _are_few(self, operands: list[Any]) -> bool:
+        if any(isinstance(operand, Estimate) for operand in operands):
+            return False
+        return len(group_rows(operands, self.rows.count).examples) <= _FEW
+
+    def _choice(self, node: tree.Choice) -> Any:
+        condition = tree.Call(node.span, node.parts[:1], "not")
+        fails = self.rows.truth(self._exact(condition))
+        sides = [self.rows.among_active(rows) for rows in (~fails, fails)]
+        taken = [(rows, part) for rows, part in zip(sides, node.parts[1:], strict=True) if rows.any()]
+        values = [self.rows.only(rows, partial(self.at, part)) for rows, part in taken]
+        if len(values) == 1:
+            return values[0]
+        if all(map(as_ratios, values)):
+            return select(~fails, *values)
+        then, otherwise = map(self._rough, values)
+        return Estimate(*(np.where(fails, *pair) for pair in zip(otherwise, then, strict=True)))
+
+    def _exact(self, node: tree.Node) -> Any:
+        return walk(self.expression.part(node), self.names, self.rows)
+
+    def _rough(self, value: Any) -> Estimate:
+        if isinstance(value, Estimate):
+            return value
+        column = value if isinstance(value, Ratios) else coded(value, self.rows.count)
+        rounded = doubles(column, self.rows.count)
+        if isinstance(column, Coded):
+            lost = np.array([getattr(entry, "digits", entry) != 0 for entry in column.table])[column.codes]
+            return Estimate(rounded, ROUNDOFF * np.abs(rounded) + _UNDERFLOW * lost)
+        is_exact = column.bottom == 1 and column.top <= 2**53
+        return Estimate(rounded, np.zeros(len(rounded)) if is_exact else ROUNDOFF * np.abs(rounded))
+
+
+def _sum(left: Estimate, right: Estimate) -> Estimate:
+    value = left.value + right.value
+    return Estimate(value, (left.error + right.error + ROUNDOFF * np.abs(value)) * _MARGIN)
+
+
+def _negative(number: Estimate) -> Estimate:
+    return Estimate(-number.value, number.error)
+
+
+def _product(left: Estimate, right: Estimate) -> Estimate:
+    value, first, second = left.value * right.value, np.abs(left.value), np.abs(right.value)
+    error = left.error * (second + right.error) + right.error * first + ROUNDOFF * np.abs(value)
+    return Estimate(
+        value, error * _MARGIN + _UNDERFLOW * ((first + left.error > 0) & (second + right.error > 0))
+    )
+
+
+def _relative(value: Numbers, error: Numbers) -> Estimate:
+    """From a bound on the relative error of a value that is not 0."""
+    return Estimate(value, np.where(error < _SLIGHT, error * _MARGIN * np.abs(value) + _UNDERFLOW, np.nan))
+
+
+def _quotient(left: Estimate, right: Estimate) -> Estimate:
+    return _product(left, _relative(1 / right.value, right.relative_error() + ROUNDOFF))
+
+
+def _power(base: Estimate, exponent: Estimate) -> Estimate:
+    error = np.abs(exponent.value) * base.relative_error() + np.abs(np.log(base.value)) * exponent.error
+    return _relative(base.value**exponent.value, error + _LIBRARY_ERROR)
+
+
+def _log(number: Estimate) -> Estimate:
+    value = np.log(number.value)
+    return Estimate(value, number.relative_error() + _LIBRARY_ERROR * np.abs(value))
+
+
+_RULES: Mapping[tuple[str, int], Callable[..., Estimate]] = {
+    ("+", 2): _sum,
+    ("-", 2): lambda left, right: _sum(left, _negative(right)),
+    ("*", 2): _product,
+    ("/", 2): _quotient,
+    ("**", 2): _power,
+    ("negative", 1): _negative,
+    ("sqrt", 1): lambda x: _relative(np.sqrt(x.value), x.relative_error() / 2 + ROUNDOFF),
+    ("exp", 1): lambda x: _relative(np.exp(x.value), x.error + _LIBRARY_ERROR),
+    ("log", 1): _log,
+}
