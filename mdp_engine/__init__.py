@@ -1,3 +1,47 @@
-"""Markov decision processes: load a world, solve it with a proven bound, and see every update."""
+"""Markov decision processes: load a world, solve it with a proven bound, and see every update.
+
+Names are imported on first use, so that a program pays only for what it calls.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
+
+_EXPORTS = {
+    "api.catalogue": ("check", "new", "schema", "worlds"),
+    "api.evaluating": ("Evaluation", "evaluate"),
+    "api.loading": ("load",),
+    "api.solution": ("Solution",),
+    "api.solving": ("solve",),
+    "model.errors": ("WorldError",),
+    "model.model": ("Model",),
+    "readers.arrays": ("from_arrays",),
+    "readers.world": ("World",),
+}
+_HOME = {name: module for module, names in _EXPORTS.items() for name in names}
+
+if TYPE_CHECKING:
+    from mdp_engine.api.catalogue import check as check
+    from mdp_engine.api.catalogue import new as new
+    from mdp_engine.api.catalogue import schema as schema
+    from mdp_engine.api.catalogue import worlds as worlds
+    from mdp_engine.api.evaluating import Evaluation as Evaluation
+    from mdp_engine.api.evaluating import evaluate as evaluate
+    from mdp_engine.api.loading import load as load
+    from mdp_engine.api.solution import Solution as Solution
+    from mdp_engine.api.solving import solve as solve
+    from mdp_engine.model.errors import WorldError as WorldError
+    from mdp_engine.model.model import Model as Model
+    from mdp_engine.readers.arrays import from_arrays as from_arrays
+    from mdp_engine.readers.world import World as World
+else:
+    __all__ = sorted(_HOME)
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOME:
+            raise AttributeError(f"module 'mdp_engine' has no attribute '{name}'")
+        return getattr(import_module(f"mdp_engine.{_HOME[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

@@ -14,7 +14,9 @@ def written_whole(path: str | os.PathLike[str], *inputs: str | os.PathLike[str] 
     """Give a scratch path that takes the target's place once the block succeeds; never an input's."""
     target = Path(path).resolve()
     try:
-        if target.exists() and any(source and Path(source).exists() and target.samefile(source) for source in inputs):
+        if target.exists() and any(
+            source and Path(source).exists() and target.samefile(source) for source in inputs
+        ):
             raise refusal(f"{path} is the input, and would be overwritten", "choose another name")
         if target.exists() and not target.is_file():
             raise refusal(f"{path} is not a regular file", "give the name of a file to write")
@@ -23,4 +25,6 @@ def written_whole(path: str | os.PathLike[str], *inputs: str | os.PathLike[str] 
             yield scratch
             scratch.replace(target)
     except OSError as error:
-        raise refusal(f"cannot write {path}: {error.strerror}", "choose a folder that exists and is writable") from None
+        raise refusal(
+            f"cannot write {path}: {error.strerror}", "choose a folder that exists and is writable"
+        ) from None

@@ -28,7 +28,7 @@ class Request:
     """To be maximised, like every number inside the solvers."""
     initial_policy: Indices | None = None
     """A row for each state."""
-    random: np.random.Generator | None = None
+    seed: int | None = None
     tracer: Tracer | None = None
     progress: Progress | None = None
 
@@ -40,12 +40,19 @@ class Answer:
     rows: Indices
     """The policy: a row for each state."""
     error_bound: float
-    converged: bool
+    is_proven: bool
+    """Whether the bound is within the tolerance. It says nothing of undetermined values."""
     changes: Sequence[float]
     """The largest change of each sweep."""
     failure: str = ""
     """Why it gave up, and the remedy. Empty if it converged, or stopped where it was asked to."""
     bias: Numbers | None = None
+    ahead: Numbers | None = None
+    """With a horizon, the values with one step fewer."""
+
+    @property
+    def undetermined(self) -> Indices:
+        return np.flatnonzero(self.values != self.values)
 
 
 def rounded_up(bound: float) -> str:

@@ -14,7 +14,7 @@ import numpy as np
 
 from mdp_engine.model.arrays import Numbers
 from mdp_engine.solvers.answer import Answer, Request, beyond_doubles
-from mdp_engine.solvers.backup import action_values, greedy
+from mdp_engine.solvers.backup import greedy
 from mdp_engine.solvers.driver import solve_total
 from mdp_engine.solvers.long_run import LongRun, extremes_by_component, howard, long_run, relative_sweeps
 from mdp_engine.solvers.problem import Problem
@@ -91,9 +91,3 @@ def _gain_limit(problem: Problem, bias: Numbers, side: int, tolerance: float) ->
     collapse = Collapse(unpaid, components, prize)
     answer = solve_total(collapse.reduced, Request(tolerance=tolerance / 4))
     return collapse.lift_values(answer.values), answer.error_bound
-
-
-def long_run_q(problem: Problem, answer: Answer) -> Numbers:
-    """Each row's reward less the gain, plus the bias ahead."""
-    assert answer.bias is not None
-    return action_values(problem, answer.bias) - answer.values[problem.state_of_row]

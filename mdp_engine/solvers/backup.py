@@ -1,6 +1,6 @@
 """The Bellman backup, which every method is made of:
 
-    V(s) = best over the rows of s of  reward + discount * sum of probability * V(successor)
+V(s) = best over the rows of s of  reward + discount * sum of probability * V(successor)
 """
 
 from collections.abc import Callable
@@ -68,7 +68,9 @@ def best_row(rows: Rows, state: int, values: Any, settle: bool, q: Any) -> tuple
 
 
 @Kernel
-def _backup(rows: Rows, order: Any, values: Any, updated: Any, policy: Any, q: Any, settle: bool) -> tuple[Any, Any]:
+def _backup(
+    rows: Rows, order: Any, values: Any, updated: Any, policy: Any, q: Any, settle: bool
+) -> tuple[Any, Any]:
     low, high = inf, -inf
     for state in order:
         # A constant in each call lets the compiler drop what the other needs.
@@ -90,12 +92,15 @@ def back_up(
     return Change(*backup(problem.rows, unsigned(order), values, updated, policy, problem.zeros(0), settle))
 
 
-def sweep(problem: Problem, values: Numbers, updated: Numbers, policy: Indices, q: Numbers | None = None) -> Change:
+def sweep(
+    problem: Problem, values: Numbers, updated: Numbers, policy: Indices, q: Numbers | None = None
+) -> Change:
     """Update every state from the same `values`, on all cores."""
     backup, order = _backup.sized(problem.size, problem.exact), unsigned(problem.states)
     wanted = problem.zeros(0) if q is None else q
     changes = over_states(
-        problem, lambda first, stop: backup(problem.rows, order[first:stop], values, updated, policy, wanted, False)
+        problem,
+        lambda first, stop: backup(problem.rows, order[first:stop], values, updated, policy, wanted, False),
     )
     return Change(min(low for low, _ in changes), max(high for _, high in changes))
 

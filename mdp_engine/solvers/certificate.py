@@ -59,7 +59,9 @@ class _Terms(NamedTuple):
     """Rows this far below the best hold for any bound well under it, and are passed over."""
 
 
-def certify(problem: Problem, values: Numbers, wanted: float, tie: float, solve_roughly: RoughSolver) -> Certificate:
+def certify(
+    problem: Problem, values: Numbers, wanted: float, tie: float, solve_roughly: RoughSolver
+) -> Certificate:
     """The first proof whose bound is within `wanted`, or else the best. Rows within `tie` count as tied."""
     if not problem.state_count:
         return Certificate(0.0, new_policy(problem), np.zeros(0, np.uint8), 0.0, 0.0)
@@ -100,7 +102,9 @@ def _attempts(
         yield from _weighed_by_errors(problem, values, tie, solve_roughly)
 
 
-def _weighed_by_errors(problem: Problem, values: Numbers, tie: float, solve_roughly: RoughSolver) -> Iterator[Certificate]:
+def _weighed_by_errors(
+    problem: Problem, values: Numbers, tie: float, solve_roughly: RoughSolver
+) -> Iterator[Certificate]:
     """Take for w the most error that can be gathered along nearly tied rows; add rows that fail, and repeat."""
     need = problem.zeros()
     near = _inspect(problem, values, problem.zeros(), tie, inf, need).status > 0
@@ -119,7 +123,9 @@ def _weighed_by_errors(problem: Problem, values: Numbers, tie: float, solve_roug
 
 
 def _prove(problem: Problem, values: Numbers, weights: Numbers, wanted: float, tie: float) -> Certificate:
-    worst_rounding = (problem.state_count + 100 + problem.probability_error / ROUNDOFF) * problem.noise(values)
+    worst_rounding = (problem.state_count + 100 + problem.probability_error / ROUNDOFF) * problem.noise(
+        values
+    )
     reach = 64 * (wanted + tie + float(worst_rounding) + float(np.max(problem.reward_error)))
     certificate = _inspect(problem, values, weights, tie, reach)
     if 4 * (certificate.bound + certificate.residual) < reach or certificate.bound == inf:
@@ -136,17 +142,29 @@ def _inspect(
     need = problem.zeros(0) if need is None else need
     inspect = _inspect_rows.sized(2 * problem.size)
     findings = np.array(
-        over_states(problem, lambda *span: inspect(problem.rows, *span, values, weights, terms, policy, status, need))
+        over_states(
+            problem, lambda *span: inspect(problem.rows, *span, values, weights, terms, policy, status, need)
+        )
     )
     least, residual, rounding = findings[:, [0, 2, 3]].max(axis=0).tolist()
     scale = least * (1 + 1e-9)
     holds = scale < findings[:, 1].min() * (1 - 1e-9) and (weights > 0).all() and np.isfinite(values).all()
-    return Certificate(scale * float(weights.max(initial=0)) if holds else inf, policy, status, residual, rounding)
+    return Certificate(
+        scale * float(weights.max(initial=0)) if holds else inf, policy, status, residual, rounding
+    )
 
 
 @Kernel
 def _inspect_rows(
-    rows: Rows, first: int, stop: int, values: Any, weights: Any, terms: _Terms, policy: Any, status: Any, need: Any
+    rows: Rows,
+    first: int,
+    stop: int,
+    values: Any,
+    weights: Any,
+    terms: _Terms,
+    policy: Any,
+    status: Any,
+    need: Any,
 ) -> tuple[float, float, float, float]:
     """The least and the greatest scale that the rows allow, the largest residual, and its rounding."""
     least, greatest, residual, rounding = 0.0, inf, 0.0, 0.0
@@ -158,7 +176,11 @@ def _inspect_rows(
         sign = -1 if len(rows.opponent) and rows.opponent[state] else 1
         best = -inf
         for index in range(count):
-            value = 0.0 if is_idle(rows, offset + index) else row_value(rows, offset + index, values, state, False)
+            value = (
+                0.0
+                if is_idle(rows, offset + index)
+                else row_value(rows, offset + index, values, state, False)
+            )
             advantage[index] = sign * (value - values[state])
             best = max(best, advantage[index])
         residual, chosen = max(residual, abs(best)), False
@@ -173,7 +195,9 @@ def _inspect_rows(
                 size += rows.probability[transition] * abs(values[rows.successor[transition]])
                 ahead += rows.probability[transition] * weights[rows.successor[transition]]
             relative = (end - begin + 4) * ROUNDOFF + terms.probability_error
-            error = relative * (abs(rows.reward[row]) + size) + 2 * ROUNDOFF * abs(advantage[index]) + _UNDERFLOW
+            error = (
+                relative * (abs(rows.reward[row]) + size) + 2 * ROUNDOFF * abs(advantage[index]) + _UNDERFLOW
+            )
             error += terms.reward_error[row if len(terms.reward_error) > 1 else 0]
             slack = weights[state] - rows.discount * ahead * (1 + relative)
             tied = advantage[index] >= best - terms.tie - 8 * ROUNDOFF * size

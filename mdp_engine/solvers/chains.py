@@ -74,7 +74,10 @@ def _assemble(rows: Rows, core: Any, position: Any, values: Any, system: System)
         for transition in range(rows.transition_start[state], rows.transition_start[state + 1]):
             column = position[rows.successor[transition]]
             if column > index:
-                system.column[size], system.weight[size] = column, rows.discount * rows.probability[transition]
+                system.column[size], system.weight[size] = (
+                    column,
+                    rows.discount * rows.probability[transition],
+                )
                 size += 1
         system.start[index + 1] = size
         system.diagonal[index] = 1 - rows.discount * staying

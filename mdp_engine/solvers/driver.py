@@ -33,7 +33,9 @@ TEXTBOOK = ("value", "gauss-seidel", "explore")
 
 _USE_AUTO = "use --method auto"
 _INFINITE = f"some values are infinite or undetermined, which sweeps never reach: {_USE_AUTO}, or watch some --sweeps K"
-_FALSE_FIXED_POINT = f"the sweeps have settled on values that no policy earns (a false fixed point): {_USE_AUTO}"
+_FALSE_FIXED_POINT = (
+    f"the sweeps have settled on values that no policy earns (a false fixed point): {_USE_AUTO}"
+)
 _NO_ITERATE = f"the linear program is too ill-conditioned for HiGHS: {_USE_AUTO}"
 _OVERFLOW = "the values are too large for double precision: scale the rewards down, or use --exact"
 
@@ -63,18 +65,26 @@ class _Driver:
             policy = None if policy is None else reduced.lower_policy(policy)
         problem = reduced.original if self.textbook else reduced.problem
         residual = request.tolerance * float(1 - problem.discount or 1e-3) / 2
-        self.run = Run(problem, residual, values, policy, request.tracer, request.random)
+        self.run = Run(problem, residual, values, policy, request.tracer, request.seed)
 
     def answer(self) -> Answer:
         iterate, proof, failure = self._iterate()
         proof = proof or self._prove(iterate)
-        if proof.bound > self.request.tolerance and self.request.method == "auto" and not self.stops_on_request:
+        if (
+            proof.bound > self.request.tolerance
+            and self.request.method == "auto"
+            and not self.stops_on_request
+        ):
             proof = min(proof, self._refined(iterate), key=lambda proof: proof.bound)
         converged = proof.bound <= self.request.tolerance
         if converged:
             return Answer(proof.values, proof.rows, proof.bound, True, self.changes)
         if failure is None:
-            failure = beyond_doubles(proof.bound) if proof.at_a_fixed_point or not self.textbook else _FALSE_FIXED_POINT
+            failure = (
+                beyond_doubles(proof.bound)
+                if proof.at_a_fixed_point or not self.textbook
+                else _FALSE_FIXED_POINT
+            )
         rows = proof.rows
         if self.textbook:
             rows = greedy(self.reduced.original, iterate.values)
@@ -111,7 +121,9 @@ class _Driver:
         return iterate, None, ("" if self.stops_on_request else None) if self.changes else _NO_ITERATE
 
     def _is_worth_a_proof(self, iterate: Iterate) -> bool:
-        runs_to_its_end = self.request.method in ("policy", "linear") or (self.run.problem.exact and not self.textbook)
+        runs_to_its_end = self.request.method in ("policy", "linear") or (
+            self.run.problem.exact and not self.textbook
+        )
         ends_itself = runs_to_its_end and self.request.method != "modified"
         return iterate.change <= self.run.residual and not (self.stops_on_request or ends_itself)
 
@@ -140,7 +152,9 @@ class _Driver:
         if sweeps < 256 or sweeps & (sweeps - 1):
             return ""
         longest_way = int(problem.graph.components.height.max()) + problem.way_out.depth
-        allowed = 100 * longest_way + (2_000 if problem.exact else min(10**6, max(20_000, 10**11 // problem.size)))
+        allowed = 100 * longest_way + (
+            2_000 if problem.exact else min(10**6, max(20_000, 10**11 // problem.size))
+        )
         aim = float(self.request.stop_change or self.run.residual)
         earlier, now = min(self.changes[: sweeps // 2]), min(self.changes)
         needed = sweeps + sweeps / 2 * log(now / aim) / log(earlier / now) if 0 < now < earlier else inf

@@ -66,7 +66,10 @@ def _blur(problem: Problem, bias: Numbers) -> float:
     """A gain no larger than this is what rounding makes of 0."""
     if problem.exact:
         return 0
-    return float(8 * (problem.noise(bias) + problem.noise(problem.reward[problem.reward > 0])) + np.max(problem.reward_error))
+    return float(
+        8 * (problem.noise(bias) + problem.noise(problem.reward[problem.reward > 0]))
+        + np.max(problem.reward_error)
+    )
 
 
 def collapse_level(problem: Problem, level: Flags, bias: Numbers) -> tuple[Shift, Collapse, Indices]:

@@ -75,7 +75,9 @@ class Tracer:
         places = np.flatnonzero(self.watched[order])
         yield from (run for run in np.split(order, np.union1d(places, places + 1)) if len(run))
 
-    def update(self, problem: Problem, sweep: int, state: int, values: Numbers, old: Number, new: Number) -> None:
+    def update(
+        self, problem: Problem, sweep: int, state: int, values: Numbers, old: Number, new: Number
+    ) -> None:
         """Report a backup that has just turned `old` into `new`, reading the others in `values`."""
         stored, values[state] = values[state], old
         self.listener(explain(self.model, problem, sweep, state, values, new))
@@ -85,7 +87,9 @@ class Tracer:
         self.listener(Sweep(sweep, change, as_written(self.model, values)))
 
     def round(self, sweep: int, values: Numbers, policy: Indices, improved: Indices, q: Numbers) -> None:
-        self.listener(Round(sweep, as_written(self.model, values), policy, improved, as_written(self.model, q)))
+        self.listener(
+            Round(sweep, as_written(self.model, values), policy, improved, as_written(self.model, q))
+        )
 
 
 def as_written(model: Model, values: Numbers) -> Numbers:

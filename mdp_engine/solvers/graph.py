@@ -97,7 +97,11 @@ def _tarjan(
     """Tarjan's search. `rank` is 0 before a visit, then its number, then `_FINISHED` plus the height."""
     count = len(order)
     path, waiting = np.empty(count, np.uint32), np.empty(count, np.uint32)
-    cursor, lowest, highest = np.empty(count, np.int64), np.empty(count, np.uint32), np.empty(count, np.uint32)
+    cursor, lowest, highest = (
+        np.empty(count, np.int64),
+        np.empty(count, np.uint32),
+        np.empty(count, np.uint32),
+    )
     visits = done = components = waiters = 0
     for index in range(count):
         root = count - 1 - index if from_the_last else index

@@ -1,7 +1,7 @@
 """Time-limited values: V_0 is 0, and V_k is the backup of V_(k-1)."""
 
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -39,8 +39,7 @@ def stages(run: Run, horizon: int) -> Iterator[Stage]:
         ahead = iterate.values
 
 
-def solve_horizon(problem: Problem, horizon: int, request: Request) -> tuple[Answer, Numbers]:
-    """The answer with all the steps left, and the values one step on."""
+def solve_horizon(problem: Problem, horizon: int, request: Request) -> Answer:
     run, changes = Run(problem, 0, request.initial_values, tracer=request.tracer), array("d")
     stage = Stage(0, run.first_values(), run.first_values(), 0, 0)
     for stage in stages(run, horizon):
@@ -49,6 +48,11 @@ def solve_horizon(problem: Problem, horizon: int, request: Request) -> tuple[Ans
             request.tracer.sweep(stage.steps_left, abs(stage.values - stage.ahead).max(), stage.values)
         if request.progress:
             request.progress(stage.steps_left, stage.change)
-    converged = stage.error_bound <= request.tolerance
-    failure = "" if converged else beyond_doubles(stage.error_bound)
-    return Answer(stage.values, greedy(problem, stage.ahead), stage.error_bound, converged, changes, failure), stage.ahead
+    return stage_answer(problem, stage, request.tolerance, changes)
+
+
+def stage_answer(problem: Problem, stage: Stage, tolerance: float, changes: Sequence[float] = ()) -> Answer:
+    proven = stage.error_bound <= tolerance
+    failure = "" if proven else beyond_doubles(stage.error_bound)
+    policy = greedy(problem, stage.ahead)
+    return Answer(stage.values, policy, stage.error_bound, proven, changes, failure, ahead=stage.ahead)

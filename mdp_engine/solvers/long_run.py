@@ -72,7 +72,9 @@ def relative_sweeps(problem: Problem, values: Numbers) -> Iterator[tuple[Indices
         yield policy, rise, values
 
 
-def extremes_by_component(components: EndComponents, members: Indices, numbers: Numbers) -> tuple[Numbers, Numbers]:
+def extremes_by_component(
+    components: EndComponents, members: Indices, numbers: Numbers
+) -> tuple[Numbers, Numbers]:
     """The least and greatest of some states' numbers in each component."""
     low, high = (np.full(components.total, start, numbers.dtype) for start in (inf, -inf))
     np.minimum.at(low, components.label[members], numbers)
@@ -83,7 +85,11 @@ def extremes_by_component(components: EndComponents, members: Indices, numbers: 
 def _anchors(chain: Problem, classes: EndComponents) -> Indices:
     """An often visited state of each class, so that round trips are short and their sums accurate."""
     recurrent: Flags = classes.label >= 0
-    mass, owner, chance = recurrent.astype(float), owners(chain.transition_start), chain.probability.astype(float)
+    mass, owner, chance = (
+        recurrent.astype(float),
+        owners(chain.transition_start),
+        chain.probability.astype(float),
+    )
     for _ in range(_MIXING_STEPS if classes.total < recurrent.sum() else 0):
         mass = (mass + np.bincount(chain.successor, mass[owner] * chance, chain.state_count)) / 2
     members = np.flatnonzero(recurrent)

@@ -73,9 +73,13 @@ def linear_program(run: Run) -> Iterator[Iterate]:
 
     problem = run.problem.keeping(np.ones(run.problem.row_count, bool)).in_doubles()
     shape = (problem.row_count, problem.state_count)
-    moves = csr_array((problem.probability.copy(), problem.successor.copy(), problem.transition_start.copy()), shape)
+    moves = csr_array(
+        (problem.probability.copy(), problem.successor.copy(), problem.transition_start.copy()), shape
+    )
     own = csr_array((np.ones(shape[0]), (np.arange(shape[0]), problem.state_of_row)), shape)
     unit = np.abs(problem.reward).max() or 1
-    found = linprog(np.ones(shape[1]), problem.discount * moves - own, -problem.reward / unit, bounds=(None, None))
+    found = linprog(
+        np.ones(shape[1]), problem.discount * moves - own, -problem.reward / unit, bounds=(None, None)
+    )
     if found.x is not None:
         yield from policy_iteration(replace(run, policy=greedy(problem, unit * found.x)))

@@ -142,7 +142,9 @@ class Problem(Tensors):
         may_end = np.empty(len(rows), bool)
         picked = unsigned(rows, frozen=True)
         measure = _measure.sized(2 * len(rows), self.exact)
-        in_shares(lambda *span: measure(self.rows, self.may_end, picked, *span, lengths, reward, may_end), len(rows))
+        in_shares(
+            lambda *span: measure(self.rows, self.may_end, picked, *span, lengths, reward, may_end), len(rows)
+        )
         start = starts_from(lengths)
         successor, probability = np.empty(start[-1], np.int32), self.zeros(int(start[-1]))
         copy = _copy.sized(len(successor), self.exact)
@@ -157,7 +159,9 @@ class Problem(Tensors):
             reward=reward,
             may_end=may_end,
             opponent=opponent,
-            reward_error=self.reward_error[rows] if isinstance(self.reward_error, np.ndarray) else self.reward_error,
+            reward_error=self.reward_error[rows]
+            if isinstance(self.reward_error, np.ndarray)
+            else self.reward_error,
         )
 
 
@@ -182,7 +186,9 @@ def _measure(
 
 
 @Kernel
-def _copy(rows: Rows, picked: Any, first: int, stop: int, start: Any, successor: Any, probability: Any) -> None:
+def _copy(
+    rows: Rows, picked: Any, first: int, stop: int, start: Any, successor: Any, probability: Any
+) -> None:
     for index in range(first, stop):
         source = np.uint64(rows.transition_start[picked[index]])
         for transition in range(start[index], start[index + 1]):

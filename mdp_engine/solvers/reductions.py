@@ -79,7 +79,7 @@ class Collapse(Reduction):
         """In the reduced problem, one for each component."""
         kept = problem.with_rows(self._origin[self._origin >= 0], starts_from(np.bincount(owner)))
         places = self.stop_rows - np.arange(components.total)
-        self.reduced = _with_repeats_added(
+        self.reduced = with_repeats_added(
             replace(
                 kept,
                 transition_start=np.insert(kept.transition_start, places, kept.transition_start[places]),
@@ -105,7 +105,9 @@ class Collapse(Reduction):
         exits = problem.flags(self._origin[rows & (self._origin >= 0)])
         first = problem.first(exits | inside)
         to_leave = np.isin(label, label[problem.states_with(exits)]) & (label >= 0)
-        leaves = _likely_graph(problem.following(first)).reversed().flood(np.flatnonzero(exits[first])).reached
+        leaves = (
+            _likely_graph(problem.following(first)).reversed().flood(np.flatnonzero(exits[first])).reached
+        )
         settled = leaves | ~to_leave
         goals = settled.copy()
         goals[problem.states_with(exits)] = True
@@ -121,9 +123,11 @@ def _likely_graph(chain: Problem) -> Graph:
     return Graph(chain.transition_start, np.where(2 * chance > likeliest, chain.successor, owner))
 
 
-def _with_repeats_added(problem: Problem) -> Problem:
+def with_repeats_added(problem: Problem) -> Problem:
     row = owners(problem.transition_start)
-    keys, merged = np.unique(row.astype(np.int64) * problem.state_count + problem.successor, return_inverse=True)
+    keys, merged = np.unique(
+        row.astype(np.int64) * problem.state_count + problem.successor, return_inverse=True
+    )
     probability = problem.zeros(len(keys))
     np.add.at(probability, merged, problem.probability)
     return replace(
@@ -165,7 +169,9 @@ class Shift(Reduction):
 
 
 @Kernel
-def _shift_rewards(rows: Rows, may_end: Any, probability_error: float, base: Any, reward: Any, error: Any) -> None:
+def _shift_rewards(
+    rows: Rows, may_end: Any, probability_error: float, base: Any, reward: Any, error: Any
+) -> None:
     discount_error = 0.0 if rows.discount == 1 else ROUNDOFF / 2
     for state in range(len(base)):
         for row in range(rows.row_start[state], rows.row_start[state + 1]):

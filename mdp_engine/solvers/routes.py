@@ -78,7 +78,9 @@ def surely_reaching(problem: Problem, goals: Flags) -> tuple[Flags, Indices]:
         allowed = kept
 
 
-def homeward(problem: Problem, flood: Flood, allowed: Flags | None = None, home: Flags | None = None) -> Indices:
+def homeward(
+    problem: Problem, flood: Flood, allowed: Flags | None = None, home: Flags | None = None
+) -> Indices:
     """In each state, its first `home` row or else the allowed row likeliest to get nearer the flood's source."""
     policy = new_policy(problem)
     allowed = np.ones(problem.row_count, bool) if allowed is None else allowed

@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
-
 from mdp_engine.model.arrays import Indices, Number, Numbers
 from mdp_engine.solvers.events import Tracer
 from mdp_engine.solvers.problem import Problem
@@ -29,7 +27,7 @@ class Run:
     """Where to start."""
     policy: Indices | None = None
     tracer: Tracer | None = None
-    random: np.random.Generator | None = None
+    seed: int | None = None
 
     def first_values(self) -> Numbers:
         return self.problem.zeros() if self.values is None else self.values.copy()

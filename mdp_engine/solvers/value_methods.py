@@ -8,7 +8,7 @@ import numpy as np
 
 from mdp_engine.model.arrays import Indices, Number, Numbers
 from mdp_engine.model.kernels import Kernel
-from mdp_engine.model.sampling import draw
+from mdp_engine.model.sampling import draw, seeded
 from mdp_engine.solvers.backup import back_up, best_row, new_policy, sweep
 from mdp_engine.solvers.problem import Rows
 from mdp_engine.solvers.run import Iterate, Run
@@ -49,10 +49,10 @@ def _traced_sweep(run: Run, number: int, values: Numbers, updated: Numbers, poli
 def explore(run: Run) -> Iterator[Iterate]:
     """Update the state you are in, then take its best action. A sweep is as many updates as there are states."""
     problem, tracer, values = run.problem, run.tracer, run.first_values()
-    assert run.random is not None
-    state, age = int(run.random.integers(problem.state_count)), 0
+    random = seeded(run.seed)[1]
+    state, age = int(random.integers(problem.state_count)), 0
     for number in count(1):
-        chances = run.random.random((problem.state_count, 2))
+        chances = random.random((problem.state_count, 2))
         for some in np.split(chances, len(chances)) if tracer else [chances]:
             here, old = state, values[state]
             walk = _walk.sized(problem.size * len(some) // len(chances), problem.exact)

@@ -1,0 +1,128 @@
+"""`check`, `worlds`, `new` and `schema`: what there is, before anything is solved."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Unpack
+
+import numpy as np
+
+from mdp_engine.api.loading import AnyWorld, WorldOptions, load
+from mdp_engine.api.result import Result
+from mdp_engine.model.errors import listing, refusal, suggestion
+from mdp_engine.readers.bundled import bundled_worlds, schemas, starters
+from mdp_engine.readers.world import World
+from mdp_engine.render.blocks import Block, Table, View
+from mdp_engine.render.numbers import as_given, json_number
+
+_MOST_TERMINALS_LISTED = 1000
+
+
+def check(world: AnyWorld, **options: Unpack[WorldOptions]) -> "Summary":
+    """Validate and compile a world, and say what it holds."""
+    world = load(world, **options)
+    model = world.model
+    return Summary(world, model.state_count, int(model.terminal.sum()), model.transition_count)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Summary(Result):
+    world: World
+    states: int
+    terminal_states: int
+    transitions: int
+    """Distinct (state, action, next state)."""
+
+    def fields(self) -> dict[str, Any]:
+        model = self.world.model
+        return {
+            "name": self.world.name,
+            "format": self.world.format,
+            "states": self.states,
+            "terminal_states": self.terminal_states,
+            "terminal": model.states.take(np.flatnonzero(model.terminal)[:_MOST_TERMINALS_LISTED]),
+            "actions": len(model.actions),
+            "state_action_pairs": model.row_count - self.terminal_states,
+            "transitions": self.transitions,
+            "discount": json_number(model.discount),
+            "horizon": model.horizon,
+            "criterion": model.criterion,
+            "objective": model.objective,
+        }
+
+    def table(self) -> Table:
+        facts = {
+            name: value for name, value in self.fields().items() if value is not None and name != "terminal"
+        }
+        return Table(["property", "value"], [list(facts), [str(value) for value in facts.values()]])
+
+    def blocks(self, view: View) -> Iterator[Block]:
+        world, model, fields = self.world, self.world.model, self.fields()
+        yield "\n".join(filter(None, [f"{world.name} is a valid {world.format} world.", world.description]))
+        facts = {
+            "states": f"{self.states:,}",
+            "terminal states": f"{self.terminal_states:,}"
+            + (f": {listing(fields['terminal'])}" if self.terminal_states else ""),
+            "actions": f"{len(model.actions):,}: {listing(model.actions)}",
+            "transitions": f"{self.transitions:,}",
+            "discount": as_given(model.discount, view.digits),
+            "horizon": "" if model.horizon is None else f"{model.horizon:,}",
+            "goal": f"{model.objective} the {model.criterion} {'reward' if model.sense > 0 else 'cost'}",
+            "parameters": listing(world.params),
+        }
+        facts = {name: text for name, text in facts.items() if text}
+        yield Table(["property", "value"], [list(facts), list(facts.values())])
+
+
+def worlds() -> "Catalogue":
+    """The bundled worlds, whose names `load` and every command take in place of a path."""
+    return Catalogue({name: load(path) for name, path in bundled_worlds().items()})
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Catalogue(Result):
+    by_name: Mapping[str, World]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.by_name)
+
+    def fields(self) -> dict[str, Any]:
+        return {
+            name: {"format": world.format, "description": world.description}
+            for name, world in self.by_name.items()
+        }
+
+    def table(self) -> Table:
+        listed = self.by_name.values()
+        first_sentences = [
+            " ".join(world.description.split()).partition(". ")[0].rstrip(".") for world in listed
+        ]
+        return Table(
+            ["name", "format", "description"],
+            [list(self.by_name), [world.format for world in listed], first_sentences],
+        )
+
+    def blocks(self, view: View) -> Iterator[Block]:
+        yield self.table()
+        yield "Solve one with `mdp solve NAME`, or see its file with `mdp worlds NAME`."
+
+
+def world_text(name: str) -> str:
+    """The file of a bundled world."""
+    return _text_of(name, bundled_worlds(), "bundled world")
+
+
+def new(kind: str) -> str:
+    """A commented file of this kind, to start from."""
+    return _text_of(kind, starters(), "starter for the kind")
+
+
+def schema(kind: str) -> str:
+    """The JSON schema of this kind of file."""
+    return _text_of(kind, schemas(), "schema for the kind")
+
+
+def _text_of(name: str, files: Mapping[str, Path], what: str) -> str:
+    if name not in files:
+        raise refusal(f"there is no {what} '{name}'", suggestion(name, files))
+    return files[name].read_text(encoding="utf-8")

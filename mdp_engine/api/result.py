@@ -1,0 +1,90 @@
+"""What every result can do: show itself in a terminal, in Jupyter, and in every output format."""
+
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from io import StringIO
+from typing import Any, TextIO, TypeVar
+
+from mdp_engine.model.errors import refusal, suggestion
+from mdp_engine.render.blocks import Block, Table, View
+from mdp_engine.render.data import write_csv, write_json
+from mdp_engine.render.numbers import DIGITS
+from mdp_engine.render.page import Page
+from mdp_engine.render.traces import Narrator
+
+Event = TypeVar("Event")
+
+_OUTPUTS = ("text", "json", "csv", "markdown", "latex", "html")
+_MOST_DIGITS = 17
+
+
+class Result(ABC):
+    @abstractmethod
+    def blocks(self, view: View) -> Iterable[Block]:
+        """What people read."""
+
+    @abstractmethod
+    def fields(self) -> dict[str, Any]:
+        """What `--output json` holds."""
+
+    @abstractmethod
+    def table(self) -> Table:
+        """What `--output csv` holds."""
+
+    def course_blocks(self, output: str, view: View) -> Iterable[Block]:
+        """The result in a course's own format, for those that have one."""
+        raise refusal(f"this result cannot be written as '{output}'", suggestion(output, _OUTPUTS[:-1]))
+
+    def render(self, output: str = "text", digits: int = DIGITS, all: bool = False) -> str:
+        """The result as a command would print it with `--output`, `--digits` and `--all`."""
+        printer = Printer(file := StringIO(), output, View(digits, all))
+        printer.result(self)
+        return file.getvalue()
+
+    def __repr__(self) -> str:
+        return self.render().rstrip("\n")
+
+    def _repr_html_(self) -> str:
+        return self.render("html")
+
+
+class Printer:
+    """Writes a run's events as they happen, and then its result."""
+
+    def __init__(self, file: TextIO, output: str = "text", view: View | None = None) -> None:
+        view = view or View()
+        if not 0 <= view.digits <= _MOST_DIGITS:
+            raise refusal(f"cannot show {view.digits} digits", f"choose from 0 to {_MOST_DIGITS}")
+        if output in ("markdown", "latex"):
+            view = replace(view, everything=True)
+        self.file, self.output, self.view = file, output, view
+        self._page = Page(file, output, view)
+
+    def listener(self, narrator: Narrator[Event]) -> Callable[[Event], None]:
+        """Events go with the result, unless its format has no room for them."""
+        if self.output == "json":
+            return lambda event: write_json(narrator.fields(event), self.file)
+        page = Page(sys.stderr, "text", self.view) if self.output in ("csv", "cs747") else self._page
+        return lambda event: page.write(narrator.blocks(event, self.view))
+
+    def result(self, result: Result) -> None:
+        if self.output == "json":
+            write_json(result.fields(), self.file)
+        elif self.output == "csv":
+            write_csv(result.table(), self.file)
+        elif self.output in _OUTPUTS:
+            self._page.write(result.blocks(self.view))
+        else:
+            self._page.write(result.course_blocks(self.output, self.view))
+
+
+Trace = bool | Printer | Callable[[Event], None]
+"""True prints each event; a function is handed them."""
+
+
+def listener_for(trace: Trace[Event], narrator: Narrator[Event]) -> Callable[[Event], None] | None:
+    if isinstance(trace, bool):
+        return Printer(sys.stdout).listener(narrator) if trace else None
+    return trace.listener(narrator) if isinstance(trace, Printer) else trace

@@ -1,0 +1,110 @@
+"""`solve`: values and a policy, with a proven bound."""
+
+import logging
+from collections.abc import Iterable
+from math import inf
+from typing import Unpack
+
+import numpy as np
+
+from mdp_engine.api.loading import AnyNumber, AnyWorld, WorldOptions, exact_number, load, whole_number
+from mdp_engine.api.result import Printer, Trace, listener_for
+from mdp_engine.api.solution import Solution
+from mdp_engine.model.arrays import Flags, Indices
+from mdp_engine.model.errors import refusal
+from mdp_engine.model.model import Model
+from mdp_engine.model.sampling import seeded
+from mdp_engine.readers.policies import AnyPolicy, AnyValues, read_policy, read_values
+from mdp_engine.readers.world import World
+from mdp_engine.render.courses import LabNarrator
+from mdp_engine.render.traces import SolveNarrator
+from mdp_engine.solvers.answer import TOLERANCE, Method, Progress, Request
+from mdp_engine.solvers.driver import TEXTBOOK
+from mdp_engine.solvers.events import Event, Tracer, as_written
+from mdp_engine.solvers.problem import Problem
+from mdp_engine.solvers.solve import solve_problem
+
+
+def solve(
+    world: AnyWorld,
+    *,
+    method: Method | None = None,
+    tolerance: float = TOLERANCE,
+    sweeps: int | None = None,
+    stop_change: AnyNumber | None = None,
+    initial_values: AnyValues | None = None,
+    initial_policy: AnyPolicy | None = None,
+    q: bool = False,
+    trace: Trace[Event] = False,
+    trace_state: str | Iterable[str] = (),
+    seed: int | None = None,
+    progress: Progress | None = None,
+    **options: Unpack[WorldOptions],
+) -> Solution:
+    """Find the optimal values and policy. The keywords are the options of `mdp solve`.
+
+    A solve that cannot reach `tolerance` logs why, and returns with `converged` false.
+    """
+    world = load(world, **options)
+    model = world.model
+    names = [trace_state] if isinstance(trace_state, str) else list(trace_state)
+    trace = trace or bool(names)
+    if method is None:
+        by_hand = trace or sweeps is not None or stop_change is not None
+        method = "auto" if not by_hand else "value" if initial_policy is None else "policy"
+    if initial_policy is not None and (method in (*TEXTBOOK, "linear") or model.horizon is not None):
+        raise refusal(
+            "only policy iteration starts from a policy", "use --method policy, or --initial-values"
+        )
+    request = Request(
+        method=method,
+        tolerance=checked_tolerance(tolerance),
+        sweeps=None if sweeps is None else whole_number(sweeps, "sweeps"),
+        stop_change=None if stop_change is None else _checked_change(stop_change, model),
+        initial_values=None
+        if initial_values is None
+        else as_written(model, read_values(initial_values, model)),
+        initial_policy=None if initial_policy is None else _single_rows(initial_policy, world),
+        seed=seeded(seed)[0] if method == "explore" else None,
+        tracer=_tracer(model, trace, names, q),
+        progress=progress,
+    )
+    solution = Solution(model, request, solve_problem(model, Problem.of(model), request), q)
+    warn_of(solution.failure)
+    return solution
+
+
+def warn_of(failure: str) -> None:
+    if failure:
+        logging.getLogger("mdp_engine").warning("Not converged: %s.", failure)
+
+
+def checked_tolerance(tolerance: float) -> float:
+    if not 0 < tolerance < inf:
+        raise refusal(f"the tolerance is {tolerance}", "give a number above 0, or use --exact")
+    return float(tolerance)
+
+
+def _checked_change(change: AnyNumber, model: Model) -> float:
+    if (exact := exact_number(change, "change to stop at")) <= 0:
+        raise refusal(f"no change is ever below {change}", "give --stop-change a number above 0")
+    return exact if model.exact else float(exact)  # type: ignore[return-value]
+
+
+def _single_rows(policy: AnyPolicy, world: World) -> Indices:
+    rows = np.flatnonzero(read_policy(policy, world))
+    if len(rows) > world.model.state_count:
+        raise refusal(
+            "the initial policy must pick one action in each state", "give an action's name or a file"
+        )
+    return rows.astype(world.model.row_start.dtype)
+
+
+def _tracer(model: Model, trace: Trace[Event], names: list[str], every_action: bool) -> Tracer | None:
+    if not trace:
+        return None
+    watched: Flags = np.full(model.state_count, not names)
+    watched[[model.states.index(name) for name in names]] = True
+    narrator = LabNarrator if isinstance(trace, Printer) and trace.output == "lab" else SolveNarrator
+    listener = listener_for(trace, narrator(model, watched, every_action))
+    return Tracer(model, listener, watched) if listener else None

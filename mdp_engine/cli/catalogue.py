@@ -1,0 +1,52 @@
+"""`mdp check`, `mdp worlds`, `mdp new` and `mdp schema`."""
+
+import sys
+from typing import Annotated
+
+from typer import Argument
+
+import mdp_engine
+from mdp_engine.cli.options import GivenDisplay, GivenOptions, WorldName, opened
+from mdp_engine.cli.progress import progress_bar
+
+
+def check(world: WorldName, options: GivenOptions, display: GivenDisplay) -> None:
+    """Validate a world, and summarise it.
+
+    Example: mdp check racing
+    """
+    with progress_bar("Checking"):
+        summary = mdp_engine.check(opened(world, options))
+    display.printer().result(summary)
+
+
+def worlds(
+    display: GivenDisplay,
+    name: Annotated[str | None, Argument(metavar="NAME", help="Print this one's file.")] = None,
+) -> None:
+    """List the bundled worlds, or print one.
+
+    Example: mdp worlds blackjack > my-blackjack.yaml
+    """
+    from mdp_engine.api.catalogue import world_text
+
+    if name is None:
+        display.printer().result(mdp_engine.worlds())
+    else:
+        sys.stdout.write(world_text(name))
+
+
+def new(kind: Annotated[str, Argument(metavar="KIND", help="table, grid, rules or lab.")]) -> None:
+    """Print a commented file to start from.
+
+    Example: mdp new grid > maze.yaml
+    """
+    sys.stdout.write(mdp_engine.new(kind))
+
+
+def schema(kind: Annotated[str, Argument(metavar="KIND", help="table, grid, rules, and so on.")]) -> None:
+    """Print the JSON schema of a kind of file, for an editor's completion.
+
+    Example: mdp schema grid > grid.schema.json
+    """
+    sys.stdout.write(mdp_engine.schema(kind))

@@ -1,0 +1,66 @@
+"""A progress bar, on a terminal only, and only once there is something to wait for."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from math import inf, log
+from threading import Timer
+from typing import Any
+
+from mdp_engine.solvers.answer import Progress
+
+_DELAY = 0.7
+
+
+@contextmanager
+def progress_bar(task: str, wanted: bool = True) -> Iterator[Callable[[float, str], None]]:
+    """Gives a function to call with the share that is done and a remark."""
+    latest: dict[str, Any] = {"total": None, "description": task}
+    bars: list[Any] = []
+
+    def report(share: float, remark: str = "") -> None:
+        latest.update(total=1, completed=share, description=f"{task} {remark}")
+        for bar in bars:
+            bar.update(bar.task_ids[0], **latest)
+
+    def show() -> None:
+        from rich import console, progress
+
+        columns = (
+            progress.TextColumn("{task.description}", markup=False),
+            progress.BarColumn(),
+            progress.TimeElapsedColumn(),
+        )
+        bar = progress.Progress(
+            *columns, console=console.Console(stderr=True), transient=True, redirect_stdout=False
+        )
+        bar.add_task(**latest)
+        bar.start()
+        bars.append(bar)
+
+    timer = Timer(_DELAY, show)
+    if shown := wanted and sys.stderr.isatty():
+        timer.start()
+    try:
+        yield report
+    finally:
+        timer.cancel()
+        if shown:
+            timer.join()
+        for bar in bars:
+            bar.stop()
+
+
+def by_change(report: Callable[[float, str], None], tolerance: float, sweeps: int | None) -> Progress:
+    """A solve's progress: the share of its sweeps, or of the digits between its largest change and the tolerance."""
+    largest = 0.0
+
+    def progress(sweep: int, change: float) -> None:
+        nonlocal largest
+        largest = max(largest, change)
+        digits_done = (
+            log(largest / change) / log(100 * largest / tolerance) if tolerance < 100 * change < inf else 1
+        )
+        report(sweep / sweeps if sweeps else digits_done, f"sweep {sweep:,}, largest change {change:.1e}")
+
+    return progress

@@ -1,0 +1,99 @@
+"""`mdp solve` and `mdp evaluate`."""
+
+import sys
+from typing import Annotated
+
+from typer import Exit, Option
+
+import mdp_engine
+from mdp_engine.cli.options import (
+    POLICY_HELP,
+    GivenDisplay,
+    GivenOptions,
+    Seed,
+    Tolerance,
+    Traced,
+    WorldName,
+    opened,
+)
+from mdp_engine.cli.progress import by_change, progress_bar
+from mdp_engine.solvers.answer import TOLERANCE, Method
+
+NOT_CONVERGED = 1
+
+
+def solve(
+    world: WorldName,
+    options: GivenOptions,
+    display: GivenDisplay,
+    method: Annotated[
+        Method | None,
+        Option(help="auto, or value with --trace, --sweeps or --stop-change.", show_default=False),
+    ] = None,
+    tolerance: Tolerance = TOLERANCE,
+    sweeps: Annotated[
+        int | None, Option(metavar="K", help="Stop after K sweeps, or rounds of policy iteration.")
+    ] = None,
+    stop_change: Annotated[
+        str | None,
+        Option(metavar="NUMBER", help="Stop after the first sweep whose largest change is below this."),
+    ] = None,
+    initial_values: Annotated[
+        str | None, Option(metavar="VALUES", help="Where to start: a number for every state, or a file.")
+    ] = None,
+    initial_policy: Annotated[
+        str | None,
+        Option(metavar="POLICY", help="Where policy iteration starts: a file, an action or an expression."),
+    ] = None,
+    q: Annotated[bool, Option("--q", help="Show every action's value, in the trace too.")] = False,
+    trace: Traced = False,
+    trace_state: Annotated[
+        list[str] | None, Option(metavar="STATE", help="Trace this state only. Repeat it for several.")
+    ] = None,
+    seed: Seed = None,
+) -> None:
+    """Find the optimal values and policy, with a proven error bound.
+
+    Example: mdp solve aima-4x3 --set living_reward=-0.1
+    """
+    traced = trace or bool(trace_state)
+    with progress_bar("Solving", wanted=not traced) as report:
+        loaded = opened(world, options)
+        printer = display.printer("lab" if loaded.format == "lab" else "text")
+        solution = mdp_engine.solve(
+            loaded,
+            method=method,
+            tolerance=tolerance,
+            sweeps=sweeps,
+            stop_change=stop_change,
+            initial_values=initial_values,
+            initial_policy=initial_policy,
+            q=q,
+            trace=traced and printer,
+            trace_state=trace_state or (),
+            seed=seed,
+            progress=by_change(report, tolerance, sweeps or loaded.model.horizon),
+        )
+    printer.result(solution)
+    if printer.output in ("lab", "csv", "cs747"):
+        print(solution.summary, file=sys.stderr)
+    if solution.failure:
+        raise Exit(NOT_CONVERGED)
+
+
+def evaluate(
+    world: WorldName,
+    policy: Annotated[str, Option("--policy", metavar="POLICY", help=POLICY_HELP)],
+    options: GivenOptions,
+    display: GivenDisplay,
+    tolerance: Tolerance = TOLERANCE,
+) -> None:
+    """Find what a given policy earns, and where it loses against the best.
+
+    Example: mdp evaluate blackjack --policy "draw if total < 17 else stop"
+    """
+    with progress_bar("Evaluating"):
+        evaluation = mdp_engine.evaluate(opened(world, options), policy, tolerance=tolerance)
+    display.printer().result(evaluation)
+    if evaluation.failure:
+        raise Exit(NOT_CONVERGED)

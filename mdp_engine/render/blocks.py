@@ -1,0 +1,57 @@
+"""What a result is made of, in any format: headings, paragraphs and tables."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from mdp_engine.model.arrays import Numbers
+from mdp_engine.render.numbers import DIGITS, fixed_column
+
+Column: TypeAlias = Sequence[str] | Numbers
+"""Text, or an array of numbers, which each format writes in its own way."""
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Verbatim:
+    """Lines whose spacing matters, such as arithmetic or a tree. They follow one another without a gap."""
+
+    text: str
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    header: Sequence[str]
+    columns: Sequence[Column]
+    title: str = ""
+    is_grid: bool = False
+    """A grid's first column labels its rows, and its cells are all aligned alike."""
+
+    def texts(self, digits: int) -> list[Sequence[str]]:
+        return [
+            fixed_column(column, digits) if isinstance(column, np.ndarray) else column
+            for column in self.columns
+        ]
+
+    def right_aligned(self) -> list[bool]:
+        return [self.is_grid or isinstance(column, np.ndarray) for column in self.columns]
+
+
+Block: TypeAlias = str | Heading | Verbatim | Table
+"""A plain string is a paragraph. Every string is text, never markup."""
+
+
+@dataclass(frozen=True)
+class View:
+    """How much of a result to show, and how."""
+
+    digits: int = DIGITS
+    everything: bool = False
+    """Whether to show a large world in full, rather than a summary."""
+    colour: bool = False

@@ -1,0 +1,66 @@
+"""Results and traces in the words that particular courses ask for."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from mdp_engine.model.arrays import Indices, Numbers
+from mdp_engine.model.model import Model
+from mdp_engine.render.numbers import as_given, fixed, trimmed
+from mdp_engine.render.traces import SolveNarrator
+from mdp_engine.solvers.events import Update, Working
+
+
+def lab_results(model: Model, values: Numbers, rows: Indices, digits: int) -> str:
+    lines = (
+        f"State {state}: Utility={trimmed(value, digits)} Policy={action or 'None'}"
+        for state, value, action in zip(model.states, values.tolist(), model.action_names(rows), strict=True)
+    )
+    return "\n".join(["Results", "-------", *lines])
+
+
+def cs747_results(model: Model, values: Numbers, rows: Indices) -> str:
+    """An action is its own number where actions are numbered, and otherwise its place among all actions."""
+    numbered = all(action.isdecimal() for action in model.actions)
+    labels = np.array([*(model.actions if numbered else map(str, range(len(model.actions)))), "0"], object)
+    actions = labels[model.action_of_row[rows]]
+    return "\n".join(
+        f"{fixed(value, 6)} {action}"
+        for value, action in zip(values.astype(float).tolist(), actions, strict=True)
+    )
+
+
+class LabNarrator(SolveNarrator):
+    def update_lines(self, update: Update, digits: int) -> Iterator[str]:
+        name = self.model.states[update.state]
+        best = self.model.action_name(update.best.row) or "None"
+        yield f"State: {name}  Best: {best}  Utility({name})= {self._worked(update, update.best, digits)}"
+        if self.every_action and not self.model.terminal[update.state]:
+            for working in update.actions:
+                yield f"    {self.model.action_name(working.row)}: {self._worked(update, working, digits)}"
+
+    def _worked(self, update: Update, working: Working, digits: int) -> str:
+        def given(number: Any) -> str:
+            return _without_leading_zero(as_given(number, digits))
+
+        def found(number: Any) -> str:
+            return _without_leading_zero(trimmed(number, digits))
+
+        if self.model.terminal[update.state]:
+            return given(update.state_reward)
+        discount = "" if self.model.discount == 1 else f"{given(self.model.discount)}*"
+        if any(term.reward for term in working.terms):
+            terms = (
+                f"({given(p)}*({given(r)} + {discount}{found(value)}))" for p, r, _, value in working.terms
+            )
+            total = " + ".join(terms)
+        else:
+            total = " + ".join(f"({given(term.probability)}*{found(term.value)})" for term in working.terms)
+            total = f"{discount}({total})" if discount and len(working.terms) > 1 else discount + total
+        return f"{given(update.state_reward)} + {total} = {found(working.value)}"
+
+
+def _without_leading_zero(text: str) -> str:
+    return re.sub(r"^(-?)0\.", r"\1.", text)

@@ -1,0 +1,80 @@
+"""Numbers as text, for people and for programs."""
+
+from decimal import Decimal
+from fractions import Fraction
+from math import isfinite
+from typing import Any
+
+import numpy as np
+import orjson
+
+from mdp_engine.model.arrays import Numbers
+
+DIGITS = 4
+UNDETERMINED = "undetermined"
+_SCIENTIFIC_FROM = 1e15
+
+
+def fixed(number: Any, digits: int = DIGITS) -> str:
+    """A double to so many decimals; a fraction or a whole number in full."""
+    if not isinstance(number, float):
+        return _in_full(number)
+    if not isfinite(number):
+        return UNDETERMINED if number != number else str(number)
+    return f"{number:z.{digits}{'f' if abs(number) < _SCIENTIFIC_FROM else 'e'}}"
+
+
+def trimmed(number: Any, digits: int = DIGITS) -> str:
+    """As `fixed`, without trailing zeros."""
+    text = fixed(number, digits)
+    return text.rstrip("0").rstrip(".") if "." in text and "e" not in text else text
+
+
+def as_given(number: Any, digits: int = DIGITS) -> str:
+    """As `trimmed`, but a number that was typed with more places, such as 0.99999, keeps them."""
+    if isinstance(number, float) and isfinite(number) and len(typed := f"{number:z.14g}") < 12:
+        return typed
+    return trimmed(number, digits)
+
+
+def fixed_column(numbers: Numbers, digits: int = DIGITS) -> list[str]:
+    if numbers.dtype == float and (np.abs(numbers) < _SCIENTIFIC_FROM).all():
+        return list(map(f"{{:z.{digits}f}}".format, numbers.tolist()))
+    return [fixed(number, digits) for number in numbers.tolist()]
+
+
+def full_column(numbers: Numbers) -> list[str]:
+    """Text that reads back as the same numbers."""
+    if numbers.dtype == object or not np.isfinite(numbers).all() or not len(numbers):
+        return [str(number) for number in json_numbers(numbers)]
+    return (
+        orjson.dumps(np.ascontiguousarray(numbers), option=orjson.OPT_SERIALIZE_NUMPY)[1:-1]
+        .decode()
+        .split(",")
+    )
+
+
+def json_numbers(numbers: Numbers) -> list[Any]:
+    """Doubles stay numbers. Fractions, infinities and undetermined values become strings."""
+    listed: list[Any] = numbers.tolist()
+    if numbers.dtype == object:
+        return [
+            number if isinstance(number, float) and isfinite(number) else fixed(number) for number in listed
+        ]
+    for index in np.flatnonzero(~np.isfinite(numbers)).tolist():
+        listed[index] = fixed(listed[index])
+    return listed
+
+
+def json_number(number: Any, exact: bool = False) -> Any:
+    return json_numbers(np.array([number], object if exact or isinstance(number, Fraction) else float))[0]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _in_full(number: Any) -> str:
+    # Decimal prints integers past the 4,300 digits at which str() stops.
+    numerator, denominator = Decimal(int(number.numerator)), Decimal(int(number.denominator))
+    return f"{numerator}" if denominator == 1 else f"{numerator}/{denominator}"

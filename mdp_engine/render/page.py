@@ -1,0 +1,31 @@
+"""Writes blocks one after another, in any of the formats for people."""
+
+from collections.abc import Callable, Iterable
+from typing import Literal, TextIO, TypeAlias
+
+from mdp_engine.render.blocks import Block, Heading, Verbatim, View
+from mdp_engine.render.markup import as_html, as_latex, as_markdown
+from mdp_engine.render.text import as_text
+
+Output: TypeAlias = Literal["text", "json", "csv", "markdown", "latex", "lab", "cs747"]
+
+_FORMATS: dict[str, Callable[[Block, View], str]] = {
+    "markdown": as_markdown,
+    "latex": as_latex,
+    "html": as_html,
+}
+
+
+class Page:
+    def __init__(self, file: TextIO, output: str, view: View) -> None:
+        self.file, self.view = file, view
+        self._format = _FORMATS.get(output, as_text)
+        self._joins_on = (Verbatim, Heading) if self._format is as_text else (Verbatim,)
+        self._previous: Block | None = None
+
+    def write(self, blocks: Iterable[Block]) -> None:
+        for block in blocks:
+            follows_on = isinstance(block, Verbatim) and isinstance(self._previous, self._joins_on)
+            gap = "" if follows_on or self._previous is None else "\n"
+            self.file.write(f"{gap}{self._format(block, self.view)}\n")
+            self._previous = block

@@ -1,0 +1,108 @@
+"""A number and some actions for each state, as a grid where the world has one and otherwise as a table."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from mdp_engine.model.arrays import Flags, Indices, Numbers
+from mdp_engine.model.layout import NO_STATE, TELEPORT, Layout
+from mdp_engine.model.model import NO_ACTION, Model
+from mdp_engine.render.blocks import Block, Table, View
+from mdp_engine.render.numbers import fixed_column
+
+MOST_ROWS = 200
+SAMPLE_ROWS = 10
+_MOST_GRID_COLUMNS = 25
+_MOST_GRID_ROWS = 120
+_MOST_ACTIONS_IN_A_CELL = 4
+_ARROWS = {(0, 1): "^", (0, -1): "V", (-1, 0): "<", (1, 0): ">"}
+
+
+def grid_layout(model: Model, view: View) -> Layout | None:
+    """The layout, if there is one that fits the view."""
+    if not view.everything and model.state_count > _MOST_GRID_COLUMNS * _MOST_GRID_ROWS:
+        return None
+    if (layout := model.layout) is None:
+        return None
+    panels, rows, columns = layout.cells.shape
+    fits = columns <= _MOST_GRID_COLUMNS and panels * rows <= _MOST_GRID_ROWS
+    return layout if fits or view.everything else None
+
+
+def shown_states(model: Model, view: View) -> Indices:
+    """All of them or, of a large world, the first few, a start and the last few."""
+    states = np.arange(model.state_count)
+    if view.everything or model.state_count <= MOST_ROWS:
+        return states
+    start = model.start.states[:1] if model.start else states[:0]
+    return np.unique(np.concatenate([states[: SAMPLE_ROWS // 2], start, states[-SAMPLE_ROWS // 2 :]]))
+
+
+def omission(shown: int, total: int, noun: str = "states") -> Iterator[Block]:
+    if shown < total:
+        yield f"That is {shown:,} of {total:,} {noun}. For all of them, add --all, --output csv or --output json."
+
+
+def grids(layout: Layout, title: str, cells: Sequence[str]) -> Iterator[Table]:
+    """One text for each state, in its place."""
+    texts = np.empty(len(cells) + 2, object)
+    texts[:-2], texts[NO_STATE], texts[TELEPORT] = cells, "X" if layout.moves else "", "~"
+    corner = "" if layout.moves else f"{layout.rows.name} \\ {layout.columns.name}"
+    for panel, name in zip(layout.cells, layout.panels, strict=True):
+        columns = [layout.rows.labels, *texts[panel.T].tolist()]
+        yield Table(
+            [corner, *layout.columns.labels], columns, f"{title}, {name}" if name else title, is_grid=True
+        )
+
+
+def value_grids(layout: Layout, title: str, values: Numbers, view: View) -> Iterator[Table]:
+    return grids(layout, title, fixed_column(values, view.digits))
+
+
+def action_lists(model: Model, rows: Flags, labels: Sequence[str] | None = None) -> list[list[str]]:
+    """For each state, the actions of its flagged rows. States with the same single action share a list."""
+    labels = model.actions if labels is None else labels
+    flagged = np.flatnonzero(rows & (model.action_of_row != NO_ACTION))
+    action, cuts = model.action_of_row[flagged], np.searchsorted(flagged, model.row_start)
+    counts, singles = np.diff(cuts), [*([label] for label in labels), []]
+    first = np.where(counts > 0, np.append(action, NO_ACTION)[cuts[:-1]], NO_ACTION)
+    lists = list(map(singles.__getitem__, first.tolist()))
+    several = np.flatnonzero(counts > 1)
+    names = np.array(labels, object)[action].tolist() if len(several) else []
+    for state, begin, end in zip(
+        several.tolist(), cuts[several].tolist(), cuts[several + 1].tolist(), strict=True
+    ):
+        lists[state] = names[begin:end]
+    return lists
+
+
+def action_cells(model: Model, layout: Layout, rows: Flags) -> list[str]:
+    """Each state's flagged actions as a grid shows them: arrows on a map, `.` in a terminal state."""
+    arrows = {name: _ARROWS[move] for name, move in layout.moves.items() if move in _ARROWS}
+    if len(set(arrows.values())) < len(arrows):
+        arrows = {}
+    joiner = "" if arrows and len(arrows) == len(layout.moves) else "/"
+    labels = [arrows.get(name, name) for name in _without_shared_name(model.actions)]
+    return [abridged(actions, joiner) or "." for actions in action_lists(model, rows, labels)]
+
+
+def abridged(actions: Sequence[str], joiner: str = ", ") -> str:
+    if len(actions) <= _MOST_ACTIONS_IN_A_CELL:
+        return joiner.join(actions)
+    return f"{joiner.join(actions[: _MOST_ACTIONS_IN_A_CELL - 1])} and {len(actions) - _MOST_ACTIONS_IN_A_CELL + 1} more"
+
+
+def policy_title(model: Model, layout: Layout, title: str = "Policy") -> str:
+    name = _shared_name(model.actions)
+    return f"{title}: {name}(...)" if name and not layout.moves else title
+
+
+def _without_shared_name(actions: Sequence[str]) -> Sequence[str]:
+    """Where every action is `move(...)`, a grid shows only what is between the brackets."""
+    name = _shared_name(actions)
+    return [action[len(name) + 1 : -1] for action in actions] if name else actions
+
+
+def _shared_name(actions: Sequence[str]) -> str:
+    names = {action.partition("(")[0] if action.endswith(")") else "" for action in actions}
+    return names.pop() if len(names) == 1 else ""

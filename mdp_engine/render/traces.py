@@ -1,0 +1,183 @@
+"""A solver's events, worded for people and as JSON."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+
+from mdp_engine.model.arrays import Flags, Number, Numbers
+from mdp_engine.model.model import Model
+from mdp_engine.model.tensors import END
+from mdp_engine.render.blocks import Block, Heading, Table, Verbatim, View
+from mdp_engine.render.numbers import as_given, json_number, json_numbers, trimmed
+from mdp_engine.render.states import MOST_ROWS, grid_layout, value_grids
+from mdp_engine.solvers.events import Event, Round, Sweep, Update, Working
+
+Told = TypeVar("Told", contravariant=True)
+
+
+class Narrator(Protocol[Told]):
+    """Words one kind of run's events."""
+
+    def blocks(self, event: Told, view: View) -> Iterator[Block]: ...
+
+    def fields(self, event: Told) -> dict[str, Any]: ...
+
+
+def bracketed(text: str) -> str:
+    """A number as a factor or a later term: in brackets if it has a sign or is a fraction."""
+    return f"({text})" if text.startswith("-") or "/" in text else text
+
+
+def arithmetic(model: Model, update: Update, working: Working, digits: int) -> str:
+    """`R(s) + discount * (p * V + ...)`, or where outcomes pay `R(s) + p * (r + discount * V) + ...`."""
+    if model.terminal[update.state]:
+        return as_given(update.state_reward, digits)
+    discount = "" if model.discount == 1 else f"{bracketed(as_given(model.discount, digits))}*"
+    pays = any(term.reward or term.successor == END for term in working.terms)
+    parts = []
+    for term in working.terms:
+        ahead = bracketed(trimmed(term.value, digits))
+        reward = as_given(term.reward, digits)
+        if pays:
+            ahead = bracketed(reward) if term.successor == END else f"({reward} + {discount}{ahead})"
+        parts.append(f"{bracketed(as_given(term.probability, digits))}*{ahead}")
+    total = " + ".join(parts)
+    if discount and not pays:
+        total = f"{discount}({total})"
+    return f"{as_given(update.state_reward, digits)} + {total}" if update.state_reward else total
+
+
+@dataclass
+class SolveNarrator:
+    model: Model
+    watched: Flags
+    every_action: bool = False
+    _sweep: int = 0
+
+    def blocks(self, event: Event, view: View) -> Iterator[Block]:
+        if event.sweep != self._sweep:
+            self._sweep = event.sweep
+            yield Heading(f"{'Round' if isinstance(event, Round) else 'Sweep'} {event.sweep}")
+        if isinstance(event, Update):
+            yield from map(Verbatim, self.update_lines(event, view.digits))
+        elif isinstance(event, Sweep):
+            yield Verbatim(f"  largest change {_change(event.change, view.digits)}")
+            if layout := grid_layout(self.model, view):
+                yield from value_grids(layout, "", event.values, view)
+        else:
+            yield from self._round(event, view)
+
+    def update_lines(self, update: Update, digits: int) -> Iterator[str]:
+        model, name = self.model, self.model.states[update.state]
+        value = f"V{name}" if name.startswith("(") and name.endswith(")") else f"V({name})"
+        if model.terminal[update.state]:
+            yield f"  {value} = {as_given(update.new, digits)}  terminal"
+            return
+
+        def worked(working: Working) -> str:
+            return f"{arithmetic(model, update, working, digits)} = {trimmed(working.value, digits)}"
+
+        best = model.action_name(update.best.row)
+        if not self.every_action:
+            yield f"  {value} = {worked(update.best)}  best: {best}"
+            return
+        yield f"  {value} = {trimmed(update.new, digits)}  best: {best}"
+        width = max(len(model.action_name(working.row)) for working in update.actions)
+        yield from (
+            f"    {model.action_name(working.row):<{width}}  {worked(working)}" for working in update.actions
+        )
+
+    def _round(self, event: Round, view: View) -> Iterator[Block]:
+        model, states = self.model, np.flatnonzero(self.watched)
+        if layout := grid_layout(model, view):
+            yield from value_grids(layout, "", event.values, view)
+        elif len(states) <= MOST_ROWS or view.everything:
+            columns = [
+                model.states.take(states),
+                model.action_names(event.policy[states]),
+                event.values[states],
+            ]
+            yield Table(["state", "action", "value"], columns)
+        changed = np.flatnonzero(event.policy != event.improved)
+        if not len(changed):
+            yield "No action changes."
+        elif len(shown := changed[self.watched[changed]]):
+            old, new = event.policy[shown], event.improved[shown]
+            columns = [
+                model.states.take(shown),
+                model.action_names(old),
+                event.q[old],
+                model.action_names(new),
+                event.q[new],
+            ]
+            yield Table(["state", "from", "worth", "to", "worth"], columns, "Actions that change")
+        if self.every_action:
+            rows = np.flatnonzero((self.watched & ~model.terminal)[model.state_of_row])
+            columns = [model.states.take(model.state_of_row[rows]), model.action_names(rows), event.q[rows]]
+            yield Table(["state", "action", "value"], columns, "Action values")
+
+    def fields(self, event: Event) -> dict[str, Any]:
+        model = self.model
+        if isinstance(event, Update):
+            return self._update_fields(event)
+        if isinstance(event, Sweep):
+            change = json_number(event.change, model.exact)
+            return {
+                "event": "sweep",
+                "sweep": event.sweep,
+                "change": change,
+                "values": self._by_name(event.values),
+            }
+        acting = np.flatnonzero(self.watched & ~model.terminal)
+        changed = acting[event.policy[acting] != event.improved[acting]]
+        return {
+            "event": "round",
+            "sweep": event.sweep,
+            "values": self._by_name(event.values),
+            "policy": dict(
+                zip(model.states.take(acting), model.action_names(event.policy[acting]), strict=True)
+            ),
+            "changed": dict(
+                zip(model.states.take(changed), model.action_names(event.improved[changed]), strict=True)
+            ),
+        }
+
+    def _update_fields(self, update: Update) -> dict[str, Any]:
+        model = self.model
+
+        def number(number: Number) -> Any:
+            return json_number(number, model.exact)
+
+        fields = {
+            "event": "update",
+            "sweep": update.sweep,
+            "state": model.states[update.state],
+            "action": model.action_name(update.best.row) or None,
+            "old": number(update.old),
+            "value": number(update.new),
+            "state_reward": number(update.state_reward),
+            "outcomes": [
+                {
+                    "probability": number(term.probability),
+                    "reward": number(term.reward),
+                    "next": None if term.successor == END else model.states[term.successor],
+                    "value": number(term.value),
+                }
+                for term in (() if model.terminal[update.state] else update.best.terms)
+            ],
+        }
+        if self.every_action and not model.terminal[update.state]:
+            fields["q"] = {
+                model.action_name(working.row): number(working.value) for working in update.actions
+            }
+        return fields
+
+    def _by_name(self, values: Numbers) -> dict[str, Any]:
+        states = np.flatnonzero(self.watched)
+        return dict(zip(self.model.states.take(states), json_numbers(values[states]), strict=True))
+
+
+def _change(change: Number, digits: int) -> str:
+    return f"{change:.{max(digits, 1)}g}" if isinstance(change, float) else trimmed(change)
