@@ -85,7 +85,8 @@ def check_row(model, row, own_reward, outcomes):
         chances[successor] += chance
     assert model.may_end[row] == bool(chances.pop(None, 0))
     span = slice(*model.transition_start[row : row + 2])
-    assert sorted(names := model.states.take(model.successor[span])) == sorted(chances)
+    names = model.states.take(model.successor[span])
+    assert sorted(names) == sorted(chances)
     for name, chance in zip(names, model.probability[span], strict=True):
         assert_close(model, chance, chances[name])
     expected = own_reward + sum(chance * reward for (_, reward), chance in outcomes.items())

@@ -141,8 +141,8 @@ class _Walk:
         links = zip(node.operators, node.parts[1:], strict=True)
         return self._first(False, [partial(link, *pair) for pair in links])
 
-    def listing(self, node: Node, local: dict[str, Any]) -> list[Any]:
-        return [self.value(part, local) for part in node.parts]
+    def listing(self, node: tree.Listing, local: dict[str, Any]) -> list[Any]:
+        return self._made([self.value(part, local) for part in node.parts])
 
     def lookup(self, node: tree.Lookup, local: dict[str, Any]) -> Any:
         whole = self._folded(node.parts[0], local)
@@ -158,19 +158,19 @@ class _Walk:
         return self._counted(whole[start:stop:stride])
 
     def loop(self, node: tree.Loop, local: dict[str, Any]) -> list[Any]:
-        return [item() for item in self._passes(node, local)]
+        return self._made([item() for item in self._passes(node, local)])
 
     def call(self, node: tree.Call, local: dict[str, Any]) -> Any:
         check_call(node)
         if node.name in ("any", "all"):
             return self._quantify(node.name == "any", node.parts[0], local)
-        arguments = self.listing(node, local)
+        arguments = [self.value(part, local) for part in node.parts]
         match node.name, arguments:
             case "+", [list(left), list(right)]:
-                return self._counted(left + right)
+                return self._made(self._counted(left + right))
             case ("*", [list(items), times]) | ("*", [times, list(items)]):
                 self._count(len(items) * (times := max(self._whole(times), 0)) or times)
-                return items * times
+                return self._made(items * times)
             case "len", [list(items) | dict(items)]:
                 return len(items)
             case "range", bounds:
@@ -251,6 +251,13 @@ class _Walk:
         if isinstance(number, str) or number % 1:
             raise Undefined("a whole number is needed here", "use //, floor or round")
         return int(number)
+
+    def _made(self, items: list[Any]) -> list[Any]:
+        """Count the lists within a new list: by sharing them, a few words could describe a vast one."""
+        for item in items:
+            if type(item) is list:
+                self._made(self._counted(item))
+        return items
 
     def _counted(self, items: list[Any]) -> list[Any]:
         self._count(len(items))

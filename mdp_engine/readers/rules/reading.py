@@ -134,8 +134,9 @@ class _Reader:
         return [part for node in nodes for part in self._step(node)]
 
     def _step(self, node: Node) -> list[Instruction]:
-        condition, repeat = self._condition(node, "if"), self._condition(node, "while")
+        condition = self._condition(node, "if")
         outside, first_use = self._visible, len(self._uses)
+        repeat = self._condition(node, "while")
         if "steps" not in node:
             body: list[Instruction] = [program.Step(_NOTHING, self._body(node))]
         else:
