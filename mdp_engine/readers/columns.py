@@ -24,7 +24,7 @@ from mdp_engine.model.errors import (
     suggestion,
 )
 from mdp_engine.model.probabilities import shortest_slack
-from mdp_engine.readers.numerals import numeral, typed_slack
+from mdp_engine.readers.numerals import is_too_large, numeral, typed_slack
 
 
 def numbering() -> defaultdict[Any, int]:
@@ -46,7 +46,7 @@ def unguarded(names: Sequence[str]) -> Sequence[str]:
 
 def together(*steps: Callable[[], Any]) -> list[Any]:
     """Each step's result or, where some fail, the faults of them all, in the file's order."""
-    results, faults = [], []
+    results, faults = [], list[Fault]()
     for step in steps:
         try:
             results.append(step())
@@ -76,7 +76,7 @@ class Column:
         named = np.isnan(slack) & np.array([text.isidentifier() for text in distinct], bool)[codes]
         if named.any():
             slack[named] = shortest_slack(self._doubles[entries[named]])
-        return np.nan_to_num(slack)
+        return np.asarray(np.nan_to_num(slack))
 
     def declared(self) -> dict[str, int]:
         """The number of each name, where none may repeat."""
@@ -99,12 +99,13 @@ class Column:
         with suppress(ValueError):
             doubles = np.fromiter(map(float, self.texts), float, len(self.texts))
             if (np.abs(doubles) <= LARGEST_NUMBER).all():
-                return doubles + 0.0  # No negative zeros.
+                doubles += 0.0  # No negative zeros.
+                return doubles
         return self._worked_out(float)
 
     def _worked_out(self, number_type: type) -> Numbers:
         codes = coded(self.texts, numbering())
-        values, faults = [], []
+        values, faults = [], list[Fault]()
         for entry in np.unique(codes, return_index=True)[1].tolist():
             try:
                 values.append(self._value(entry))
@@ -119,7 +120,7 @@ class Column:
     def _value(self, entry: int) -> int | Fraction:
         text = self.texts[entry]
         number = numeral(text)
-        if number is not None and abs(number) <= LARGEST_NUMBER:
+        if number is not None and not is_too_large(number):
             return number
         if self.formula:
             return self.formula(entry)
@@ -136,6 +137,6 @@ class Column:
                 yield self.fault(entry, cause, "remove or rename one of them")
 
     def _unknown(self, entry: np.integer, states: Mapping[Any, int], remedy: str) -> Fault:
-        name = self.texts[entry]
+        name = self.texts[int(entry)]
         nearest = suggestion(name, (state for state in states if isinstance(state, str)))
         return self.fault(entry, f"there is no state '{name}'", f"{nearest} (if it is new, {remedy})")

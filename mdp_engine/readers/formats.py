@@ -1,8 +1,10 @@
 """Which format a text is in, told from its first meaningful lines."""
 
 import re
+from collections.abc import Callable
 
 from mdp_engine.model.errors import WorldError, refusal
+from mdp_engine.readers.courses.csv_table import is_header
 from mdp_engine.readers.courses.lab_fields import is_state_line, with_semicolons
 from mdp_engine.readers.sources import Source
 
@@ -32,17 +34,13 @@ FORMATS = (*_LOOKS, "npz")
 
 
 def detect(source: Source) -> str:
-    from mdp_engine.readers.courses.csv_table import is_header
-
     lines = [line.strip()[:_LONGEST_LINE] for line in source.text[:_HEAD].split("\n")]
-    lines = [line for line in lines if line.strip(';,"') and not line.startswith(("#", '"#', "//"))][
-        :_MOST_LINES
-    ]
+    lines = [line for line in lines if line.strip(';,"') and not line.startswith(("#", '"#'))][:_MOST_LINES]
     if not lines:
         raise refusal("the file is empty", "start from `mdp new table`", source.position())
     if "kind" in source.text and _YAML_KIND.search("\n".join(lines)):
         return "yaml"
-    tests = {
+    tests: dict[str, Callable[[str], object]] = {
         "yaml": _YAML_KEY.match,
         "cs747": _CS747.match,
         "csv": is_header,

@@ -11,17 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from mdp_engine.model.arrays import Indices
-from mdp_engine.model.builder import LARGEST_NUMBER
-from mdp_engine.model.errors import Fault, Position, listing, raise_faults, refusal
+from mdp_engine.model.errors import Fault, Position, listing, raise_faults
 from mdp_engine.model.limits import Limits
 from mdp_engine.readers.columns import coded, numbering
 from mdp_engine.readers.nodes import Node
-from mdp_engine.readers.numerals import numeral
+from mdp_engine.readers.numerals import is_too_large, numeral
 from mdp_engine.readers.params import Names, flag_of, number_of
-
-_COMMENTED_WALL = re.compile(
-    r"^ +#\s*:\s*(\{.*\}\s*|\n +(wall|reward|terminal|start|teleport):.*)$", re.MULTILINE
-)
 
 
 class Meaning(NamedTuple):
@@ -45,9 +40,6 @@ class Map:
 
     def meanings(self, legend: Node | None, params: Names, exact: bool) -> list[Meaning]:
         """What each of `symbols` means."""
-        if legend and (comment := _COMMENTED_WALL.search(legend.source.text)):
-            position = legend.source.position_at(comment.start() + comment[0].index("#"))
-            raise refusal("YAML reads this as a comment", "write the symbol in quotes: '#': ...", position)
         known = _BUILT_IN | {
             name: self._entry(entry, params, exact) for name, entry in (legend.items() if legend else ())
         }
@@ -112,7 +104,7 @@ def _lines(node: Node) -> list[str]:
 
 def _prize(symbol: str) -> Meaning | None:
     reward = numeral(symbol)
-    return None if reward is None or abs(reward) > LARGEST_NUMBER else Meaning(reward, terminal=True)
+    return None if reward is None or is_too_large(reward) else Meaning(reward, terminal=True)
 
 
 def _check_single_row(node: Node) -> None:
@@ -142,7 +134,8 @@ def _ragged(node: Node, lengths: list[int], spaced: bool) -> Iterator[Fault]:
     fix = "give every row as many cells" + ("" if spaced else "; without spaces, each character is a cell")
     for row, length in enumerate(lengths):
         if length != usual:
-            cause = f"this row has {length} cell{'s' * (length != 1)}, but row {lengths.index(usual) + 1} has {usual}"
+            cells = f"{length} cell{'s' * (length != 1)}"
+            cause = f"this row has {cells}, but row {lengths.index(usual) + 1} has {usual}"
             yield Fault(cause, fix, _place(node, row, 0))
 
 

@@ -91,7 +91,8 @@ class Board:
         return np.where(state == TELEPORT, state[self.teleport.ravel()], state)
 
     def _rows(self, moves: Moves) -> Flags:
-        return ~self.stops[:, np.newaxis] | (np.arange(len(moves)) == 0)
+        rows: Flags = ~self.stops[:, np.newaxis] | (np.arange(len(moves)) == 0)
+        return rows
 
     def _landing(self, offset: tuple[int, int]) -> Indices:
         """The cell on which each state's step lands: its own, where a wall or the edge is in the way."""

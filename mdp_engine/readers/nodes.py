@@ -100,9 +100,9 @@ class _Marks:
     _entries: dict[yaml.Node, dict[str, tuple[yaml.Node, yaml.Node]]] = field(default_factory=dict)
 
     @cached_property
-    def _root(self) -> yaml.Node:
+    def _root(self) -> Any:
         with collector_paused():
-            root: yaml.Node = yaml.compose(self.source.text, Loader)
+            root: Any = yaml.compose(self.source.text, Loader)
         return root
 
     def find(self, path: tuple[str | int, ...]) -> tuple[yaml.Node, yaml.Node]:

@@ -40,7 +40,9 @@ class Stored(Definition):
             cause = "a .npz file holds doubles, not fractions"
             raise refusal(cause, "use --exact on the world that it was made from", Position(self.file))
         about, arrays = self.about, self.arrays
-        written = {key: about[key] for key in vars(Goal())} | {"discount": Fraction(about["discount"])}
+        written: dict[str, Any] = {key: about[key] for key in vars(Goal())} | {
+            "discount": Fraction(about["discount"])
+        }
         goal = Goal(**written | settings.chosen_goal()).model_fields(exact=False)
         draft = Draft(
             states=ListedNames(about["states"])

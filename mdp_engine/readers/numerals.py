@@ -3,6 +3,7 @@
 import re
 from fractions import Fraction
 
+from mdp_engine.model.builder import LARGEST_NUMBER
 from mdp_engine.model.probabilities import FEWEST_PLACES
 
 _DECIMAL = r"[-+]?(?=\.?\d)\d{0,400}(?:\.(\d{0,400}))?(?:[eE]([-+]?0{0,2}\d{1,3}))?"
@@ -21,6 +22,10 @@ def numeral(text: str) -> int | Fraction | None:
         return None
     value = Fraction(match[1]) / int(match[4]) if match[4] else Fraction(match[1])
     return value.numerator if value.denominator == 1 else value
+
+
+def is_too_large(number: float | Fraction) -> bool:
+    return not -LARGEST_NUMBER <= number <= LARGEST_NUMBER
 
 
 def typed_slack(text: str) -> float | None:

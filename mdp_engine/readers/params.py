@@ -10,11 +10,10 @@ from typing import Any
 
 from mdp_engine.expressions.parser import is_name, parse, parse_range
 from mdp_engine.expressions.scalars import Scalar, Value, evaluate, show
-from mdp_engine.model.builder import LARGEST_NUMBER
 from mdp_engine.model.errors import Fault, WorldError, raise_faults, refusal, suggestion
 from mdp_engine.model.limits import Limits
 from mdp_engine.readers.nodes import Node, read_yaml
-from mdp_engine.readers.numerals import numeral, plain_minus
+from mdp_engine.readers.numerals import is_too_large, numeral, plain_minus
 from mdp_engine.readers.sources import Source
 
 Names = Mapping[str, Value]
@@ -74,7 +73,7 @@ def number_of(node: Node, names: Names, exact: bool = False) -> Fraction:
         raise node.error(f"a number is wanted here, not {show(value)[:60]}", "write a number or a formula")
     if exact and isinstance(value, float):
         raise node.error("this number is no fraction: sqrt, exp or log went into it", "leave out --exact")
-    if abs(value) > LARGEST_NUMBER:
+    if is_too_large(value):
         raise node.error("this number is too large", "scale the world's numbers down, to below 1e300")
     return Fraction(value)
 

@@ -1,6 +1,7 @@
 """From a path or standard input to text that knows where it came from."""
 
 import gc
+import math
 import os
 import sys
 from collections.abc import Iterator
@@ -66,7 +67,11 @@ def read_bytes(source: str | os.PathLike[str], limits: Limits) -> bytes:
 def decode(file: str, data: bytes) -> Source:
     import charset_normalizer
 
-    match = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+    # Tables are not prose: judged as prose, a UTF-8 minus sign among digits loses to three letters of cp1252.
+    matches = charset_normalizer.from_bytes(
+        data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=math.inf, preemptive_behaviour=False
+    )
+    match = min(matches, key=lambda match: match.encoding != "utf_8", default=None)
     if match is None or "\0" in (text := str(match)):
         fix = "save it as plain text in UTF-8; from a spreadsheet, as CSV"
         raise refusal("this is not text in UTF-8, UTF-16 or Windows-1252", fix, Position(file))

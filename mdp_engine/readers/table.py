@@ -17,7 +17,7 @@ from mdp_engine.readers.sources import collector_paused
 from mdp_engine.readers.world import Definition, Settings
 
 Path: TypeAlias = tuple[str | int, ...]
-"""The way to a node from `states`. A large table is walked as plain data, and nodes are made for faults only."""
+"""The way to a node from `states`. The table is walked as plain data; nodes are made for faults only."""
 
 
 def read_table(root: Node) -> Definition:

@@ -6,7 +6,7 @@ from typing import Any
 import yaml
 from yaml.events import AliasEvent, MappingEndEvent, MappingStartEvent, ScalarEvent, SequenceEndEvent
 
-from mdp_engine.model.errors import MOST_FAULTS, Fault, Position, raise_faults, refusal
+from mdp_engine.model.errors import MOST_FAULTS, Fault, Position, WorldError, raise_faults, refusal
 from mdp_engine.model.limits import Limits
 from mdp_engine.readers.sources import Source, collector_paused
 
@@ -15,9 +15,11 @@ Loader: Any = yaml.CBaseLoader if yaml.__with_libyaml__ else yaml.BaseLoader
 # Control characters, which YAML refuses, and those that it alone takes for line ends.
 _FORBIDDEN = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 _COMPREHENSION = re.compile(r"\sfor\s+\w+\s+in\s")
+_HASH_AS_KEY = re.compile(
+    r"^(?: +|[^#\n]*[{,] *)(#): *(?:\{|\n +(?:wall|reward|terminal|start|teleport):)", re.MULTILINE
+)
 _SYNTAX_HINTS = (
     (r"^ *\t", "indent with spaces: YAML does not allow tabs"),
-    (r"[{,]\s*#\s*:", "a # starts a comment; write the symbol in quotes: '#'"),
     (r"[\w)\]]\[", "inside { } or [ ] an index needs quotes around its expression: {x: 'wind[y]'}"),
     (r"\]\s*[^\s,\]}#]", "an expression that starts with [ needs quotes: x: '[q] + pipe'"),
     (r"[:-]\s+[*&!%@`|>]\S", "put a value that starts with a sign such as * & ! % or @ in quotes"),
@@ -31,10 +33,15 @@ def parse_yaml(source: Source, limits: Limits) -> Any:
     if forbidden := _FORBIDDEN.search(source.text):
         cause = f"YAML does not allow the invisible character U+{ord(forbidden[0]):04X}"
         raise refusal(cause, "delete it", source.position_at(forbidden.start()))
+    if "#:" in source.text and (key := _HASH_AS_KEY.search(source.text)):
+        fix = "write the symbol in quotes: '#': ..."
+        raise refusal("YAML reads this as a comment", fix, source.position_at(key.start(1)))
     try:
         with collector_paused():
             return _Composer(source, limits).document()
     except yaml.MarkedYAMLError as error:
+        if "nesting" in str(error.problem):  # The scanner reads ahead, and may meet its own limit first.
+            limits.check("nesting", limits.nesting + 1, _syntax_error(source, error).faults[0].position)
         raise _syntax_error(source, error) from None
 
 
@@ -43,7 +50,7 @@ def position_between(source: Source, start: Any, end: Any, inset: int = 0) -> Po
     return source.position(start.line + 1, start.column + 1 + inset, max(width, 1))
 
 
-def _syntax_error(source: Source, error: yaml.MarkedYAMLError) -> Exception:
+def _syntax_error(source: Source, error: yaml.MarkedYAMLError) -> WorldError:
     mark, opening = error.problem_mark, error.context_mark
     if opening and (mark is None or error.context == "while scanning a simple key"):
         mark = opening

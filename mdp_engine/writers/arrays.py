@@ -29,7 +29,7 @@ def check_one_player(model: Model, target: str) -> None:
 
 
 def rows_by_action(model: Model) -> Indices:
-    """(states, actions): each action's row. One that a state lacks stands for its first, which changes no value."""
+    """(states, actions): each action's row, or else the state's first, which changes no value."""
     rows = np.repeat(model.row_start[:-1, np.newaxis], max(len(model.actions), 1), axis=1)
     acting = np.flatnonzero(model.action_of_row != NO_ACTION)
     rows[model.state_of_row[acting], model.action_of_row[acting]] = acting

@@ -19,7 +19,7 @@ from mdp_engine.writers.numerals import decimal, goal_of
 
 _BLOCK = 100_000
 _ELSEWHERE = "convert to .yaml or .npz, which can hold it"
-_UNFIT_FOR_LAB = re.compile(r'^$|^[\s#]|^//|\s$|[;"\x00-\x1f]|\s#|mdp-engine:')
+_UNFIT_FOR_LAB = re.compile(r'^$|^[\s#]|\s$|[;"\x00-\x1f]|\s#|mdp-engine:')
 _UNFIT_FOR_CSV = re.compile(r"^$|^\s|\s$|^# |[\r\0]|mdp-engine:")
 
 
@@ -157,7 +157,8 @@ def _check_rewards_belong_to_states(model: Model) -> None:
         reduce_runs(extreme, model.reward, model.row_start) for extreme in (np.minimum, np.maximum)
     )
     if len(differing := np.flatnonzero(least != most)):
-        cause = f"a lab file has one reward a state, but the actions of '{model.states[differing[0]]}' pay differently"
+        state = model.states[differing[0]]
+        cause = f"a lab file has one reward for each state, but the actions of '{state}' pay differently"
         raise refusal(cause, "convert to .yaml, .csv or .npz, which can hold it")
 
 

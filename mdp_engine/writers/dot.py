@@ -49,7 +49,8 @@ def _edges(model: Model, row: int) -> Iterator[str]:
         tail, action = f"a{row}", ""
     for (successor, reward), chance in chances.items():
         numbers = f"p = {_short(chance)}" + (f", r = {_short(reward)}" if reward else "")
-        yield f"  {tail} -> {'end' if successor == END else f's{successor}'} [label={_quoted(action, numbers)}];"
+        head = "end" if successor == END else f"s{successor}"
+        yield f"  {tail} -> {head} [label={_quoted(action, numbers)}];"
 
 
 def _short(number: Any) -> str:

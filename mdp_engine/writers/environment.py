@@ -16,7 +16,7 @@ Outcome = tuple[float, int, float, bool]
 
 
 class ModelEnv(gymnasium.Env[int, int]):
-    """Observations index `model.states`, and actions `model.actions`. Discounted returns are the model's values.
+    """Observations index `model.states`, and actions `model.actions`. Returns match the model's values.
 
     The step into a terminal state also pays that state's reward, discounted once. Costs are paid as
     negative rewards. An action that `info["action_mask"]` rules out acts as the state's first.

@@ -73,7 +73,7 @@ def _indices(column: Column, count: int, least: int = 0) -> Indices:
     fix = f"they count from 0 to {count - 1}; a line reads 'transition state action next reward probability'"
     raise_faults(
         column.fault(entry, f"there is no {column.called} '{column.texts[entry][:40]}'", fix)
-        for entry in np.flatnonzero(indices == -2)
+        for entry in map(int, np.flatnonzero(indices == -2))
     )
     return indices
 

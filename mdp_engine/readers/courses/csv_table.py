@@ -4,8 +4,10 @@ import csv
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from difflib import get_close_matches
 from functools import cached_property
 from itertools import chain, islice
+from typing import Any
 
 from mdp_engine.model.errors import Fault, Position, raise_faults, refusal
 from mdp_engine.model.limits import Limits
@@ -102,7 +104,7 @@ class _Sheet:
             width = max(place for place, heading in enumerate(headings) if heading.strip()) + 1
             # A block at a time stays in the processor's cache, and leaves unused cells to be freed.
             while block := list(islice(records, _BLOCK)):
-                cells = self._cells(block, width, places["state"])
+                cells = self._cells(block, width, places["state"], headings)
                 for name, place in places.items():
                     texts[name] += map(str.strip, cells[place::width])
         except csv.Error as error:
@@ -113,7 +115,7 @@ class _Sheet:
             raise refusal("there are no rows under this header", "add one for each outcome", position)
         return {name: self._column(name, texts[name], place) for name, place in places.items()}
 
-    def _records(self) -> "csv._reader.Reader":
+    def _records(self) -> Any:
         lines = map("{}\n".format, self.source.lines) if '"' in self.source.text else self.source.lines
         return csv.reader(
             islice(lines, self.header_line - 1, None), delimiter=self.separator, skipinitialspace=True
@@ -143,13 +145,13 @@ class _Sheet:
         raise_faults(faults)
         return {name: place for place, name in enumerate(names) if name}
 
-    def _cells(self, block: list[list[str]], width: int, key: int) -> list[str]:
-        """The block's outcomes, `width` cells each, without empty rows and comments."""
+    def _cells(self, block: list[list[str]], width: int, key: int, headings: list[str]) -> list[str]:
+        """The block's outcomes, `width` cells each, without empty rows, comments and repeats of the header."""
         if set(map(len, block)) == {width}:
             cells = list(chain.from_iterable(block))
-            if "" not in cells[key::width] and "#" not in "".join(cells[::width]):
+            if {"", headings[key]}.isdisjoint(cells[key::width]) and "#" not in "".join(cells[::width]):
                 return cells
-        rows = [row for row in block if _is_outcome(row)]
+        rows = [row for row in block if _is_outcome(row, headings)]
         if any("".join(row[width:]).strip() for row in rows):
             raise_faults(self._overlong(width))
         return list(chain.from_iterable((row + [""] * width)[:width] for row in rows))
@@ -164,10 +166,10 @@ class _Sheet:
 
     def _outcomes(self) -> Iterator[tuple[int, list[str]]]:
         records = self._records()
-        next(records)
+        headings = next(records)
         line = self.header_line + records.line_num
         for row in records:
-            if _is_outcome(row):
+            if _is_outcome(row, headings):
                 yield line, row
             line = self.header_line + records.line_num
 
@@ -186,17 +188,15 @@ class _Sheet:
         return Column(name, texts, locate)
 
 
-def _is_outcome(row: list[str]) -> bool:
+def _is_outcome(row: list[str], headings: list[str]) -> bool:
     """A row that begins with # is a comment, unless it is filled in as a state called `#1` would be."""
     filled = [cell for cell in map(str.strip, row) if cell]
     if filled and filled[0].startswith("#"):
         return len(filled) >= len(_REQUIRED) and not filled[0].startswith("# ")
-    return bool(filled)
+    return bool(filled) and row != headings
 
 
 def _like_a_reward(headings: list[str]) -> str:
-    from difflib import get_close_matches
-
     for heading in headings:
         lower = heading.lower()
         if (

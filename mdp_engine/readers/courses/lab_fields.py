@@ -4,7 +4,7 @@ import csv
 import re
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress
+from itertools import compress, pairwise
 
 import numpy as np
 
@@ -15,17 +15,18 @@ from mdp_engine.readers.sources import Source
 _COMMA = "\0"
 """Stands for a comma that separates nothing. No text holds this character."""
 _COMMENT = re.compile(
-    r'^[ \t"]*(?:#|//).*|(?<=[\d;.",])[ \t]+#(?![^\n;,]*,).*|(?<=;)#[^\n;,]*$', re.MULTILINE
+    r'^[ \t"]*#.*|(?<=[\d;.",])[ \t]+#(?: |(?![^\n;,]{0,200},)).*|(?<=;)#[^\n;,]*$', re.MULTILINE
 )
 _ENCLOSED = re.compile(r'"[^"\n]*"|\([^()\n;"]*\)')
 _NUMBERS = re.compile(
     r'[^;]*;[\s"]*[-+\u2212\u2013]?[\d.,/eE+-]+[\s"]*(;|$)|[^;]*;[^;]*;[\s"]*\d+[\s",]*(;|$)'
 )
+_ACTION = re.compile(r";[^;,]+,\s*\d+\s*,[^;,]+,\s*[\d.]")
 
 
 def is_state_line(line: str) -> bool:
     """Whether a line is meant as a state, faulty or not, rather than as a title or a header."""
-    return bool(_NUMBERS.match(line[:1000].lstrip(" \t;")))
+    return bool(_NUMBERS.match(line[:1000].lstrip(" \t;")) or _ACTION.search(line, 0, 1000))
 
 
 def with_semicolons(line: str) -> str:
@@ -64,7 +65,7 @@ class LabFields:
 
     def line(self, line: int) -> list[list[str]]:
         starts = self.field_start[self.line_start[line] : self.line_start[line + 1] + 1]
-        return [self.words[first:last].tolist() for first, last in zip(starts, starts[1:], strict=False)]
+        return [self.words[first:last].tolist() for first, last in pairwise(starts)]
 
     @cached_property
     def _separators(self) -> Indices:
@@ -92,8 +93,8 @@ def split_fields(source: Source) -> LabFields:
 
 
 def _cleaned(text: str) -> str:
-    if "#" in text or "//" in text:
-        text = _COMMENT.sub("", text)
+    if "#" in text:
+        text = "\n".join([_COMMENT.sub("", line) if "#" in line else line for line in text.split("\n")])
     if not any(map(is_state_line, text[:100_000].split("\n"))):
         text = "\n".join(map(with_semicolons, text.split("\n")))
     text = _without_titles(text)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
+from functools import cached_property
 
 import numpy as np
 
@@ -21,6 +22,7 @@ CHANCE = "chance"
 
 _LINE = re.compile(r"([^=:%\[\],]++)([=:%])\s*+")
 _STATEMENT = re.compile(r"[^=:%\[\],]++(:\s*+\[|[=%]\s*+[-+\u2212\u2013]?[.,]?\d)")
+_ONE_WORD_HEAD = re.compile(r"([^\s=:%]++)\s*+([=:%])")
 _WORDS = {
     "=": re.compile(r"\S.*"),
     ":": re.compile(r"[^\s,\[\]](?:[^,\[\]]*[^\s,\[\]])?"),
@@ -42,8 +44,8 @@ class _Nodes:
     def read(self) -> Iterator[Fault]:
         text = self.source.text
         for begins, ends in meaningful_lines(self.source):
-            if not self.offsets and not _STATEMENT.match(text, begins, ends):
-                continue  # A title.
+            if not self.offsets and self._is_title(begins, ends):
+                continue
             line = _LINE.match(text, begins, ends)
             rest = text[line.end() : ends] if line else ""
             if not (line and rest) or (line[2] == ":") != (rest[0] + rest[-1] == "[]"):
@@ -57,6 +59,19 @@ class _Nodes:
             for word in _WORDS[sign].finditer(text, line.end(), ends):
                 words.take(word, 0)
             self.spans[sign][name], self.offsets[name, sign] = range(first, len(words.texts)), begins
+
+    def _is_title(self, begins: int, ends: int) -> bool:
+        """A line that is no statement, unless it begins with a node's name and so is a faulty one."""
+        text = self.source.text
+        if _STATEMENT.match(text, begins, ends):
+            return False
+        head = _ONE_WORD_HEAD.match(text, begins, ends)
+        return not head or (head[2] == ":" and head[1] not in self._names)
+
+    @cached_property
+    def _names(self) -> set[str]:
+        """Words that stand where a node's name would, other than before a colon."""
+        return set(re.findall(r"(?<![^\s\[,])([^\s=:%\[\],]++)[ \t]*+[=%\],]", self.source.text))
 
     def mismatches(self, chances: Column) -> Iterator[Fault]:
         for name, span in self.spans["%"].items():
@@ -86,7 +101,7 @@ def read_nyu(source: Source, limits: Limits) -> Listing:
         chances.numbers,
     )
     typed = chances.numbers(exact=True)
-    rows, edge_of_outcome, probability = [], [], Words(source, "probability")
+    rows, edge_of_outcome, probability = [], list[int](), Words(source, "probability")
     for name, edges in nodes.spans[":"].items():
         span, offset = nodes.spans["%"].get(name, range(0)), nodes.offsets.get((name, "%"), 0)
         if len(edges) > 1 and len(span) == len(edges):

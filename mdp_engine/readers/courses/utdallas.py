@@ -26,7 +26,7 @@ def read_utdallas(source: Source, limits: Limits) -> Listing:
     states, rewards, *outcome = (
         Words(source, called) for called in ("state", "reward", "action", "next state", "probability")
     )
-    state_of_outcome, faults = [], []
+    state_of_outcome, faults = [], list[Fault]()
     for begins, ends in _after_titles(source):
         if head := _STATE.match(source.text, begins, ends):
             states.take(head, 1)

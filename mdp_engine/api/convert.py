@@ -1,0 +1,87 @@
+"""Write a world in another format."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from mdp_engine.model.errors import WorldError, listing, refusal, suggestion
+from mdp_engine.model.files import written_whole
+from mdp_engine.model.model import Model
+from mdp_engine.readers.world import World
+from mdp_engine.writers.arrays import check_one_player
+from mdp_engine.writers.courses import cs747_lines, csv_lines, lab_lines
+from mdp_engine.writers.dot import dot_lines
+from mdp_engine.writers.npz import write_npz
+from mdp_engine.writers.yaml_table import yaml_lines
+
+_FORMAT_OF_SUFFIX = {
+    ".yaml": "yaml",
+    ".yml": "yaml",
+    ".lab": "lab",
+    ".csv": "csv",
+    ".cs747": "cs747",
+    ".txt": "cs747",
+    ".npz": "npz",
+    ".dot": "dot",
+    ".gv": "dot",
+}
+_FORMATS = tuple(dict.fromkeys(_FORMAT_OF_SUFFIX.values()))
+_MOST_EXACT_TRANSITIONS = 20_000
+
+
+@dataclass(frozen=True)
+class Conversion:
+    path: Path
+    format: str
+    notes: tuple[str, ...]
+    """What had to be said another way in that format."""
+
+    def __str__(self) -> str:
+        return f"Wrote {self.path} ({self.format})."
+
+
+def convert(world: World | Model, to: str | os.PathLike[str], *, format: str | None = None) -> Conversion:
+    """Write a world so that every state keeps its value, or raise `WorldError` where the format cannot.
+
+    `format` is `yaml`, `lab`, `csv`, `cs747`, `npz` or `dot`, and by default goes by the file's suffix.
+    The file is written whole or not at all, and never over the world's own.
+    """
+    path, notes = Path(to), list[str]()
+    format = _chosen_format(path, format)
+    source, description = (world.path, world.description) if isinstance(world, World) else (None, "")
+    with written_whole(path, source) as scratch:
+        model = _most_exact(world) if isinstance(world, World) else world
+        if format == "npz":
+            write_npz(model, scratch)
+        else:
+            with scratch.open("w", encoding="utf-8", errors="replace", newline="") as file:
+                file.writelines(f"{line}\n" for line in _lines(model, format, description, notes))
+    return Conversion(path, format, tuple(notes))
+
+
+def _chosen_format(path: Path, format: str | None) -> str:
+    if format is not None and format not in _FORMATS:
+        raise refusal(f"there is no format '{format}' to convert to", suggestion(format, _FORMATS))
+    if not (format := format or _FORMAT_OF_SUFFIX.get(path.suffix.lower())):
+        fix = f"end it in one of {listing(_FORMAT_OF_SUFFIX)}, or pass --format"
+        raise refusal(f"the name '{path}' does not say which format to write", fix)
+    return format
+
+
+def _most_exact(world: World) -> Model:
+    """Fractions where the world has them and is small, so that 1/3 stays 1/3 and 0.1 + 0.2 is 0.3."""
+    if world.model.transition_count <= _MOST_EXACT_TRANSITIONS:
+        with suppress(WorldError):
+            return world.varied(exact=True).model
+    return world.model
+
+
+def _lines(model: Model, format: str, description: str, notes: list[str]) -> Iterator[str]:
+    if format == "dot":
+        return dot_lines(model)
+    check_one_player(model, f"the format {format}")
+    if format == "yaml":
+        return yaml_lines(model, description)
+    return {"lab": lab_lines, "csv": csv_lines, "cs747": cs747_lines}[format](model, notes)
