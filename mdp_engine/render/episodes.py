@@ -1,0 +1,69 @@
+"""Recorded episodes as CSV, a step a row, in the form that `mdp learn --replay` reads.
+
+A step's reward is R(s) plus the outcome's own. A terminal state has a row with no action, which pays
+its reward. An episode has ended only if its last row leads to `done`; any other was cut off.
+"""
+
+import csv
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import SimpleNamespace
+from typing import TextIO
+
+import numpy as np
+
+from mdp_engine.model.arrays import Indices
+from mdp_engine.model.episodes import DONE, HEADER, state_cells
+from mdp_engine.model.files import written_whole
+from mdp_engine.model.model import Model
+from mdp_engine.model.spreadsheets import guarded
+from mdp_engine.model.tensors import END
+from mdp_engine.render.numbers import full_column
+
+_BLOCK = 1 << 16
+
+
+@contextmanager
+def recording(
+    path: str | os.PathLike[str], model: Model, *inputs: str | os.PathLike[str] | None
+) -> Iterator["EpisodeWriter"]:
+    """A writer whose file appears, whole, once the block succeeds. It never replaces one of `inputs`."""
+    with written_whole(path, *inputs) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+        yield EpisodeWriter(file, model)
+
+
+class EpisodeWriter:
+    def __init__(self, file: TextIO, model: Model) -> None:
+        self._file, self._model = file, model
+        file.write(",".join(HEADER) + "\n")
+
+    def write(self, episodes: Indices, outcomes: Indices) -> None:
+        """Append steps, in order: each one's episode, from 1, and its index in `model.outcomes`.
+
+        Where an episode reaches a terminal state, pass the one outcome of that state's row as a last
+        step: it is what pays the state's reward. An episode may run on into the next call.
+        """
+        for first in range(0, len(outcomes), _BLOCK):
+            distinct, which = np.unique(outcomes[first : first + _BLOCK], return_inverse=True)
+            texts = np.array(self._texts(distinct), object)[which].tolist()
+            self._file.write("".join(map("{},{}".format, episodes[first : first + _BLOCK].tolist(), texts)))
+
+    def _texts(self, chosen: Indices) -> list[str]:
+        """Each outcome's line, but for the episode."""
+        model, outcomes = self._model, self._model.outcomes
+        rows = np.searchsorted(outcomes.start, chosen, side="right") - 1
+        states, successors = model.state_of_row[rows], outcomes.successor[chosen]
+        next_states = np.full(len(chosen), DONE, object)
+        next_states[successors != END] = state_cells(model.states.take(successors[successors != END]))
+        columns = (
+            state_cells(model.states.take(states)),
+            guarded(model.action_names(rows)),
+            next_states.tolist(),
+            full_column(outcomes.state_reward[states] + outcomes.reward[chosen]),
+        )
+        lines: list[str] = []
+        csv.writer(SimpleNamespace(write=lines.append), lineterminator="\n").writerows(
+            zip(*columns, strict=True)
+        )
+        return lines
