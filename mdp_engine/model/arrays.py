@@ -55,7 +55,7 @@ def unsigned(indices: Indices, frozen: bool = False) -> Indices:
 
     Numba compiles anew for read-only arrays, so `frozen` makes one kind of an array that may be either.
     """
-    view: Indices = indices.view(np.uint32 if indices.itemsize == 4 else np.uint64)
+    view: Indices = indices.view(np.uint32 if indices.itemsize == 4 else indices.dtype)
     if frozen:
         view.flags.writeable = False
     return view

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mdp_engine.model.arrays import ROUNDOFF, Flags, Indices, Numbers
-from mdp_engine.model.kernels import Kernel
+from mdp_engine.model.kernels import Kernel, helper
 from mdp_engine.solvers.backup import action_values, near_best, new_policy, over_states, row_value
 from mdp_engine.solvers.problem import Problem, Rows, is_idle
 from mdp_engine.solvers.routes import can_stay
@@ -168,43 +168,31 @@ def _inspect_rows(
 ) -> tuple[float, float, float, float]:
     """The least and the greatest scale that the rows allow, the largest residual, and its rounding."""
     least, greatest, residual, rounding = 0.0, inf, 0.0, 0.0
-    advantage = np.empty(16)
+    advantages = np.empty(np.diff(rows.row_start[first : stop + 1]).max() if first < stop else 0)
     for state in range(first, stop):
-        offset, count = rows.row_start[state], rows.row_start[state + 1] - rows.row_start[state]
-        if count > len(advantage):
-            advantage = np.empty(2 * count)
+        own, offset = values[state], rows.row_start[state]
         sign = -1 if len(rows.opponent) and rows.opponent[state] else 1
         best = -inf
-        for index in range(count):
-            value = (
-                0.0
-                if is_idle(rows, offset + index)
-                else row_value(rows, offset + index, values, state, False)
-            )
-            advantage[index] = sign * (value - values[state])
-            best = max(best, advantage[index])
+        for row in range(offset, rows.row_start[state + 1]):
+            value = 0.0 if is_idle(rows, row) else row_value(rows, row, values, state, False)
+            advantages[row - offset] = sign * (value - own)
+            best = max(best, sign * (value - own))
         residual, chosen = max(residual, abs(best)), False
-        for index in range(count):
-            if advantage[index] < best - terms.reach:
+        for row in range(offset, rows.row_start[state + 1]):
+            advantage = advantages[row - offset]
+            if advantage < best - terms.reach:
                 continue
-            row = offset + index
-            begin = rows.transition_start[row]
-            end = begin if is_idle(rows, row) else rows.transition_start[row + 1]
-            size = ahead = 0.0
-            for transition in range(begin, end):
-                size += rows.probability[transition] * abs(values[rows.successor[transition]])
-                ahead += rows.probability[transition] * weights[rows.successor[transition]]
-            relative = (end - begin + 4) * ROUNDOFF + terms.probability_error
-            error = (
-                relative * (abs(rows.reward[row]) + size) + 2 * ROUNDOFF * abs(advantage[index]) + _UNDERFLOW
-            )
-            error += terms.reward_error[row if len(terms.reward_error) > 1 else 0]
+            size, ahead, relative = _look_ahead(rows, row, values, weights)
+            relative += terms.probability_error
+            error = relative * (abs(rows.reward[row]) + size) + 2 * ROUNDOFF * abs(advantage) + _UNDERFLOW
+            error += terms.reward_error[row] if len(terms.reward_error) > 1 else terms.reward_error[0]
             slack = weights[state] - rows.discount * ahead * (1 + relative)
-            tied = advantage[index] >= best - terms.tie - 8 * ROUNDOFF * size
-            excess = (abs(advantage[index]) if tied else advantage[index]) + error
+            tied = advantage >= best - terms.tie - 8 * ROUNDOFF * size
+            excess = (abs(advantage) if tied else advantage) + error
             if tied:
                 rounding, status[row] = max(rounding, error), _TIED
-                policy[state], chosen = (policy[state] if chosen else row), True
+                if not chosen:
+                    policy[state], chosen = row, True
             elif excess >= _TRIAL_SCALE * slack:
                 status[row] = _BINDING
             if len(need):
@@ -216,3 +204,16 @@ def _inspect_rows(
             elif slack < 0:
                 greatest = min(greatest, excess / slack)
     return least, greatest, residual, rounding
+
+
+@helper
+def _look_ahead(rows: Rows, row: int, values: Any, weights: Any) -> tuple[float, float, float]:
+    """P |V|, P w, and the relative rounding of such a sum once it is discounted and added to."""
+    size = ahead = 0.0
+    roundings = 4
+    if not is_idle(rows, row):
+        for transition in range(rows.transition_start[row], rows.transition_start[row + 1]):
+            size += rows.probability[transition] * abs(values[rows.successor[transition]])
+            ahead += rows.probability[transition] * weights[rows.successor[transition]]
+            roundings += 1
+    return size, ahead, roundings * ROUNDOFF
