@@ -10,6 +10,7 @@ __version__ = "0.1.0"
 
 _EXPORTS = {
     "api.catalogue": ("check", "new", "schema", "worlds"),
+    "api.comparing": ("Comparison",),
     "api.evaluating": ("Evaluation", "evaluate"),
     "api.loading": ("load",),
     "api.solution": ("Solution",),
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from mdp_engine.api.catalogue import new as new
     from mdp_engine.api.catalogue import schema as schema
     from mdp_engine.api.catalogue import worlds as worlds
+    from mdp_engine.api.comparing import Comparison as Comparison
     from mdp_engine.api.evaluating import Evaluation as Evaluation
     from mdp_engine.api.evaluating import evaluate as evaluate
     from mdp_engine.api.loading import load as load

@@ -1,11 +1,12 @@
 """What every result can do: show itself in a terminal, in Jupyter, and in every output format."""
 
+import os
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from io import StringIO
-from typing import Any, TextIO, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TextIO, TypeVar
 
 from mdp_engine.model.errors import refusal, suggestion
 from mdp_engine.render.blocks import Block, Table, View
@@ -13,6 +14,9 @@ from mdp_engine.render.data import write_csv, write_json
 from mdp_engine.render.numbers import DIGITS
 from mdp_engine.render.page import Page
 from mdp_engine.render.traces import Narrator
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 Event = TypeVar("Event")
 
@@ -36,6 +40,37 @@ class Result(ABC):
     def course_blocks(self, output: str, view: View) -> Iterable[Block]:
         """The result in a course's own format, for those that have one."""
         raise refusal(f"this result cannot be written as '{output}'", suggestion(output, _OUTPUTS[:-1]))
+
+    def digest(self) -> Table:
+        """What this result adds to a comparison's table. Rows are matched by the first column."""
+        return self.table()
+
+    def draw(self, axes: "Axes") -> None:
+        """What `--plot` shows, for results that have a picture."""
+        raise refusal("this result has no plot", "leave out --plot")
+
+    @classmethod
+    def draw_together(cls, axes: "Axes", results: Mapping[str, Self]) -> None:
+        """The plot of a comparison, given the results by their labels: unless overridden, a panel each."""
+        from mdp_engine.render.plots.style import panels, plain, resize
+
+        resize(axes, 6 * min(len(results), 2), 4 * ((len(results) + 1) // 2))
+        for panel, (label, result) in zip(panels(axes, len(results), 2), results.items(), strict=True):
+            result.draw(panel)
+            panel.set_title(plain(label))
+
+    def plot(self, axes: "Axes | None" = None, *, file: str | os.PathLike[str] | None = None) -> "Axes":
+        """Draw on `axes` or a new figure, and save it if given a PNG, SVG or PDF `file`.
+
+        Of a plot with several panels this returns the first; `.figure.axes` holds them all.
+        """
+        from mdp_engine.render.plots.style import new_axes, save
+
+        axes = axes or new_axes(on_screen=file is None)
+        self.draw(axes)
+        if file is not None:
+            save(axes, file)
+        return axes
 
     def render(self, output: str = "text", digits: int = DIGITS, all: bool = False) -> str:
         """The result as a command would print it with `--output`, `--digits` and `--all`."""

@@ -7,6 +7,7 @@ from typing import Unpack
 
 import numpy as np
 
+from mdp_engine.api.comparing import comparable
 from mdp_engine.api.loading import AnyNumber, AnyWorld, WorldOptions, exact_number, load, whole_number
 from mdp_engine.api.result import Printer, Trace, listener_for
 from mdp_engine.api.solution import Solution
@@ -25,6 +26,7 @@ from mdp_engine.solvers.problem import Problem
 from mdp_engine.solvers.solve import solve_problem
 
 
+@comparable
 def solve(
     world: AnyWorld,
     *,

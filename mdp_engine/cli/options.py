@@ -15,7 +15,7 @@ from typing import Annotated, Any, TypeAlias, get_args
 from typer import Argument, Option
 
 from mdp_engine.api.loading import load
-from mdp_engine.api.result import Printer
+from mdp_engine.api.result import Printer, Result
 from mdp_engine.model.errors import refusal
 from mdp_engine.model.model import Criterion, Objective
 from mdp_engine.readers.bundled import bundled_worlds
@@ -23,6 +23,7 @@ from mdp_engine.readers.world import World
 from mdp_engine.render.blocks import View
 from mdp_engine.render.numbers import DIGITS
 from mdp_engine.render.page import Output
+from mdp_engine.render.plots.formats import plot_format
 from mdp_engine.render.text import printable
 
 
@@ -157,6 +158,33 @@ def _display(
 
 GivenDisplay: TypeAlias = Annotated[Display, Group(_display)]
 
+
+@dataclass(frozen=True)
+class Plot:
+    file: str | None
+
+    def save(self, result: Result) -> None:
+        """Draw the result, if the user asked for that."""
+        if self.file is not None:
+            result.plot(file=self.file)
+
+
+def _plot(
+    plot: Annotated[
+        str | None, _about_output(metavar="FILE", help="Save a picture: PNG, SVG or PDF.", show_default=False)
+    ] = None,
+) -> Plot:
+    if plot is not None:
+        plot_format(plot)
+    return Plot(plot)
+
+
+GivenPlot: TypeAlias = Annotated[Plot, Group(_plot)]
+
+Compare: TypeAlias = Annotated[
+    str | None,
+    Option(metavar="NAME=A,B,C", help="Repeat for each value of a parameter or option, side by side."),
+]
 Tolerance: TypeAlias = Annotated[float, Option(metavar="NUMBER", help="The error bound to reach.")]
 Seed: TypeAlias = Annotated[
     int | None,

@@ -8,8 +8,10 @@ from typer import Exit, Option
 import mdp_engine
 from mdp_engine.cli.options import (
     POLICY_HELP,
+    Compare,
     GivenDisplay,
     GivenOptions,
+    GivenPlot,
     Seed,
     Tolerance,
     Traced,
@@ -26,6 +28,7 @@ def solve(
     world: WorldName,
     options: GivenOptions,
     display: GivenDisplay,
+    plot: GivenPlot,
     method: Annotated[
         Method | None,
         Option(help="auto, or value with --trace, --sweeps or --stop-change.", show_default=False),
@@ -51,6 +54,7 @@ def solve(
         list[str] | None, Option(metavar="STATE", help="Trace this state only. Repeat it for several.")
     ] = None,
     seed: Seed = None,
+    compare: Compare = None,
 ) -> None:
     """Find the optimal values and policy, with a proven error bound.
 
@@ -59,7 +63,7 @@ def solve(
     traced = trace or bool(trace_state)
     with progress_bar("Solving", wanted=not traced) as report:
         loaded = opened(world, options)
-        printer = display.printer("lab" if loaded.format == "lab" else "text")
+        printer = display.printer("lab" if loaded.format == "lab" and not compare else "text")
         solution = mdp_engine.solve(
             loaded,
             method=method,
@@ -72,9 +76,11 @@ def solve(
             trace=traced and printer,
             trace_state=trace_state or (),
             seed=seed,
+            compare=compare,
             progress=by_change(report, tolerance, sweeps or loaded.model.horizon),
         )
     printer.result(solution)
+    plot.save(solution)
     if printer.output in ("lab", "csv", "cs747"):
         print(solution.summary, file=sys.stderr)
     if solution.failure:

@@ -1,0 +1,17 @@
+"""Which files a plot can be saved as. It imports no Matplotlib, so a name is checked before any work."""
+
+import os
+from pathlib import Path
+
+from mdp_engine.model.errors import refusal
+
+_FORMATS = ("png", "svg", "pdf")
+
+
+def plot_format(file: str | os.PathLike[str]) -> str:
+    path = Path(file)
+    if (ending := path.suffix[1:].lower()) not in _FORMATS:
+        raise refusal(f"cannot tell how to save a plot as '{file}'", "end its name in .png, .svg or .pdf")
+    if not os.path.isdir(path.parent):  # noqa: PTH112 (Path's raises on odd names.)
+        raise refusal(f"cannot write {file}: there is no such folder", "make the folder first")
+    return ending
