@@ -72,7 +72,8 @@ def race(form, folder):
     if form == "grid":
         return f"grid   1000 x 1000: {ours:.2f} s"
     bare = best_time(lambda: split(path, form))
-    return f"{form:6} {path.stat().st_size / 1e6:.0f} MB: {ours:.2f} s against {bare:.2f} s, {ours / bare:.1f} times"
+    megabytes = path.stat().st_size / 1e6
+    return f"{form:6} {megabytes:.0f} MB: {ours:.2f} s against {bare:.2f} s, {ours / bare:.1f} times"
 
 
 if __name__ == "__main__":

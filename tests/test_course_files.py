@@ -12,7 +12,14 @@ from mdp_engine.readers.bundled import starters
 
 LAB = "Köln;-.5;2;go,2,Köln,.25,Old Mill,.75;stay,1,Köln,1\nOld Mill;2;0\n"
 CSV = "state,action,next_state,probability,reward\nKöln,go,Köln,0.25,-0.5\nKöln,go,Zürich,0.75,2\n"
-CS747 = "numStates 2\nnumActions 2\nend 1\ntransition 0 1 0 -0.5 0.25\ntransition 0 1 1 2 0.75\nmdptype episodic\ndiscount  0.9\n"
+CS747 = """numStates 2
+numActions 2
+end 1
+transition 0 1 0 -0.5 0.25
+transition 0 1 1 2 0.75
+mdptype episodic
+discount  0.9
+"""
 NYU = "A = -0.5\nA : [B, C, A]\nA % .8\nB=1\nC : [A, B, B]\nC % .5 .25 .25\n"
 UTDALLAS = "s1 -0.5 (a1 s1 0.25) (a2 s2 1) (a1 s2 0.75)\ns2 2\n"
 SAMPLES = {"lab": LAB, "csv": CSV, "cs747": CS747, "nyu": NYU, "utdallas": UTDALLAS}
@@ -88,7 +95,8 @@ def test_a_file_as_people_save_it_gives_the_clean_result(text, save):
         (LAB, LAB.replace("-.5", "-0,5").replace(";0\n", ";0  # the prize, at last\n")),
         (
             CSV,
-            "Reward;Next State;note;PROBABILITY;State;Action\n-0,5;Köln;;0,25;Köln;go\n;;;\n2;Zürich;x;75%;Köln;go\n",
+            "Reward;Next State;note;PROBABILITY;State;Action\n"
+            "-0,5;Köln;;0,25;Köln;go\n;;;\n2;Zürich;x;75%;Köln;go\n",
         ),
         (CSV, CSV.replace(",", "\t")),
         (CSV, "sep=,\n" + CSV.replace("\n", ",,\n")),
@@ -105,6 +113,15 @@ def test_a_file_as_people_save_it_gives_the_clean_result(text, save):
 )
 def test_a_file_as_people_type_it_gives_the_clean_result(clean, typed):
     assert exact_rows(typed) == exact_rows(clean)
+
+
+@pytest.mark.parametrize("prefix", ["", "a long näme in common ", "x" * 70])
+def test_a_large_lab_file_keeps_its_many_names_apart(prefix):
+    count = 3000
+    lines = [f"{prefix}{n};0;1;go,2,{prefix}{n // 2},.25,{prefix}{(n + 1) % count},.75" for n in range(count)]
+    outcomes = model_of("\n".join(lines)).outcomes
+    assert outcomes.successor.tolist() == [to for n in range(count) for to in (n // 2, (n + 1) % count)]
+    assert outcomes.probability.tolist() == [0.25, 0.75] * count
 
 
 def test_a_lab_name_may_hold_commas_in_brackets_or_quotes():

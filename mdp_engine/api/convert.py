@@ -5,7 +5,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Unpack
 
+from mdp_engine.api.loading import AnyWorld, WorldOptions, load
 from mdp_engine.model.errors import WorldError, listing, refusal, suggestion
 from mdp_engine.model.files import written_whole
 from mdp_engine.model.model import Model
@@ -42,7 +44,9 @@ class Conversion:
         return f"Wrote {self.path} ({self.format})."
 
 
-def convert(world: World | Model, to: str | os.PathLike[str], *, format: str | None = None) -> Conversion:
+def convert(
+    world: AnyWorld, to: str | os.PathLike[str], *, format: str | None = None, **options: Unpack[WorldOptions]
+) -> Conversion:
     """Write a world so that every state keeps its value, or raise `WorldError` where the format cannot.
 
     `format` is `yaml`, `lab`, `csv`, `cs747`, `npz` or `dot`, and by default goes by the file's suffix.
@@ -50,14 +54,14 @@ def convert(world: World | Model, to: str | os.PathLike[str], *, format: str | N
     """
     path, notes = Path(to), list[str]()
     format = _chosen_format(path, format)
-    source, description = (world.path, world.description) if isinstance(world, World) else (None, "")
-    with written_whole(path, source) as scratch:
-        model = _most_exact(world) if isinstance(world, World) else world
+    world = load(world, **options)
+    with written_whole(path, world.path) as scratch:
+        model = _most_exact(world)
         if format == "npz":
             write_npz(model, scratch)
         else:
             with scratch.open("w", encoding="utf-8", errors="replace", newline="") as file:
-                file.writelines(f"{line}\n" for line in _lines(model, format, description, notes))
+                file.writelines(f"{line}\n" for line in _lines(model, format, world.description, notes))
     return Conversion(path, format, tuple(notes))
 
 

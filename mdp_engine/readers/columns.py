@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
+from mdp_engine.model import spreadsheets
 from mdp_engine.model.arrays import Indices, Numbers
 from mdp_engine.model.builder import LARGEST_NUMBER
-from mdp_engine.model.cells import from_text_cell
 from mdp_engine.model.errors import (
     MOST_FAULTS,
     Fault,
@@ -25,6 +25,7 @@ from mdp_engine.model.errors import (
 )
 from mdp_engine.model.probabilities import shortest_slack
 from mdp_engine.readers.numerals import is_too_large, numeral, typed_slack
+from mdp_engine.readers.vocabulary import Coded
 
 
 def numbering() -> defaultdict[Any, int]:
@@ -40,7 +41,7 @@ def unguarded(names: Sequence[str]) -> Sequence[str]:
     """Without the apostrophes that keep a spreadsheet from running them, unless two would then be one."""
     if "'" not in "".join(names):
         return names
-    bare = list(map(from_text_cell, names))
+    bare = list(map(spreadsheets.unguarded, names))
     return bare if len(set(bare)) == len(names) else names
 
 
@@ -65,13 +66,24 @@ class Column:
     formula: Callable[[int], Fraction] | None = None
     """Works out an entry that is no numeral, in a format that allows expressions."""
 
+    @property
+    def vocabulary(self) -> Sequence[str]:
+        """Every text that occurs: in a coded column, far fewer than its entries."""
+        return self.texts.vocabulary if isinstance(self.texts, Coded) else self.texts
+
+    def by_entry(self, by_word: Numbers) -> Numbers:
+        """From something for each word of `vocabulary` to the same for each entry."""
+        return by_word[self.texts.codes] if isinstance(self.texts, Coded) else by_word
+
     def numbers(self, exact: bool = False) -> Numbers:
         return self._worked_out(object) if exact else self._doubles
 
     def slack(self, entries: Indices) -> Numbers:
         """How far the way that each entry was typed lets it be off, as a probability."""
+        if not len(entries):
+            return np.zeros(0)
         distinct = numbering()
-        codes = coded(map(self.texts.__getitem__, entries.tolist()), distinct)
+        codes = self.by_entry(coded(self.vocabulary, distinct))[entries]
         slack = np.array([typed_slack(text) for text in distinct], float)[codes]
         named = np.isnan(slack) & np.array([text.isidentifier() for text in distinct], bool)[codes]
         if named.any():
@@ -87,7 +99,7 @@ class Column:
 
     def found_in(self, states: Mapping[Any, int], remedy: str) -> Indices:
         """The state that each entry names. `remedy` says how to add one."""
-        found = np.fromiter(map(states.get, self.texts, repeat(-2)), np.int32, len(self.texts))
+        found = self.by_entry(np.fromiter(map(states.get, self.vocabulary, repeat(-2)), np.int32))
         raise_faults(self._unknown(entry, states, remedy) for entry in np.flatnonzero(found == -2))
         return found
 
@@ -97,14 +109,14 @@ class Column:
     @cached_property
     def _doubles(self) -> Numbers:
         with suppress(ValueError):
-            doubles = np.fromiter(map(float, self.texts), float, len(self.texts))
+            doubles = np.fromiter(map(float, self.vocabulary), float, len(self.vocabulary))
             if (np.abs(doubles) <= LARGEST_NUMBER).all():
                 doubles += 0.0  # No negative zeros.
-                return doubles
+                return self.by_entry(doubles)
         return self._worked_out(float)
 
     def _worked_out(self, number_type: type) -> Numbers:
-        codes = coded(self.texts, numbering())
+        codes = self.by_entry(coded(self.vocabulary, numbering()))
         values, faults = [], list[Fault]()
         for entry in np.unique(codes, return_index=True)[1].tolist():
             try:

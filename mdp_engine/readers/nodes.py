@@ -36,7 +36,7 @@ class Node:
         return (self[index] for index in range(len(self.value)))
 
     def get(self, key: str) -> "Node | None":
-        return self[key] if key in self else None
+        return self[key] if self.is_mapping and key in self.value else None
 
     def items(self) -> Iterator[tuple[str, "Node"]]:
         """The entries of a mapping, in the file's order."""

@@ -11,15 +11,15 @@ from itertools import count, pairwise
 import numpy as np
 
 from mdp_engine.model.arrays import Flags, Indices, Numbers, owners, reduce_runs
-from mdp_engine.model.cells import as_text_cell
 from mdp_engine.model.errors import refusal
 from mdp_engine.model.model import NO_ACTION, Model
+from mdp_engine.model.spreadsheets import guarded
 from mdp_engine.model.tensors import END
 from mdp_engine.writers.numerals import decimal, goal_of
 
 _BLOCK = 100_000
 _ELSEWHERE = "convert to .yaml or .npz, which can hold it"
-_UNFIT_FOR_LAB = re.compile(r'^$|^[\s#]|\s$|[;"\x00-\x1f]|\s#|mdp-engine:')
+_UNFIT_FOR_LAB = re.compile(r'^$|^[\s#]|\s$|[;"\x00-\x1f\xa0]|\s#|mdp-engine:')
 _UNFIT_FOR_CSV = re.compile(r"^$|^\s|\s$|^# |[\r\0]|mdp-engine:")
 
 
@@ -56,7 +56,7 @@ def csv_lines(model: Model, notes: list[str]) -> Iterator[str]:
     flat = _flat(model, unreached, notes)
     _check_names([*flat.states, *model.actions], _UNFIT_FOR_CSV, "CSV")
     _note_lost_start(model, notes)
-    states, actions = (list(map(_csv_cell, names)) for names in (flat.states, flat.actions))
+    states, actions = (list(map(_csv_cell, guarded(names))) for names in (flat.states, flat.actions))
     remark = _remark(goal_of(model), notes)
     yield "state,action,next_state,probability,reward" + (f",{remark}" if remark else "")
     padding = "," if remark else ""
@@ -94,7 +94,7 @@ def lab_lines(model: Model, notes: list[str]) -> Iterator[str]:
     names = [*model.states, *([_end_state(model, notes)] if ends else [])]
     _check_names([*names, *model.actions], _UNFIT_FOR_LAB, "a lab file")
     _note_lost_start(model, notes)
-    states, actions = (list(map(_lab_word, group)) for group in (names, model.actions))
+    states, actions = (list(map(_lab_word, guarded(group))) for group in (names, model.actions))
     if remark := _remark(goal_of(model), notes):
         yield f"# {remark}"
     for state, (first, last) in enumerate(pairwise(model.row_start.tolist())):
@@ -167,11 +167,9 @@ def _check_names(names: Iterable[str], unfit: re.Pattern[str], format_name: str)
         raise refusal(f"{format_name} cannot hold the name {name!r}", f"rename it, or {_ELSEWHERE}")
 
 
-def _csv_cell(name: str) -> str:
-    cell = as_text_cell(name)
+def _csv_cell(cell: str) -> str:
     return '"' + cell.replace('"', '""') + '"' if re.search(r'[",;\t\n]', cell) else cell
 
 
-def _lab_word(name: str) -> str:
-    word = as_text_cell(name)
+def _lab_word(word: str) -> str:
     return f'"{word}"' if re.search("[,()]", word) else word

@@ -23,7 +23,7 @@ _LEADING_FIELDS = ("state's name", "reward", "number of actions")
 def read_lab(source: Source, limits: Limits) -> Listing:
     limits.check("transitions", (source.text.count(",") - source.text.count(";")) // 2, source.position())
     fields = split_fields(source)
-    if not len(fields.words):
+    if not len(fields.begins):
         raise refusal(
             "no line of this file describes a state", f"write each as {FORMAT_LINE}", source.position()
         )
@@ -45,7 +45,7 @@ def read_lab(source: Source, limits: Limits) -> Listing:
         partial(_check_transition_counts, actions, column("count", action_word + 1), sizes[is_action] - 2),
     )
     names, lengths = numbering(), sizes[is_action] // 2 - 1
-    rows = rows_as_listed(line[is_action], coded(actions.texts, names), lengths)
+    rows = rows_as_listed(line[is_action], actions.by_entry(coded(actions.vocabulary, names)), lengths)
     target_word = np.repeat(action_word + 2 - 2 * starts_from(lengths)[:-1], lengths) + 2 * rows.outcomes
     probability, reward = respelled(
         [column("probability", target_word + 1), _rewards(fields)], usual_mark=","
@@ -57,7 +57,7 @@ def read_lab(source: Source, limits: Limits) -> Listing:
         reward.numbers,
     )
     return Listing(
-        states=ListedNames(unguarded(states.texts)),
+        states=ListedNames(unguarded(list(states.texts))),
         actions=unguarded(list(names)),
         rows=rows,
         successor=successor,
@@ -69,9 +69,9 @@ def read_lab(source: Source, limits: Limits) -> Listing:
 def _rewards(fields: LabFields) -> Column:
     """The field holds nothing but the reward, so a comma in it is a decimal comma."""
     first, last = (fields.field_start[fields.line_start[:-1] + place] for place in (1, 2))
-    texts = fields.texts(first)
+    texts = list(fields.texts(first))
     for line in np.flatnonzero(last - first == 2).tolist():
-        texts[line] += "," + fields.words[first[line] + 1]
+        texts[line] += "," + fields.word(first[line] + 1)
     return Column("reward", texts, lambda entry: fields.position(first[entry]))
 
 
@@ -98,7 +98,7 @@ def _misshape(line: list[list[str]], at: int | None) -> str:
 
 def _miscounted(counts: Column, found: Indices, each: int) -> Indices:
     distinct = numbering()
-    codes = coded(counts.texts, distinct)
+    codes = counts.by_entry(coded(counts.vocabulary, distinct))
     wholes = [text.removesuffix(".0") for text in distinct]
     stated = np.array([int(text) if text.isdecimal() and len(text) < 12 else -1 for text in wholes], np.int64)
     return np.flatnonzero(stated[codes] * each != found)

@@ -3,15 +3,18 @@
 import csv
 import re
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import compress, pairwise
+from itertools import pairwise
 
 import numpy as np
 
-from mdp_engine.model.arrays import Indices
+from mdp_engine.model.arrays import Flags, Indices
 from mdp_engine.model.errors import Position
 from mdp_engine.readers.sources import Source
+from mdp_engine.readers.vocabulary import WIDEST, Coded, words_between
 
+_BLANK, _WORD_END, _FIELD_END, _LINE_END = 1, 2, 3, 4
+_KIND_OF = {" ": _BLANK, "\t": _BLANK, ",": _WORD_END, ";": _FIELD_END, "\n": _LINE_END}
+_KINDS = bytes(_KIND_OF.get(chr(byte), 0) for byte in range(256))
 _COMMA = "\0"
 """Stands for a comma that separates nothing. No text holds this character."""
 _COMMENT = re.compile(
@@ -41,55 +44,58 @@ def with_semicolons(line: str) -> str:
 @dataclass(frozen=True, eq=False)
 class LabFields:
     source: Source
-    text: str
+    data: bytes
     """The source with comments, titles and quotes blanked out, so that words keep their places."""
-    words: np.ndarray
-    """Every word that is not empty."""
-    piece_of_word: Indices
-    """Which piece between separators each word is, counting the empty ones too."""
+    begins: Indices
+    """(words,): the offset of every word that is not empty."""
+    ends: Indices
     field_start: Indices
     """(fields + 1,): each field's first word."""
     line_start: Indices
     """(lines + 1,): each state's first field."""
 
-    def texts(self, words: Indices) -> list[str]:
-        texts: list[str] = self.words[words].tolist()
-        return texts
+    def texts(self, words: Indices) -> Coded:
+        return words_between(self.data, self.begins[words], self.ends[words])
+
+    def word(self, word: int | np.integer) -> str:
+        return self.data[self.begins[word] : self.ends[word]].decode()
 
     def position(self, word: int | np.integer) -> Position:
-        piece, width = int(self.piece_of_word[word]), len(self.words[word])
-        begins = int(self._separators[piece - 1]) + 1 if piece else 0
-        padded = self.text[begins : self._separators[piece]]
-        place = Source(self.source.file, self.text).position_at(begins + len(padded) - len(padded.lstrip()))
-        return self.source.position(place.line, place.column, width)
+        begins = int(self.begins[word])
+        before = self.data[self.data.rfind(b"\n", 0, begins) + 1 : begins].decode()
+        return self.source.position(
+            self.data.count(b"\n", 0, begins) + 1, len(before) + 1, len(self.word(word))
+        )
 
     def line(self, line: int) -> list[list[str]]:
         starts = self.field_start[self.line_start[line] : self.line_start[line + 1] + 1]
-        return [self.words[first:last].tolist() for first, last in pairwise(starts)]
-
-    @cached_property
-    def _separators(self) -> Indices:
-        return np.flatnonzero(np.isin(np.frombuffer(self.text.encode("utf-32-le"), np.uint32), list(b",;\n")))
+        return [list(map(self.word, range(first, last))) for first, last in pairwise(starts)]
 
 
 def split_fields(source: Source) -> LabFields:
-    text = _cleaned(source.text + "\n")
-    separators = np.frombuffer(text.encode().translate(None, bytes(set(range(256)) - set(b",;\n"))), np.uint8)
-    pieces = text.replace(";", ",").replace("\n", ",").split(",")[:-1]
-    if not text.isascii() or " " in text or "\t" in text:
-        pieces = list(map(str.strip, pieces))
-    if _COMMA in text:
-        pieces = "\n".join(pieces).replace(_COMMA, ",").split("\n")
-    piece_of_word = np.flatnonzero(np.frombuffer(bytes(map(bool, pieces)), bool))
-    words = np.fromiter(pieces if len(piece_of_word) == len(pieces) else compress(pieces, pieces), object)
+    data = _cleaned(source.text + "\n").replace("\u00a0", " ").encode()
+    kinds = np.frombuffer(data.translate(_KINDS), np.int8)
+    ends = np.flatnonzero(kinds > _BLANK)
+    begins, closer = np.append(0, ends[:-1] + 1), kinds[ends]
+    if b" " in data or b"\t" in data:
+        _trim(begins, ends, kinds == _BLANK)
+    # A word that is followed only by empty ones closes whatever they close.
+    words = np.flatnonzero(ends > begins)
+    closer = np.maximum.reduceat(closer, words) if len(words) else closer[:0]
+    field_ends = np.flatnonzero(closer >= _FIELD_END)
+    line_ends = np.flatnonzero(closer[field_ends] == _LINE_END)
+    data = data.replace(_COMMA.encode(), b",") + bytes(WIDEST)
+    return LabFields(
+        source, data, begins[words], ends[words], np.append(0, field_ends + 1), np.append(0, line_ends + 1)
+    )
 
-    def starts(ends: np.ndarray, pieces: Indices) -> Indices:
-        run = (np.cumsum(ends, dtype=np.int32) - ends)[pieces]
-        return np.append(np.flatnonzero(np.diff(run, prepend=-1)), len(pieces))
 
-    field_start = starts(separators != ord(","), piece_of_word)
-    line_start = starts(separators == ord("\n"), piece_of_word[field_start[:-1]])
-    return LabFields(source, text, words, piece_of_word, field_start, line_start)
+def _trim(begins: Indices, ends: Indices, blank: Flags) -> None:
+    edges = np.flatnonzero(np.diff(blank, prepend=False))
+    first, after = edges[::2], edges[1::2]
+    leading, trailing = blank[begins], blank[ends - 1]
+    begins[leading] = after[np.searchsorted(first, begins[leading])]
+    ends[trailing] = first[np.searchsorted(after, ends[trailing])]
 
 
 def _cleaned(text: str) -> str:

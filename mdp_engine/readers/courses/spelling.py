@@ -20,10 +20,10 @@ def respelled(columns: Sequence[Column], usual_mark: str = "") -> list[Column]:
     `1,234` and `1.234` are read as the file's other numbers suggest. Where none does, a point is a
     decimal point, and a comma is a decimal comma only if that is the format's `usual_mark`.
     """
-    joined = "".join(["".join(column.texts) for column in columns])
+    joined = "".join(["".join(column.vocabulary) for column in columns])
     if joined.isascii() and not any(sign in joined for sign in ",%' "):
         return list(columns)
-    plain = {text: plain_minus(text) for column in columns for text in dict.fromkeys(column.texts)}
+    plain = {text: plain_minus(text) for column in columns for text in dict.fromkeys(column.vocabulary)}
     marks = {mark for text in plain.values() if (mark := _decimal_mark(text))}
     doubtful = {text: match[1] for text in plain if (match := _EITHER_WAY.fullmatch(plain[text]))}
     allowed = marks if len(marks) == 1 else {"."} | ({usual_mark} if not marks else set())
