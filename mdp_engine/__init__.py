@@ -11,6 +11,8 @@ __version__ = "0.1.0"
 _EXPORTS = {
     "api.catalogue": ("check", "new", "schema", "worlds"),
     "api.comparing": ("Comparison",),
+    "api.convert": ("convert",),
+    "api.interchange": ("from_gymnasium", "to_arrays", "to_gymnasium"),
     "api.evaluating": ("Evaluation", "evaluate"),
     "api.loading": ("load",),
     "api.solution": ("Solution",),
@@ -28,8 +30,12 @@ if TYPE_CHECKING:
     from mdp_engine.api.catalogue import schema as schema
     from mdp_engine.api.catalogue import worlds as worlds
     from mdp_engine.api.comparing import Comparison as Comparison
+    from mdp_engine.api.convert import convert as convert
     from mdp_engine.api.evaluating import Evaluation as Evaluation
     from mdp_engine.api.evaluating import evaluate as evaluate
+    from mdp_engine.api.interchange import from_gymnasium as from_gymnasium
+    from mdp_engine.api.interchange import to_arrays as to_arrays
+    from mdp_engine.api.interchange import to_gymnasium as to_gymnasium
     from mdp_engine.api.loading import load as load
     from mdp_engine.api.solution import Solution as Solution
     from mdp_engine.api.solving import solve as solve
