@@ -66,6 +66,7 @@ def test_a_fault_is_told_with_its_place_and_its_circumstances(body, message):
         ("variables: {x: 0..10**6}", "draw: {c: 'uniform(0, 10**4)'}\nnext: {x: c}", "limit on transitions"),
         ("variables: {x: 0..10**6}", "args: {n: 0..10**5}", "limit on transitions"),
         ("variables: {x: {size: 10**9, of: bool}}", "{}", "cells"),
+        ("variables: {x: [very low, high]}", "{}", "'very low' cannot be a symbol"),
         ("variables: {x: 0..3}\nlet: {a: b, b: a}", "{}", "defined by each other"),
         ("variables: {x: 0..3, y: bool}\nstart: {x: 0}", "{}", "start does not set 'y'"),
         ("variables: {x: 0..3}\nstart: {x: 7}", "{}", r"3:12: 'x' becomes 7.*at the start"),
@@ -97,6 +98,18 @@ def test_probabilities_typed_to_three_places_are_rescaled_with_one_note():
 
 def test_an_outcome_that_cannot_happen_is_never_worked_out():
     assert one_action("draw: {c: {0: 0, 1: 1}}\nreward: 1 / c").reward.tolist() == [1] * 4
+
+
+@pytest.mark.parametrize("coin", ["{heads: 1/2, tails: 1/2}", "uniform([heads, tails])", "uniform(sides)"])
+def test_a_draw_can_bring_symbols_of_its_own(coin):
+    head = "variables: {x: bool}" + "\nparams: {sides: [heads, tails]}" * ("sides" in coin)
+    assert one_action(f"draw:\n  c: {coin}\nreward: c == heads", head).reward.tolist() == [0.5, 0.5]
+
+
+def test_a_table_of_distributions_is_looked_up_by_symbol():
+    head = "params: {moves: {A: {A: 1/4, B: 3/4}, B: {A: 1}}}\nvariables: {town: moves}"
+    model = one_action("draw: {to: 'moves[town]'}\nnext: {town: to}", head)
+    assert (model.successor.tolist(), model.probability.tolist()) == ([0, 1, 0], [0.25, 0.75, 1])
 
 
 def test_a_fair_bet_is_worth_exactly_nothing():

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mdp_engine.expressions.arrays import Arrays, UndefinedRows
-from mdp_engine.expressions.columns import COLUMN, select
+from mdp_engine.expressions.columns import COLUMN, Coded, select
 from mdp_engine.expressions.scalars import SCALARS
 from mdp_engine.expressions.walker import Undefined
 from mdp_engine.readers.rules.program import Target
@@ -30,7 +30,10 @@ def assigned(targets: Sequence[Target], scope: Scope, space: Space) -> tuple[dic
             for index, size in zip(indices, shape, strict=False):
                 rows.each(partial(SCALARS.look_up, [0] * size), index)
         with scope.blaming(target.position):
-            value = shaped(value, shape[len(indices) :], target.variable)
+            fitted = partial(shaped, shape=shape[len(indices) :], name=target.variable)
+            if isinstance(value, Coded) and any(isinstance(entry, list) for entry in value.table):
+                rows.each(fitted, value)  # Lists of several lengths: some row's must be wrong.
+            value = fitted(value)
         before = columns.get(target.variable, scope[target.variable]) if indices else None
         columns[target.variable] = _replaced(rows, before, indices, value)
         places.append(indices)

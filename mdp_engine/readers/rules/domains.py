@@ -1,5 +1,6 @@
 """The values that a variable or an action's argument can take, each with its place among them."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -11,10 +12,10 @@ from typing import Any
 import numpy as np
 
 from mdp_engine.expressions.columns import UNBOUND, Ratios, coded, from_table, integers, take, wide
-from mdp_engine.expressions.parser import is_name, parse_range
+from mdp_engine.expressions.parser import RESERVED, TRUTH_VALUES, is_name, parse_range
 from mdp_engine.expressions.scalars import Scalar, Value, evaluate, show
 from mdp_engine.model.arrays import Indices
-from mdp_engine.model.errors import listing, refusal
+from mdp_engine.model.errors import Position, listing, refusal
 from mdp_engine.readers.nodes import Node
 from mdp_engine.readers.numerals import numeral, plain_minus
 from mdp_engine.readers.params import value_of, whole_number_of
@@ -22,6 +23,7 @@ from mdp_engine.readers.params import value_of, whole_number_of
 OUTSIDE = -1
 LARGEST_END = 10**18
 MOST_CELLS = 10_000
+_WORDS = re.compile(r"(?!not )\w+ \w+")
 _FORMS = "write low..high, bool, a list such as [sun, rain], or {size: n, of: ...}"
 
 
@@ -160,14 +162,18 @@ def read_variable(name: str, node: Node, names: Mapping[str, Value]) -> Variable
     return Variable(name, _domain(node, names), tuple(shape))
 
 
-def symbols_in(node: Node, params: Mapping[str, Node]) -> list[Node]:
-    """The words that a variable's list of values brings into the world, in place or through a parameter."""
+def symbols_in(node: Node, params: Mapping[str, Node]) -> list[tuple[str, Position]]:
+    """The words that a list of values brings into the world, in place or through a parameter."""
     while "of" in node:
         node = node["of"]
     if node.is_text:
         node = params.get(node.text, node)
+    if node.is_mapping:
+        return [
+            (key, entry.key_position) for key, entry in node.items() if is_name(key) and key not in params
+        ]
     items = [item for item in node if item.is_text] if node.is_list else []
-    return [item for item in items if is_name(item.text) and item.text not in params]
+    return [(item.text, item.position) for item in items if is_name(item.text) and item.text not in params]
 
 
 def _domain(node: Node, names: Mapping[str, Value]) -> Domain:
@@ -180,6 +186,9 @@ def _domain(node: Node, names: Mapping[str, Value]) -> Domain:
     for item in node if node.is_list else ():
         if item.is_text and ".." in item.text:
             raise item.error("a range cannot stand inside a list", "write it without the brackets")
+        if item.is_text and (item.text in RESERVED.difference(TRUTH_VALUES) or _WORDS.fullmatch(item.text)):
+            fix = "use one word of letters, digits and underscores, and not a word such as 'in' or 'if'"
+            raise item.error(f"'{item.text}' cannot be a symbol", fix)
     values = value_of(node, names)
     if not isinstance(values, list | dict) or not values:
         raise node.error("this does not say which values are possible", _FORMS)

@@ -80,11 +80,10 @@ class _Reader:
             node for _, action in self._root["actions"].items() for node in _entries(action, "args").values()
         )
         for domain in (*self._variables.values(), *arguments):
-            for symbol in symbols_in(domain, self._params):
-                if symbol.text not in self._symbols:
-                    self._check_name(symbol.text, symbol.position)
-                self._symbols.add(symbol.text)
-                self._kinds[symbol.text] = "a symbol"
+            for symbol, position in symbols_in(domain, self._params):
+                self._check_name(symbol, position, may_hide="a symbol")
+                self._symbols.add(symbol)
+                self._kinds[symbol] = "a symbol"
 
     def _check_name(self, name: str, position: Position, may_hide: str = "") -> None:
         if not is_name(name):
@@ -176,11 +175,27 @@ class _Reader:
         else:
             distribution = self._expression(node, is_distribution=True)
             reads = self._reads(distribution)
+            self._symbols.update(self._new_words(distribution.root))
         self._bind(name, node)
         return program.Draw(reads, name, distribution, node.position)
 
+    def _new_words(self, distribution: tree.Node) -> list[str]:
+        """The symbols that `uniform([heads, tails])` brings. One new word among known ones is a typo."""
+        match distribution:
+            case tree.Call(name="uniform", parts=[tree.Name(name=name)]) if name in self._params:
+                return [word for word, _ in symbols_in(self._params[name], self._params)]
+            case tree.Call(name="uniform", parts=[tree.Listing(parts=items)]):
+                words = [
+                    item.name for item in items if isinstance(item, tree.Name) and self._is_new(item.name)
+                ]
+                return words if len(words) == len(items) else []
+        return []
+
+    def _is_new(self, word: str) -> bool:
+        return word not in self._visible and word not in self._kinds
+
     def _chance(self, key: str, node: Node) -> program.Chance:
-        if is_name(key) and key not in self._visible and key not in self._kinds:
+        if is_name(key) and self._is_new(key):
             self._symbols.add(key)
         if ".." not in key:
             return program.Chance(
@@ -215,7 +230,7 @@ class _Reader:
         if key not in node:
             return None
         text = _as_text(node[key])
-        if text.lower() in _YAML_TRUTH and text not in self._visible and text not in self._kinds:
+        if text.lower() in _YAML_TRUTH and self._is_new(text):
             return parse(_YAML_TRUTH[text.lower()], node[key].position)
         return self._expression(node[key])
 

@@ -98,7 +98,9 @@ def meaningless(rules: Rulebook, constants: Mapping[str, Value], exact: bool) ->
             if name in use.names or name in constants:
                 continue
             fix = suggestion(name, [*sorted(use.names), *constants])
-            if name in bound_somewhere:
+            if name.lower() in ("yes", "no", "on", "off", "true", "false"):
+                fix = "write true or false"
+            elif name in bound_somewhere:
                 fix = (
                     "bind it first: an action's args come before when, then if, draw, let, reward, end, next"
                 )
@@ -112,7 +114,7 @@ def _bad_calls(use: Use, exact: bool) -> Iterator[Fault]:
         position = expression.position_of(call)
         is_drawn = use.is_distribution and call is expression.root
         if call.name in DISTRIBUTIONS and not is_drawn:
-            fix = f"give it a name of its own first, as in draw: {{x: '{expression.source(call)}'}}"
+            fix = f"draw it in a step, as in draw: {{x: '{expression.source(call)}'}}, and then use x"
             yield Fault(f"{call.name} is a distribution, and must be the whole of a draw", fix, position)
         elif exact and call.name in _IRRATIONAL:
             yield Fault(f"{call.name} gives numbers that are no fractions", "leave out --exact", position)
