@@ -64,9 +64,8 @@ def compiled(name, params):
 
 def report(name, params):
     model, seconds = timed(lambda: compiled(name, params))
-    print(
-        f"{name} {params or ''}: {model.state_count:,} states, {model.transition_count:,} transitions, {seconds:.2f} s"
-    )
+    size = f"{model.state_count:,} states, {model.transition_count:,} transitions"
+    print(f"{name} {params or ''}: {size}, {seconds:.2f} s")
     return model, seconds
 
 
