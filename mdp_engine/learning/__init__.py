@@ -1,0 +1,1 @@
+"""Learning from samples: values and policies, bandits, and tree search."""
