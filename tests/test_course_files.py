@@ -73,6 +73,9 @@ SAVED_AS = {
     "titled": lambda text: f"Problem 2\nTable for week 3, second part\n\n{text}",
     "commented": lambda text: "# states; rewards, and so on\n" + text.replace("\n", "\n  # next, another\n"),
     "spaced": lambda text: "".join(f"  {line} \t\n\n" for line in text.splitlines()),
+    "copied from a page": lambda text: f"```text\n{text}```\n".replace(" ", "\u00a0").replace(
+        "ö", "o\u0308", 1
+    ),
     "from a PDF": lambda text: text.replace("-", "\N{MINUS SIGN}"),
 }
 
@@ -103,6 +106,8 @@ def test_a_file_as_people_save_it_gives_the_clean_result(text, save):
         (CSV, "".join(f",{line}\n" for line in CSV.splitlines())),
         (CSV, CSV.replace("0.25", '"0,25"').replace("Köln", '"Köln"')),
         (CSV, CSV.replace("state,action,next_state", '"idstatefrom","idaction","idstateto"')),
+        (CSV, "Columns: state, action, next_state, probability, reward\n" + CSV),
+        (LAB, "States: 2\n" + LAB),
         (CSV, CSV + CSV.splitlines()[0]),
         (CS747, CS747.upper().replace(" ", "\t")),
         (CS747, CS747.replace(".", ",")),
@@ -122,6 +127,10 @@ def test_a_large_lab_file_keeps_its_many_names_apart(prefix):
     outcomes = model_of("\n".join(lines)).outcomes
     assert outcomes.successor.tolist() == [to for n in range(count) for to in (n // 2, (n + 1) % count)]
     assert outcomes.probability.tolist() == [0.25, 0.75] * count
+
+
+def test_a_csv_terminal_state_that_looks_like_a_typo_is_pointed_out():
+    assert "'köln' has no rows" in model_of(CSV.replace("Zürich", "köln")).notes[0]
 
 
 def test_a_lab_name_may_hold_commas_in_brackets_or_quotes():
@@ -152,6 +161,7 @@ def test_a_comma_is_read_as_the_rest_of_the_file_suggests(row, reward):
         (CSV + "\n\nKöln,stay,,1,1\n", ["w:6:11", "next_state"]),
         (CSV + 'Köln,stay,Köln,1,"1,234"\n', ["w:4", "1.234 or 1234"]),
         ("state;action;next_state;probability;reward\na;go;b;1,0;1.234\n", ["w:2", "1.234 or 1234"]),
+        ('state,action,next_state,probability,note\na,go,b,1,"open\nb,go,c,1,\n', ["w:2", "never closed"]),
         (CSV.replace("reward", "rewrd"), ["w:1", "rewrd"]),
         (CSV.replace("next_state", "nxt"), ["w:1", "next_state"]),
         ("idstatefrom,idaction,idoutcome,idstateto,probability\n0,0,0,1,1\n0,0,1,1,1\n", ["several models"]),

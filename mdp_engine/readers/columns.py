@@ -80,15 +80,14 @@ class Column:
 
     def slack(self, entries: Indices) -> Numbers:
         """How far the way that each entry was typed lets it be off, as a probability."""
-        if not len(entries):
-            return np.zeros(0)
-        distinct = numbering()
-        codes = self.by_entry(coded(self.vocabulary, distinct))[entries]
-        slack = np.array([typed_slack(text) for text in distinct], float)[codes]
-        named = np.isnan(slack) & np.array([text.isidentifier() for text in distinct], bool)[codes]
-        if named.any():
+        word_of_entry = self.by_entry(np.arange(len(self.vocabulary)))[entries]
+        words = np.flatnonzero(np.bincount(word_of_entry))
+        by_word = np.zeros(len(self.vocabulary))
+        by_word[words] = typed_slack(list(map(self.vocabulary.__getitem__, words.tolist())))
+        slack = by_word[word_of_entry]
+        if (named := np.isnan(slack)).any():
             slack[named] = shortest_slack(self._doubles[entries[named]])
-        return np.asarray(np.nan_to_num(slack))
+        return slack
 
     def declared(self) -> dict[str, int]:
         """The number of each name, where none may repeat."""

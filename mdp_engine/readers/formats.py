@@ -19,7 +19,7 @@ _CS747 = re.compile(r"(numstates|numactions)[\s,;:=]+\d+[\s,;]*(#|$)|transition(
 _UTDALLAS = re.compile(r"[^\s()]+\s+[^\s()]*\d[^\s()]*\s*\(\s*[^\s()]+\s+[^\s()]+\s+[^\s()]*\d[^\s()]*\s*\)")
 _NYU = re.compile(r"[^\s:=%\[\];,]+\s*(:\s*\[|[=%]\s*[-+\u2212\u2013]?[.,]?\d[\d.,eE+\-/\s]*(#|$))")
 _YAML_KEY = re.compile(
-    r"""[{\s"']*(kind|states|map|variables|actions|params|legend)["']?\s*:(?!\s*\[)""", re.IGNORECASE
+    r"""[{\s"']*((?i:kind)|states|map|variables|actions|params|legend)["']?\s*:(?!\s*\[)"""
 )
 
 _LOOKS = {
@@ -38,7 +38,11 @@ def detect(source: Source) -> str:
     lines = [line for line in lines if line.strip(';,"') and not line.startswith(("#", '"#'))][:_MOST_LINES]
     if not lines:
         raise refusal("the file is empty", "start from `mdp new table`", source.position())
-    if "kind" in source.text and _YAML_KIND.search("\n".join(lines)):
+    if "kind" in source.text and (
+        _YAML_KIND.search("\n".join(lines)) or re.search(r"\nkind *:(?! *\[)", source.text)
+    ):
+        return "yaml"
+    if lines[0].startswith("{") and "kind" in source.text:
         return "yaml"
     tests: dict[str, Callable[[str], object]] = {
         "yaml": _YAML_KEY.match,
@@ -48,8 +52,6 @@ def detect(source: Source) -> str:
         "lab": is_state_line,
         "nyu": lambda line: _NYU.match(line) and any("[" in other for other in lines),
     }
-    if re.search(r"\nkind *:(?! *\[)", source.text):
-        return "yaml"
     for line in lines:
         for name, fits in tests.items():
             if fits(line):

@@ -1,8 +1,14 @@
 """Numbers as people type them, read exactly."""
 
 import re
+from collections.abc import Sequence
 from fractions import Fraction
+from functools import lru_cache
+from itertools import repeat
 
+import numpy as np
+
+from mdp_engine.model.arrays import Numbers
 from mdp_engine.model.builder import LARGEST_NUMBER
 from mdp_engine.model.probabilities import FEWEST_PLACES
 
@@ -28,9 +34,20 @@ def is_too_large(number: float | Fraction) -> bool:
     return not -LARGEST_NUMBER <= number <= LARGEST_NUMBER
 
 
-def typed_slack(text: str) -> float | None:
-    """Half the last place of a decimal typed to three or more, else 0; None if it is no numeral."""
+def typed_slack(texts: Sequence[str]) -> Numbers:
+    """Half the last place of each decimal typed to three or more, else 0; NaN for a parameter's name."""
+    point = np.fromiter(map(str.find, texts, repeat(".")), np.int64, len(texts))
+    places = np.where(point < 0, 0.0, np.fromiter(map(len, texts), np.int64, len(texts)) - point - 1)
+    is_plain = np.fromiter(
+        map(str.isdigit, map(str.replace, texts, repeat("."), repeat(""))), bool, len(texts)
+    )
+    for entry in np.flatnonzero(~is_plain).tolist():
+        places[entry] = _places(texts[entry])
+    return np.where(places < FEWEST_PLACES, 0.0, 0.5 * 0.1 ** places.clip(0))
+
+
+@lru_cache(maxsize=1024)
+def _places(text: str) -> float:
     if not (match := _NUMERAL.fullmatch(text.strip())):
-        return None
-    places = len(match[2] or "") - int(match[3] or 0)
-    return 0.5 * 10.0**-places if places >= FEWEST_PLACES and not match[4] else 0.0
+        return np.nan if text.isidentifier() else 0
+    return 0 if match[4] else len(match[2] or "") - int(match[3] or 0)

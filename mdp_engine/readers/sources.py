@@ -3,7 +3,9 @@
 import gc
 import math
 import os
+import re
 import sys
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
@@ -75,7 +77,16 @@ def decode(file: str, data: bytes) -> Source:
     if match is None or "\0" in (text := str(match)):
         fix = "save it as plain text in UTF-8; from a spreadsheet, as CSV"
         raise refusal("this is not text in UTF-8, UTF-16 or Windows-1252", fix, Position(file))
-    return Source(file, text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n"))
+    return Source(file, _as_it_looks(text))
+
+
+def _as_it_looks(text: str) -> str:
+    """Without the differences that nobody can see, or the fence that comes with text copied from a page."""
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if not text.isascii():
+        text = text.replace("\ufeff", "").replace("\u200b", "").replace("\u00a0", " ")
+        text = unicodedata.normalize("NFC", text)
+    return re.sub(r"(?m)^```\w* *$", "", text) if "`" in text else text
 
 
 @contextmanager

@@ -29,14 +29,16 @@ _COLUMNS = {spelling: column for column, spellings in _SPELLINGS.items() for spe
 _REQUIRED = ("state", "action", "next_state", "probability")
 _SEPARATORS = ",;\t|"
 _BLOCK = 2000
+_MOST_TITLES = 1000
 
 
 def is_header(line: str) -> bool:
-    return len(_header(line)[1]) >= 3 or {"state", "probability"} <= set(_header(line)[1])
+    named = set(_header(line)[1])
+    return len(named) >= 2 and bool(named & {"next_state", "probability"}) and "#action" not in line.lower()
 
 
 def read_csv(source: Source, limits: Limits) -> Listing:
-    limits.check("transitions", source.text.count("\n") - 1000, source.position())
+    limits.check("transitions", source.text.count("\n") - 1, source.position())
     sheet = _find_sheet(source)
     columns = sheet.columns()
     if len(set(columns["idoutcome"].texts if "idoutcome" in columns else ())) > 1:
@@ -60,7 +62,19 @@ def read_csv(source: Source, limits: Limits) -> Listing:
         successor=successor,
         probability=probability,
         reward=reward[0] if reward else None,
+        notes=_likely_typos(list(states), int(state.max()) + 1),
     )
+
+
+def _likely_typos(states: list[str], with_rows: int) -> list[str]:
+    by_letters = {
+        name.casefold().rstrip("."): name for name in (states[:with_rows] if states[with_rows:] else ())
+    }
+    return [
+        f"'{name}' has no rows, so it is a terminal state; it is not the same as '{meant}'"
+        for name in states[with_rows:]
+        if (meant := by_letters.get(name.casefold().rstrip(".")))
+    ][:3]
 
 
 def _unnamed(columns: dict[str, Column]) -> Iterator[Fault]:
@@ -82,9 +96,11 @@ def _column_name(heading: str) -> str:
 
 
 def _find_sheet(source: Source) -> "_Sheet":
-    for number, line in enumerate(source.lines, 1):
-        if is_header(line[:10_000]) and not line.lstrip().startswith("#"):
-            return _Sheet(source, number, _header(line[:10_000])[0])
+    """The header is the line near the top that names the most columns: a title may name some too."""
+    lines = [line[:10_000] for line in source.lines[:_MOST_TITLES]]
+    if headers := [line for line in lines if is_header(line) and not line.lstrip().startswith("#")]:
+        header = max(headers, key=lambda line: len(set(_header(line)[1])))
+        return _Sheet(source, lines.index(header) + 1, _header(header)[0])
     fix = "begin with the line state,action,next_state,probability,reward"
     raise refusal("no line of this file names the columns", fix, source.position())
 
@@ -103,13 +119,18 @@ class _Sheet:
             texts: dict[str, list[str]] = {name: [] for name in places}
             width = max(place for place, heading in enumerate(headings) if heading.strip()) + 1
             # A block at a time stays in the processor's cache, and leaves unused cells to be freed.
+            last = headings
             while block := list(islice(records, _BLOCK)):
+                last = block[-1]
                 cells = self._cells(block, width, places["state"], headings)
                 for name, place in places.items():
                     texts[name] += map(str.strip, cells[place::width])
         except csv.Error as error:
             position = self.source.position(self.header_line + records.line_num - 1)
             raise refusal(f"this row cannot be read as CSV: {error}", "close every quote", position) from None
+        if last:  # Only an open quote swallows the empty line that `_records` adds.
+            position = self.source.position(max(self._lines, default=self.header_line))
+            raise refusal("a quote in this row is never closed", "close it, or remove it", position)
         if not texts["state"]:
             position = self.source.position(self.header_line)
             raise refusal("there are no rows under this header", "add one for each outcome", position)
@@ -118,7 +139,9 @@ class _Sheet:
     def _records(self) -> Any:
         lines = map("{}\n".format, self.source.lines) if '"' in self.source.text else self.source.lines
         return csv.reader(
-            islice(lines, self.header_line - 1, None), delimiter=self.separator, skipinitialspace=True
+            chain(islice(lines, self.header_line - 1, None), ["\n"]),
+            delimiter=self.separator,
+            skipinitialspace=True,
         )
 
     def _places(self, headings: list[str]) -> dict[str, int]:
@@ -146,7 +169,7 @@ class _Sheet:
         return {name: place for place, name in enumerate(names) if name}
 
     def _cells(self, block: list[list[str]], width: int, key: int, headings: list[str]) -> list[str]:
-        """The block's outcomes, `width` cells each, without empty rows, comments and repeats of the header."""
+        """The block's outcomes, `width` cells each, without empty rows, comments and repeated headers."""
         if set(map(len, block)) == {width}:
             cells = list(chain.from_iterable(block))
             if {"", headings[key]}.isdisjoint(cells[key::width]) and "#" not in "".join(cells[::width]):

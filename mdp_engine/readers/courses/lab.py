@@ -21,7 +21,8 @@ _LEADING_FIELDS = ("state's name", "reward", "number of actions")
 
 
 def read_lab(source: Source, limits: Limits) -> Listing:
-    limits.check("transitions", (source.text.count(",") - source.text.count(";")) // 2, source.position())
+    if len(source.text) > 4 * limits.transitions:  # A transition takes at least ",b,1".
+        limits.check("transitions", (source.text.count(",") - source.text.count(";")) // 2, source.position())
     fields = split_fields(source)
     if not len(fields.begins):
         raise refusal(

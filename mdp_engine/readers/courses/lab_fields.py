@@ -73,7 +73,7 @@ class LabFields:
 
 
 def split_fields(source: Source) -> LabFields:
-    data = _cleaned(source.text + "\n").replace("\u00a0", " ").encode()
+    data = _cleaned(source.text + "\n").encode()
     kinds = np.frombuffer(data.translate(_KINDS), np.int8)
     ends = np.flatnonzero(kinds > _BLANK)
     begins, closer = np.append(0, ends[:-1] + 1), kinds[ends]
@@ -100,7 +100,9 @@ def _trim(begins: Indices, ends: Indices, blank: Flags) -> None:
 
 def _cleaned(text: str) -> str:
     if "#" in text:
-        text = "\n".join([_COMMENT.sub("", line) if "#" in line else line for line in text.split("\n")])
+        last = text.index("\n", text.rindex("#"))
+        lines = [_COMMENT.sub("", line) if "#" in line else line for line in text[:last].split("\n")]
+        text = "\n".join(lines) + text[last:]
     if not any(map(is_state_line, text[:100_000].split("\n"))):
         text = "\n".join(map(with_semicolons, text.split("\n")))
     text = _without_titles(text)

@@ -9,8 +9,8 @@ from mdp_engine.readers.columns import Column
 from mdp_engine.readers.numerals import plain_minus
 
 _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
-_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,' \u00a0\u202f\u2019])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
-_DECIMAL = re.compile(r"[-+]?[\d.,' \u00a0\u202f\u2019]*([.,])\d+(?:[eE][-+]?\d+)?\s*%?")
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,' \u202f\u2019])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
+_DECIMAL = re.compile(r"[-+]?[\d.,' \u202f\u2019]*([.,])\d+(?:[eE][-+]?\d+)?\s*%?")
 _UNUSUAL = re.compile(r"[,%' ]")
 
 

@@ -36,7 +36,7 @@ def meaningful_lines(source: Source) -> Iterator[tuple[int, int]]:
     """Where each line's content begins and ends, without comments and what a spreadsheet adds around it."""
     offset = 0
     for line in source.lines:
-        content = line.partition("#")[0].rstrip(' \t\u00a0;,"')
-        if bare := content.lstrip(' \t\u00a0;,"'):
+        content = line.partition("#")[0].rstrip(' \t;,"')
+        if bare := content.lstrip(' \t;,"'):
             yield offset + len(content) - len(bare), offset + len(content)
         offset += len(line) + 1
