@@ -10,8 +10,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from reading import model_of, rows, values
+from typer.testing import CliRunner
 
 from mdp_engine.api.convert import convert
+from mdp_engine.cli.app import app
 from mdp_engine.model.errors import WorldError
 from mdp_engine.readers.load import read_world
 from mdp_engine.readers.world import Settings
@@ -155,3 +157,11 @@ def test_a_diagram_has_probabilities_on_its_edges_and_names_as_text(tmp_path):
     text = convert(named('"]\\N&lt;'), tmp_path / "w.dot").path.read_text()
     assert '  s0 [label="\\"]\\\\N&amp;lt;"];' in text
     assert '  a0 -> s1 [label="p = 0.75"];' in text
+
+
+@pytest.mark.parametrize("suffix", ["yaml", "lab", "csv", "cs747", "npz"])
+def test_the_commands_read_what_convert_writes_whatever_it_is_called(tmp_path, suffix):
+    path = str(tmp_path / "world")
+    assert CliRunner().invoke(app, ["convert", "aima-4x3", "--to", path, "--format", suffix]).exit_code == 0
+    solved = json.loads(CliRunner().invoke(app, ["solve", path, "--output", "json"]).stdout)
+    assert list(solved["values"].values())[7] == pytest.approx(0.705, abs=5e-4)

@@ -166,6 +166,8 @@ def test_deep_nesting_and_alias_bombs_are_refused_before_they_cost_anything():
     assert "limit on nesting" in complaint("kind: table\nparams: " + "[" * 100_000)
     levels = "".join(f"  p{n + 1}: &p{n + 1} [{', '.join([f'*p{n}'] * 9)}]\n" for n in range(20))
     assert "limit on aliases" in complaint(f"kind: table\nparams:\n  p0: &p0 [1]\n{levels}")
+    listed = "".join(f"  p{n + 1}: [{', '.join([f'p{n}'] * 9)}]\n" for n in range(20))
+    assert "limit on aliases" in complaint(table("{to: b}", f"params:\n  p0: 1\n{listed}"))
 
 
 @pytest.mark.parametrize("limit", ["states", "transitions", "nesting", "bytes"])

@@ -20,7 +20,7 @@ class Goal:
     def model_fields(self, exact: bool, places: dict[str, Position] | None = None) -> dict[str, Any]:
         """The checked goal, as keywords for `Model`. `places` says where the file sets each part."""
         raise_faults(Fault(cause, fix, (places or {}).get(key)) for key, cause, fix in self._flaws(exact))
-        return {**vars(self), "discount": self.discount if exact else float(self.discount)}
+        return {**vars(self), "discount": Fraction(self.discount) if exact else float(self.discount)}
 
     def _flaws(self, exact: bool) -> list[tuple[str, str, str]]:
         flaws = []

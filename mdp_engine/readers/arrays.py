@@ -100,10 +100,9 @@ def _matrix(array: Any, called: str, limits: Limits) -> Any:
 
 
 def _holds_sparse(array: Any) -> bool:
-    is_list = isinstance(array, list | tuple) or getattr(array, "dtype", None) == np.dtype(object)
-    return (
-        is_list and np.ndim(array if hasattr(array, "ndim") else [0]) > 0 and any(map(sparse.issparse, array))
-    )
+    if isinstance(array, np.ndarray):
+        return array.dtype == object and any(map(sparse.issparse, array.flat))
+    return isinstance(array, list | tuple) and any(map(sparse.issparse, array))
 
 
 def _stacked(array: Any, called: str, limits: Limits) -> tuple[Any, tuple[int, ...]]:
@@ -134,16 +133,16 @@ def _stacked_rewards(
 ) -> dict[str, Numbers]:
     states, actions = matrix.shape[1], matrix.shape[0] // matrix.shape[1]
     full = (states, actions, states) if layout == "sas" else (actions, states, states)
-    if _holds_sparse(R) or (R := R if sparse.issparse(R) else _dense(R, "R")).ndim == 3:
-        rewards, shape = (
-            _stacked(R, "R", limits) if not isinstance(R, np.ndarray) or R.dtype == object else (R, R.shape)
-        )
-        if shape == full:
-            return {"reward": _at_entries(rewards.reshape(matrix.shape), matrix)}
-    elif (shape := R.shape) == (states, actions):
-        return {"row_reward": (R.toarray() if sparse.issparse(R) else R)[state, action].astype(float)}
-    elif shape == (states,):
-        return {"state_reward": (R.toarray() if sparse.issparse(R) else R).astype(float)}
+    if _holds_sparse(R):
+        rewards, shape = _stacked(R, "R", limits)
+    else:
+        rewards = R if sparse.issparse(R) else _dense(R, "R")
+        shape = rewards.shape
+    if shape == full:
+        return {"reward": _at_entries(rewards.reshape(matrix.shape), matrix)}
+    if shape in ((states,), (states, actions)):
+        small = (rewards.toarray() if sparse.issparse(rewards) else rewards).astype(float)
+        return {"state_reward": small} if small.ndim == 1 else {"row_reward": small[state, action]}
     raise refusal(
         f"R has the shape {shape}", f"for this P it must be {(states,)}, {(states, actions)} or {full}"
     )
@@ -152,6 +151,7 @@ def _stacked_rewards(
 def _at_entries(rewards: Any, matrix: Any) -> Numbers:
     if not matrix.nnz:
         return np.zeros(0)
+    rewards = rewards.tocsr() if sparse.issparse(rewards) else rewards
     return np.asarray(rewards[owners(matrix.indptr), matrix.indices], float).ravel()
 
 

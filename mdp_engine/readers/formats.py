@@ -34,7 +34,7 @@ FORMATS = (*_LOOKS, "npz")
 
 
 def detect(source: Source) -> str:
-    lines = [line.strip()[:_LONGEST_LINE] for line in source.text[:_HEAD].split("\n")]
+    lines = [line.strip()[:_LONGEST_LINE] for line in source.text.lstrip()[:_HEAD].split("\n")]
     lines = [line for line in lines if line.strip(';,"') and not line.startswith(("#", '"#'))][:_MOST_LINES]
     if not lines:
         raise refusal("the file is empty", "start from `mdp new table`", source.position())

@@ -2,24 +2,26 @@
 
 import math
 import numbers
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 from mdp_engine.expressions.parser import is_name, parse, parse_range
 from mdp_engine.expressions.scalars import Scalar, Value, evaluate, show
-from mdp_engine.model.errors import Fault, WorldError, raise_faults, refusal, suggestion
+from mdp_engine.model.errors import Fault, Position, WorldError, raise_faults, refusal, suggestion
 from mdp_engine.model.limits import Limits
 from mdp_engine.readers.nodes import Node, read_yaml
 from mdp_engine.readers.numerals import is_too_large, numeral, plain_minus
 from mdp_engine.readers.sources import Source
+from mdp_engine.readers.yaml_text import extent
 
 Names = Mapping[str, Value]
 
 _WORDS_OF_TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
-_MOST_KEYS = 1_000_000
+_MOST_KEYS = 100_000
 
 
 def evaluate_params(
@@ -28,7 +30,7 @@ def evaluate_params(
     """Each parameter's value, in order. `symbols` are further names that they may use."""
     declared = dict(params.items()) if params else {}
     raise_faults(unknown_params(overrides, list(declared)))
-    names = dict(symbols or {})
+    names, size, extents = dict(symbols or {}), 0, dict[int, tuple[int, int]]()
     for name, node in declared.items():
         if not is_name(name):
             fix = "use letters, digits and underscores, and begin with a letter"
@@ -38,6 +40,11 @@ def evaluate_params(
         names[name] = (
             _override(name, overrides[name], names, limits) if name in overrides else value_of(node, names)
         )
+        # A parameter that lists earlier ones multiplies them, just as an alias does.
+        nodes, levels = extent(names[name], extents)
+        if (size := size + nodes) > limits.aliases or levels > limits.nesting:
+            limits.check("aliases", size, node.key_position)
+            limits.check("nesting", levels, node.key_position)
     return {name: names[name] for name in declared}
 
 
@@ -99,20 +106,20 @@ def _mapping(node: Node, names: Names) -> dict[Scalar, Value]:
     mapping: dict[Scalar, Value] = {}
     for text, entry in node.items():
         value = value_of(entry, names)
-        for key in _keys(text, entry, names):
+        for key in _keys(text, names, partial(getattr, entry, "key_position")):
             if key in mapping:
                 raise refusal(f"the key {show(key)} is given twice", "keep one of them", entry.key_position)
             mapping[key] = value
     return mapping
 
 
-def _keys(text: str, entry: Node, names: Names) -> list[Scalar]:
+def _keys(text: str, names: Names, locate: Callable[[], Position | None]) -> list[Scalar]:
     """A bare word is a symbol, even where a parameter has its name; anything else is worked out."""
     if is_name(text):
         return [text]
     if (number := numeral(text)) is not None:
         return [number]
-    position = entry.key_position
+    position = locate()
     if not (ends := parse_range(text, position)):
         if isinstance(key := evaluate(parse(text, position), names), list | dict):
             raise refusal("a key must be a number, a symbol or a range", "", position)
@@ -141,7 +148,7 @@ def _from_python(given: Any, names: Names, limits: Limits) -> Value:
     if hasattr(given, "tolist"):
         given = given.tolist()
     if isinstance(given, Mapping):
-        keys = (_key_from_python(key, names, limits) for key in given)
+        keys = (_keys(str(key), names, lambda: None) for key in given)
         values = (_from_python(value, names, limits) for value in given.values())
         return {key: value for group, value in zip(keys, values, strict=True) for key in group}
     if isinstance(given, list | tuple | range):
@@ -155,11 +162,6 @@ def _from_python(given: Any, names: Names, limits: Limits) -> Value:
 
 def _simplest(number: Fraction) -> int | Fraction:
     return number.numerator if number.denominator == 1 else number
-
-
-def _key_from_python(key: Any, names: Names, limits: Limits) -> list[Scalar]:
-    text = show(key) if isinstance(key, bool) else str(key)
-    return _keys(text, read_yaml(Source("", "0"), limits), names)
 
 
 def _from_text(text: str, names: Names, limits: Limits) -> Value:

@@ -50,6 +50,17 @@ def position_between(source: Source, start: Any, end: Any, inset: int = 0) -> Po
     return source.position(start.line + 1, start.column + 1 + inset, max(width, 1))
 
 
+def extent(value: Any, known: dict[int, tuple[int, int]]) -> tuple[int, int]:
+    """How many nodes and levels a value has once its shared parts are expanded. Long text counts as many."""
+    if not isinstance(value, list | dict):
+        return 1 + (len(value) // 100 if isinstance(value, str) else 0), 0
+    if id(value) not in known:
+        parts = [*value, *value.values()] if isinstance(value, dict) else value
+        sizes, heights = zip((0, 0), *(extent(part, known) for part in parts), strict=True)
+        known[id(value)] = 1 + sum(sizes), 1 + max(heights)
+    return known[id(value)]
+
+
 def _syntax_error(source: Source, error: yaml.MarkedYAMLError) -> WorldError:
     mark, opening = error.problem_mark, error.context_mark
     if opening and (mark is None or error.context == "while scanning a simple key"):
@@ -167,22 +178,12 @@ class _Composer:
             fix = f"define &{event.anchor} above and outside it, or put the text in quotes"
             self._fault(event, f"the alias *{event.anchor} refers to nothing", fix, fatal=True)
         value = self._anchors[event.anchor]
-        size, height = self._extent(value)
+        size, height = extent(value, self._extents)
         self._gained += size
         if self._gained > self._limits.aliases or depth + height > self._limits.nesting:
             self._limits.check("aliases", self._gained, self._position(event))
             self._limits.check("nesting", depth + height, self._position(event))
         return value
-
-    def _extent(self, value: Any) -> tuple[int, int]:
-        """How many nodes and levels a value has once expanded. Long text counts as many nodes."""
-        if isinstance(value, str):
-            return 1 + len(value) // 100, 0
-        if id(value) not in self._extents:
-            parts = [*value, *value.values()] if isinstance(value, dict) else value
-            sizes, heights = zip((0, 0), *map(self._extent, parts), strict=True)
-            self._extents[id(value)] = 1 + sum(sizes), 1 + max(heights)
-        return self._extents[id(value)]
 
     def _position(self, event: Any) -> Position:
         return position_between(self._source, event.start_mark, event.end_mark)

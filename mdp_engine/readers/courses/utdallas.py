@@ -27,7 +27,8 @@ def read_utdallas(source: Source, limits: Limits) -> Listing:
         Words(source, called) for called in ("state", "reward", "action", "next state", "probability")
     )
     state_of_outcome, faults = [], list[Fault]()
-    for begins, ends in _after_titles(source):
+    lines, notes = _after_titles(source)
+    for begins, ends in lines:
         if head := _STATE.match(source.text, begins, ends):
             states.take(head, 1)
             rewards.take(head, 2)
@@ -61,18 +62,20 @@ def read_utdallas(source: Source, limits: Limits) -> Listing:
         successor=successor,
         probability=probability,
         state_reward=reward,
+        notes=notes,
     )
 
 
-def _after_titles(source: Source) -> list[tuple[int, int]]:
+def _after_titles(source: Source) -> tuple[list[tuple[int, int]], list[str]]:
     """A title such as `Problem 2` looks like a terminal state: it is one only if some outcome leads to it."""
     lines = list(meaningful_lines(source))
-    targets = None
+    targets, notes = None, list[str]()
     for number, (begins, ends) in enumerate(lines):
         line = source.text[begins:ends]
         if not _STATE_LINE.match(line):
             continue
         targets = targets or {match[2] for match in _OUTCOME.finditer(source.text)} or {line.split()[0]}
         if "(" in line or line.split()[0] in targets:
-            return lines[number:]
-    return []
+            return lines[number:], notes[:1]
+        notes.append(f"'{line[:40]}' was read as a title, as no outcome leads to such a state")
+    return [], []
