@@ -94,7 +94,15 @@ def test_cells_are_named_and_found_by_their_coordinates(coordinates, names):
 
 
 @pytest.mark.parametrize(
-    "drawn", ["S . 1", "S . 1  # the corridor", "['S . 1']", '"S . 1\\n"', "|\n\n  S\t.\t1\n\n"]
+    "drawn",
+    [
+        "S . 1",
+        "S . 1  # the corridor",
+        "S . 1\nparams:\n  # none yet\nlegend:",
+        "['S . 1']",
+        '"S . 1\\n"',
+        "|\n\n  S\t.\t1\n\n",
+    ],
 )
 def test_a_map_may_be_written_in_several_ways(drawn):
     assert values(model_of(f"kind: grid\nmap: {drawn}\n")) == {"(1,1)": 1, "(2,1)": 1, "(3,1)": 1}
@@ -109,6 +117,7 @@ def test_a_map_may_be_written_in_several_ways(drawn):
         ("map: >\n  S . 1\n  . . .\n", ["joins", "map: |"]),
         ("map: S . # . 1\n", ["comment"]),
         ("map:\n  S . 1\n  # . .\n", ["comment"]),
+        ("map: |\n   . . 1\n  -1 . .\n", ["w:4", "further left"]),
         ("map: '# #'\n", ["no cell"]),
         ("map: S . 1\nlegend:\n  #: {reward: 1}\n  M: {}\n", ["w:4:3", "comment"]),
         ("map: S . 1\nlegend:\n  #: {reward: 1}\n", ["w:4:3", "comment"]),

@@ -33,8 +33,16 @@ def kind_of(root: Node, known: Collection[str]) -> str:
 
 
 def check_schema(root: Node, kind: str) -> None:
-    """Raise the faults of a file against `schemas/<kind>.json`."""
-    raise_faults(_faults(root, _schema(kind), validator(kind).iter_errors(root.value)))
+    """Raise the faults of a file against `schemas/<kind>.json`.
+
+    A mapping at the top whose entries are all commented out, such as `params:`, counts as left out.
+    """
+    schema = _schema(kind)
+    for key, rule in schema.get("properties", {}).items():
+        is_optional_mapping = rule.get("type") == "object" and key not in schema.get("required", ())
+        if is_optional_mapping and key in root and root.value[key] == "":
+            del root.value[key]
+    raise_faults(_faults(root, schema, validator(kind).iter_errors(root.value)))
 
 
 @cache
@@ -97,7 +105,8 @@ def _unknown_keys(node: Node, unknown: list[str], known: Collection[str]) -> Ite
 
 
 def _complaint(node: Node, keyword: str, rule: Any) -> tuple[str, str]:
-    called, help_text = _called(node), _description(rule)
+    called, wanted = _called(node), _description(rule)
+    help_text = f"what belongs here: {wanted}" if wanted else ""
     if node.value == "":
         return f"{called} has no value", help_text or "give it one, or remove it"
     if keyword in ("enum", "const") and node.is_text:

@@ -24,6 +24,7 @@ _SYNTAX_HINTS = (
     (r"\]\s*[^\s,\]}#]", "an expression that starts with [ needs quotes: x: '[q] + pipe'"),
     (r"[:-]\s+[*&!%@`|>]\S", "put a value that starts with a sign such as * & ! % or @ in quotes"),
     (r"^[^{]*:\s[^{]*:(\s|$)", "put each key on a line of its own, and text with a colon in quotes"),
+    (r"^ +[-+\w.#]{1,6}( +[-+\w.#]{1,6})+ *$", "no row of a map may begin further left than its first row"),
     (r"^\s*\w+:\S", "put a space after the colon"),
 )
 _USUAL_HINT = "check the indentation, and that every bracket and quote up to here is closed"

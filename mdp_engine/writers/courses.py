@@ -19,7 +19,7 @@ from mdp_engine.writers.numerals import decimal, goal_of
 
 _BLOCK = 100_000
 _ELSEWHERE = "convert to .yaml or .npz, which can hold it"
-_UNFIT_FOR_LAB = re.compile(r'^$|^[\s#]|\s$|[;"\x00-\x1f\xa0]|\s#|mdp-engine:')
+_UNFIT_FOR_LAB = re.compile(r'^$|^[\s#]|\s$|[;"\x00-\x1f\xa0]|\s#|\([^()]*$|mdp-engine:')
 _UNFIT_FOR_CSV = re.compile(r"^$|^\s|\s$|^# |[\r\0\xa0]|mdp-engine:")
 
 
@@ -172,4 +172,4 @@ def _csv_cell(cell: str) -> str:
 
 
 def _lab_word(word: str) -> str:
-    return f'"{word}"' if re.search("[,()]", word) else word
+    return f'"{word}"' if "," in re.sub(r"\([^()]*\)", "", word) else word

@@ -15,12 +15,13 @@ from mdp_engine.readers.vocabulary import WIDEST, Coded, words_between
 _BLANK, _WORD_END, _FIELD_END, _LINE_END = 1, 2, 3, 4
 _KIND_OF = {" ": _BLANK, "\t": _BLANK, ",": _WORD_END, ";": _FIELD_END, "\n": _LINE_END}
 _KINDS = bytes(_KIND_OF.get(chr(byte), 0) for byte in range(256))
+_IS_MARK = bytes(byte in b"(),;\n" for byte in range(256))
 _COMMA = "\0"
 """Stands for a comma that separates nothing. No text holds this character."""
 _COMMENT = re.compile(
     r'^[ \t"]*#.*|(?<=[\d;.",])[ \t]+#(?: |(?![^\n;,]{0,200},)).*|(?<=;)#[^\n;,]*$', re.MULTILINE
 )
-_ENCLOSED = re.compile(r'"[^"\n]*"|\([^()\n;"]*\)')
+_QUOTED = re.compile(r'"[^"\n]*"')
 _NUMBERS = re.compile(
     r'[^;]*;[\s"]*[-+\u2212\u2013]?[\d.,/eE+-]+[\s"]*(;|$)|[^;]*;[^;]*;[\s"]*\d+[\s",]*(;|$)'
 )
@@ -76,6 +77,8 @@ def split_fields(source: Source) -> LabFields:
     data = _cleaned(source.text + "\n").encode()
     kinds = np.frombuffer(data.translate(_KINDS), np.int8)
     ends = np.flatnonzero(kinds > _BLANK)
+    if b"(" in data:
+        ends = _outside_brackets(data, ends)
     begins, closer = np.append(0, ends[:-1] + 1), kinds[ends]
     if b" " in data or b"\t" in data:
         _trim(begins, ends, kinds == _BLANK)
@@ -106,8 +109,8 @@ def _cleaned(text: str) -> str:
     if not any(map(is_state_line, text[:100_000].split("\n"))):
         text = "\n".join(map(with_semicolons, text.split("\n")))
     text = _without_titles(text)
-    if '"' in text or "(" in text:
-        text = _ENCLOSED.sub(_protected, text).replace('"', " ")
+    if '"' in text:
+        text = _QUOTED.sub(_protected, text).replace('"', " ")
     return text
 
 
@@ -118,13 +121,22 @@ def _without_titles(text: str) -> str:
     return "\n" * text.count("\n", 0, begins) + text[begins:]
 
 
-def _protected(enclosed: re.Match[str]) -> str:
-    """Commas in brackets or quotes belong to a name, unless the quotes hold a whole action or line."""
-    inside, text = enclosed[0], enclosed.string
-    if "," not in inside:
+def _protected(quoted: re.Match[str]) -> str:
+    """Commas in quotes belong to a name, unless the quotes hold a whole action or line."""
+    inside, text = quoted[0], quoted.string
+    if "," not in inside or ";" in inside:
         return inside
-    before = text[max(enclosed.start() - 20, 0) : enclosed.start()].rstrip(" \t")[-1:]
-    after = text[enclosed.end() : enclosed.end() + 20].lstrip(" \t,")[:1]
-    if inside[0] == '"' and (";" in inside or (before == ";" and after in ";\n")):
-        return f" {_ENCLOSED.sub(_protected, inside[1:-1])} "
-    return inside.replace(",", _COMMA)
+    before = text[max(quoted.start() - 20, 0) : quoted.start()].rstrip(" \t")[-1:]
+    after = text[quoted.end() : quoted.end() + 20].lstrip(" \t,")[:1]
+    return inside if before == ";" and after in ";\n" else inside.replace(",", _COMMA)
+
+
+def _outside_brackets(data: bytes, separators: Indices) -> Indices:
+    """Without the commas of names such as `(1,2)`."""
+    marks = np.flatnonzero(np.frombuffer(data.translate(_IS_MARK), bool))
+    signs = np.frombuffer(data, np.uint8)[marks]
+    is_comma = signs == ord(",")
+    others = signs[~is_comma]
+    opens_pair = np.append(False, (others[:-1] == ord("(")) & (others[1:] == ord(")")))
+    enclosed = is_comma & np.append(opens_pair, False)[np.cumsum(~is_comma)]
+    return separators[~enclosed[(signs != ord("(")) & (signs != ord(")"))]]
