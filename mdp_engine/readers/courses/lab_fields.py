@@ -76,7 +76,7 @@ class LabFields:
 def split_fields(source: Source) -> LabFields:
     data = _cleaned(source.text + "\n").encode()
     kinds = np.frombuffer(data.translate(_KINDS), np.int8)
-    ends = np.flatnonzero(kinds > _BLANK)
+    ends: Indices = np.flatnonzero(kinds > _BLANK)
     if b"(" in data:
         ends = _outside_brackets(data, ends)
     begins, closer = np.append(0, ends[:-1] + 1), kinds[ends]
@@ -139,4 +139,5 @@ def _outside_brackets(data: bytes, separators: Indices) -> Indices:
     others = signs[~is_comma]
     opens_pair = np.append(False, (others[:-1] == ord("(")) & (others[1:] == ord(")")))
     enclosed = is_comma & np.append(opens_pair, False)[np.cumsum(~is_comma)]
-    return separators[~enclosed[(signs != ord("(")) & (signs != ord(")"))]]
+    kept: Flags = ~enclosed[(signs != ord("(")) & (signs != ord(")"))]
+    return separators[kept]
