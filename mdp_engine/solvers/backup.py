@@ -4,7 +4,6 @@ V(s) = best over the rows of s of  reward + discount * sum of probability * V(su
 """
 
 from collections.abc import Callable
-from itertools import pairwise
 from math import inf
 from typing import Any, NamedTuple, TypeVar
 
@@ -12,7 +11,7 @@ import numpy as np
 
 from mdp_engine.model.arrays import Flags, Indices, Number, Numbers, unsigned
 from mdp_engine.model.kernels import Kernel, helper
-from mdp_engine.model.threads import in_parallel, share_count
+from mdp_engine.model.threads import in_parallel
 from mdp_engine.solvers.problem import Problem, Rows
 
 Returned = TypeVar("Returned")
@@ -69,27 +68,36 @@ def best_row(rows: Rows, state: int, values: Any, settle: bool, q: Any) -> tuple
 
 @Kernel
 def _backup(
-    rows: Rows, order: Any, values: Any, updated: Any, policy: Any, q: Any, settle: bool
+    rows: Rows, order: Any, spans: Any, values: Any, updated: Any, policy: Any, q: Any, settle: bool
 ) -> tuple[Any, Any]:
     low, high = inf, -inf
-    for state in order:
-        # A constant in each call lets the compiler drop what the other needs.
-        if settle:
-            winner, best = best_row(rows, state, values, True, q)
-        else:
-            winner, best = best_row(rows, state, values, False, q)
-        change = best - values[state]
-        low, high = min(low, change), max(high, change)
-        updated[state], policy[state] = best, winner
+    for span in range(len(spans)):
+        for state in order[spans[span, 0] : spans[span, 1]]:
+            # A constant in each call lets the compiler drop what the other needs.
+            if settle:
+                winner, best = best_row(rows, state, values, True, q)
+            else:
+                winner, best = best_row(rows, state, values, False, q)
+            change = best - values[state]
+            low, high = min(low, change), max(high, change)
+            updated[state], policy[state] = best, winner
     return low, high
 
 
 def back_up(
-    problem: Problem, order: Indices, values: Numbers, updated: Numbers, policy: Indices, settle: bool = False
+    problem: Problem,
+    order: Indices,
+    values: Numbers,
+    updated: Numbers,
+    policy: Indices,
+    settle: bool = False,
+    spans: Indices | None = None,
 ) -> Change:
-    """Update the states in `order`, one after another: in place if `updated` is `values`."""
-    backup = _backup.sized(problem.size * len(order) // max(problem.state_count, 1), problem.exact)
-    return Change(*backup(problem.rows, unsigned(order), values, updated, policy, problem.zeros(0), settle))
+    """Update the states in `order`, or in each (first, stop) of it: in place if `updated` is `values`."""
+    updates = len(order) if spans is None else int(np.diff(spans).sum())
+    spans = np.array([[0, len(order)]]) if spans is None else spans
+    backup = _backup.sized(problem.size * updates // max(problem.state_count, 1), problem.exact)
+    return Change(*backup(problem.rows, unsigned(order), spans, values, updated, policy, problem.zeros(0), settle))
 
 
 def sweep(
@@ -97,23 +105,16 @@ def sweep(
 ) -> Change:
     """Update every state from the same `values`, on all cores."""
     backup, order = _backup.sized(problem.size, problem.exact), unsigned(problem.states)
-    wanted = problem.zeros(0) if q is None else q
+    arrays = values, updated, policy, problem.zeros(0) if q is None else q
     changes = over_states(
-        problem,
-        lambda first, stop: backup(problem.rows, order[first:stop], values, updated, policy, wanted, False),
+        problem, lambda first, stop: backup(problem.rows, order, np.array([[first, stop]]), *arrays, False)
     )
     return Change(min(low for low, _ in changes), max(high for _, high in changes))
 
 
 def over_states(problem: Problem, task: Callable[[int, int], Returned]) -> list[Returned]:
     """Call `task(first, stop)` on ranges of states that share the transitions equally among the cores."""
-    shares = share_count(problem.size)
-    if shares == 1 or problem.exact:
-        return [task(0, problem.state_count)]
-    marks = np.array([problem.transition_count * share // shares for share in range(1, shares)])
-    rows = np.searchsorted(problem.transition_start, marks.astype(problem.transition_start.dtype))
-    cuts = [0, *problem.owner(rows).tolist(), problem.state_count]
-    return in_parallel(lambda span: task(*span), list(pairwise(cuts)))
+    return in_parallel(lambda span: task(*span), problem.shares)
 
 
 def new_policy(problem: Problem) -> Indices:

@@ -60,9 +60,12 @@ class _Terms(NamedTuple):
 
 
 def certify(
-    problem: Problem, values: Numbers, wanted: float, tie: float, solve_roughly: RoughSolver
+    problem: Problem, values: Numbers, wanted: float, tie: float, solve_roughly: RoughSolver, or_nothing: bool = False
 ) -> Certificate:
-    """The first proof whose bound is within `wanted`, or else the best. Rows within `tie` count as tied."""
+    """The first proof whose bound is within `wanted`, or else the best. Rows within `tie` count as tied.
+
+    With `or_nothing`, a larger bound is of no use, and no effort is spent on one.
+    """
     if not problem.state_count:
         return Certificate(0.0, new_policy(problem), np.zeros(0, np.uint8), 0.0, 0.0)
     if problem.exact:
@@ -79,7 +82,7 @@ def certify(
     for attempt in _attempts(problem, values, wanted, tie, solve_roughly):
         if best is None or attempt.bound < best.bound:
             best = attempt
-        if best.bound <= wanted:
+        if best.bound <= wanted or (or_nothing and best.residual > 2 * wanted):
             break
     assert best is not None
     return best
@@ -98,39 +101,40 @@ def _attempts(
     elif problem.discount == 1 and problem.every_step_costs:
         top = values.max()
         yield _prove(problem, values, top - values + (top - values.min() or abs(top) or 1), wanted, tie)
-    if np.isfinite(values).all():
-        yield from _weighed_by_errors(problem, values, tie, solve_roughly)
+    yield from _weighed_by_errors(problem, values, wanted, tie, solve_roughly)
 
 
 def _weighed_by_errors(
-    problem: Problem, values: Numbers, tie: float, solve_roughly: RoughSolver
+    problem: Problem, values: Numbers, wanted: float, tie: float, solve_roughly: RoughSolver
 ) -> Iterator[Certificate]:
-    """Take for w the most error that can be gathered along nearly tied rows; add rows that fail, and repeat."""
+    """Take for w the most error that can gather along nearly tied rows; add rows that fail, and repeat."""
     need = problem.zeros()
-    near = _inspect(problem, values, problem.zeros(), tie, inf, need).status > 0
-    unit = need.max()
-    cost = need / unit + 1e-3
+    yield (unweighted := _prove(problem, values, problem.zeros(), wanted, tie, need))
+    if not np.isfinite(unit := need.max()) or not np.isfinite(values).all():
+        return
+    near, cost = unweighted.status > 0, need / unit + 1e-3
     for _ in range(_MOST_WEIGHINGS):
         close = replace(problem.keeping(near), opponent=None)
-        if close.discount == 1 and can_stay(close, ~close.may_end).any():
+        if close.discount == 1 and not close.always_stops and can_stay(close, ~close.may_end).any():
             return
-        weights = solve_roughly(replace(close, reward=cost[close.state_of_row]), 2e-4)
-        certificate = _inspect(problem, values, unit * weights, tie, inf)
-        yield certificate
-        if not (certificate.status[~near] > 0).any():
+        weights = solve_roughly(replace(close, reward=cost[close.state_of_row], always_stops=True), 2e-4)
+        yield (certificate := _prove(problem, values, unit * weights, wanted, tie))
+        if not (failing := (certificate.status > 0) & ~near).any():
             return
-        near |= certificate.status > 0
+        near |= failing
 
 
-def _prove(problem: Problem, values: Numbers, weights: Numbers, wanted: float, tie: float) -> Certificate:
-    worst_rounding = (problem.state_count + 100 + problem.probability_error / ROUNDOFF) * problem.noise(
-        values
-    )
-    reach = 64 * (wanted + tie + float(worst_rounding) + float(np.max(problem.reward_error)))
-    certificate = _inspect(problem, values, weights, tie, reach)
-    if 4 * (certificate.bound + certificate.residual) < reach or certificate.bound == inf:
+def _prove(
+    problem: Problem, values: Numbers, weights: Numbers, wanted: float, tie: float, need: Numbers | None = None
+) -> Certificate:
+    """Look closely at the rows near the best only, unless the bound turns out too large for that."""
+    roundings = problem.state_count + 100 + problem.probability_error / ROUNDOFF
+    rounding = roundings * float(problem.noise(values)) + float(np.max(problem.reward_error))
+    reach = 64 * (wanted + tie + rounding)
+    certificate = _inspect(problem, values, weights, tie, reach, need)
+    if 4 * (certificate.residual + (certificate.bound if certificate.bound < inf else 0)) < reach:
         return certificate
-    return _inspect(problem, values, weights, tie, inf)
+    return _inspect(problem, values, weights, tie, inf, need)
 
 
 def _inspect(
@@ -143,7 +147,7 @@ def _inspect(
     inspect = _inspect_rows.sized(2 * problem.size)
     findings = np.array(
         over_states(
-            problem, lambda *span: inspect(problem.rows, *span, values, weights, terms, policy, status, need)
+            problem, lambda first, stop: inspect(problem.rows, first, stop, values, weights, terms, policy, status, need)
         )
     )
     least, residual, rounding = findings[:, [0, 2, 3]].max(axis=0).tolist()

@@ -14,28 +14,30 @@ from mdp_engine.solvers.backup import back_up, new_policy
 from mdp_engine.solvers.linear_systems import System, solve_system
 from mdp_engine.solvers.problem import Problem, Rows
 
+_LARGE_CORE = 2_000
 
-def chain_values(
-    chain: Problem, guess: Numbers | None = None, residual: float = 0, rank: Indices | None = None
-) -> Numbers:
-    """The values of a chain that is discounted or sure to end, to that residual or as far as doubles go.
 
-    `rank` lists the states in an order in which neighbours are close; it only affects the speed.
-    """
+def chain_values(chain: Problem, guess: Numbers | None = None, residual: float = 0) -> Numbers:
+    """The values of a chain that is discounted or sure to end, to that residual or as far as doubles go."""
     values = chain.zeros() if guess is None else guess.copy()
-    order, label, _ = chain.graph.components
-    in_order = label[order]
-    on_cycles = np.flatnonzero(in_order[1:] == in_order[:-1])
-    first, stop = (int(on_cycles[0]), int(on_cycles[-1]) + 2) if len(on_cycles) else (0, 0)
-    policy = new_policy(chain)
-    back_up(chain, order[:first], values, values, policy, settle=True)
-    if stop:
-        ranked = chain.states if rank is None else rank
-        core = ranked[(label[ranked] >= in_order[first]) & (label[ranked] <= in_order[stop - 1])]
-        core = core[np.argsort(label[core], kind="stable")]
+    components, policy = chain.graph.components, new_policy(chain)
+    order, cyclic = components.order, components.cyclic
+    back_up(chain, order[: cyclic.start], values, values, policy, settle=True)
+    if len(core := order[cyclic]):
+        if len(core) >= _LARGE_CORE:
+            core = _farthest_first(chain, core, components.label, values)
         values[core] = solve_system(_system(chain, core, values), values[core], residual)
-    back_up(chain, order[stop:], values, values, policy, settle=True)
+    back_up(chain, order[cyclic.stop :], values, values, policy, settle=True)
     return values
+
+
+def _farthest_first(chain: Problem, core: Indices, label: Indices, values: Numbers) -> Indices:
+    """Within each component, towards the best state: the order that makes an incomplete factorisation close."""
+    flood = chain.predecessors.flood(core[[values[core].argmax()]])
+    ranked = np.concatenate([np.flatnonzero(~flood.reached).astype(np.int32), flood.order[::-1]])
+    if len(core) < len(ranked):
+        ranked = ranked[(label[ranked] >= label[core[0]]) & (label[ranked] <= label[core[-1]])]
+    return ranked if label[core[0]] == label[core[-1]] else ranked[np.argsort(label[ranked], kind="stable")]
 
 
 def _system(chain: Problem, core: Indices, values: Numbers) -> System:

@@ -11,7 +11,7 @@ from mdp_engine.model.arrays import ROUNDOFF, Indices, Numbers
 from mdp_engine.solvers.answer import Answer, Method, Request, beyond_doubles
 from mdp_engine.solvers.automatic import automatic, solve_roughly
 from mdp_engine.solvers.backup import action_values, greedy, new_policy
-from mdp_engine.solvers.certificate import Certificate, certify
+from mdp_engine.solvers.certificate import certify
 from mdp_engine.solvers.policy_methods import linear_program, modified_policy_iteration, policy_iteration
 from mdp_engine.solvers.problem import Problem
 from mdp_engine.solvers.reductions import Shift
@@ -109,13 +109,14 @@ class _Driver:
                 noise = float(run.problem.noise(iterate.values))
             if not noise < inf:
                 return iterate, None, _OVERFLOW
-            if iterate.change <= noise and not request.stop_change:
+            if iterate.is_checked and iterate.change <= noise and not request.stop_change:
                 return iterate, None, None
             if self._is_worth_a_proof(iterate):
-                if (proof := self._prove(iterate)).bound <= request.tolerance:
+                if (proof := self._prove(iterate, or_nothing=True)).bound <= request.tolerance:
                     return iterate, proof, ""
-                shortfall = request.tolerance / proof.bound if proof.bound < inf else 0.1
-                run.residual = float(iterate.change) * min(0.9 * shortfall, 0.7)
+                if iterate.is_checked:
+                    shortfall = request.tolerance / proof.bound if proof.bound < inf else 0.1
+                    run.residual = float(iterate.change) * min(0.9 * shortfall, 0.7)
             if failure := self._hopeless():
                 return iterate, None, failure
         return iterate, None, ("" if self.stops_on_request else None) if self.changes else _NO_ITERATE
@@ -164,21 +165,18 @@ class _Driver:
         remedy = "use --exact or a larger --tolerance" if self.request.method == "auto" else _USE_AUTO
         return f"gave up after {sweeps:,} sweeps, as {pace}: {remedy}"
 
-    def _prove(self, iterate: Iterate) -> _Proof:
+    def _prove(self, iterate: Iterate, or_nothing: bool = False) -> _Proof:
         reduced, values = self.reduced, iterate.values
         if self.textbook and not reduced.is_finite:
             return _Proof(values, new_policy(reduced.original), inf, False)
         lowered = reduced.lower_values(values) if self.textbook else values
         tie = 0 if self.textbook else min(float(iterate.change), self.run.residual)
-        certificate = self._certify(reduced.problem, lowered, tie)
+        certificate = certify(reduced.problem, lowered, self.request.tolerance, tie, solve_roughly, or_nothing)
         lifted, rows = reduced.lift(lowered, certificate)
         gap = float(np.max(abs((lifted - values).astype(float)))) if self.textbook else 0.0
         fixed = certificate.residual + gap <= 100 * certificate.rounding
         bound = certificate.bound + gap + reduced.rounding(lifted)
         return _Proof(values if self.textbook else lifted, rows, bound if gap < inf else inf, fixed)
-
-    def _certify(self, problem: Problem, values: Numbers, tie: float) -> Certificate:
-        return certify(problem, values, self.request.tolerance, tie, solve_roughly)
 
     def _refined(self, iterate: Iterate) -> _Proof:
         """Solve once more for what the values still lack, which is small and so is rounded less."""
@@ -187,7 +185,7 @@ class _Driver:
             return self._prove(iterate)
         shift = Shift(problem, iterate.values)
         lack = solve_roughly(shift.reduced, 0)
-        certificate = self._certify(shift.reduced, lack, 0)
+        certificate = certify(shift.reduced, lack, self.request.tolerance, 0, solve_roughly)
         values = shift.lift_values(lack)
         lifted, rows = self.reduced.lift(values, certificate)
         rounding = ROUNDOFF * float(np.abs(values).max()) + self.reduced.rounding(lifted)

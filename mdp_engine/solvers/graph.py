@@ -21,6 +21,10 @@ class Components(NamedTuple):
     label: Indices
     height: Indices
     """Where there are no cycles, the most states on a path from each state."""
+    cyclic: slice
+    """The stretch of `order` from the first component of several states to the last."""
+    self_loops: int
+    """Where there are no cycles, how many states lead to themselves."""
 
 
 class Flood(NamedTuple):
@@ -61,7 +65,7 @@ class Graph:
         """The same edges the other way round, without repeats or self-loops."""
         edge_start = np.zeros(self.state_count + 2, self.edge_start.dtype)
         target = np.empty(len(self.target), np.int32)
-        _reverse.sized(2 * len(self.target))(*self._arrays, unsigned(edge_start), unsigned(target))
+        _reverse.sized(2 * len(self.target))(*self.arrays, unsigned(edge_start), unsigned(target))
         return Graph(edge_start[:-1], target[: edge_start[-1]])
 
     def flood(self, sources: Indices, most: int = UNREACHED) -> Flood:
@@ -70,18 +74,20 @@ class Graph:
         distance = np.full(self.state_count, UNREACHED, np.int32)
         order[: len(sources)], distance[sources] = sources, 0
         flood = _flood.sized(min(len(self.target), 10 * most))
-        return Flood(order[: flood(*self._arrays, unsigned(order), distance, len(sources), most)], distance)
+        return Flood(order[: flood(*self.arrays, unsigned(order), distance, len(sources), most)], distance)
 
     @property
-    def _arrays(self) -> tuple[Indices, Indices]:
+    def arrays(self) -> tuple[Indices, Indices]:
         return unsigned(self.edge_start, frozen=True), unsigned(self.target, frozen=True)
 
     def _search(self, give_up_at_a_cycle: bool) -> Components:
         count = self.state_count
         order, label, rank = np.empty(count, np.int32), np.empty(count, np.int32), np.zeros(count, np.uint32)
         search = _tarjan.sized(len(self.target) + 10 * count)
-        done = search(*self._arrays, self._mostly_ascends(), give_up_at_a_cycle, order, label, rank)
-        return Components(order[:done], label, rank - np.uint32(_FINISHED))
+        backwards = self._mostly_ascends()
+        done, first, stop, self_loops = search(*self.arrays, backwards, give_up_at_a_cycle, order, label, rank)
+        rank -= np.uint32(_FINISHED)
+        return Components(order[:done], label, rank, slice(first, stop), self_loops)
 
     def _mostly_ascends(self) -> bool:
         """Starting where the edges lead keeps a search shallow, and its reads in order."""
@@ -93,7 +99,7 @@ class Graph:
 @Kernel
 def _tarjan(
     edge_start: Any, target: Any, from_the_last: bool, give_up: bool, order: Any, label: Any, rank: Any
-) -> int:
+) -> tuple[int, int, int, int]:
     """Tarjan's search. `rank` is 0 before a visit, then its number, then `_FINISHED` plus the height."""
     count = len(order)
     path, waiting = np.empty(count, np.uint32), np.empty(count, np.uint32)
@@ -102,7 +108,7 @@ def _tarjan(
         np.empty(count, np.uint32),
         np.empty(count, np.uint32),
     )
-    visits = done = components = waiters = 0
+    visits = done = components = waiters = first_cyclic = last_cyclic = self_loops = 0
     for index in range(count):
         root = count - 1 - index if from_the_last else index
         depth = 0 if rank[root] == 0 else -1
@@ -111,7 +117,7 @@ def _tarjan(
             state = path[depth]
             if rank[state] == 0:
                 visits += 1
-                rank[state] = lowest[depth] = visits
+                rank[state], lowest[depth] = visits, _FINISHED
                 cursor[depth], highest[depth], waiting[waiters] = edge_start[state], _FINISHED, state
                 waiters += 1
             low, high, descended = lowest[depth], highest[depth], False
@@ -122,22 +128,26 @@ def _tarjan(
                     break
                 low, high = min(low, seen), max(high, seen)
             if give_up and low < rank[state]:
-                return done
+                return done, 0, 0, 0
             if descended:
                 lowest[depth], highest[depth] = low, high
                 depth += 1
                 continue
-            if low == rank[state]:
+            if low >= rank[state]:
+                self_loops += low == rank[state]
+                begin = done
                 while rank[state] < _FINISHED:
                     waiters -= 1
                     member = waiting[waiters]
                     rank[member], label[member], order[done] = high + 1, components, member
                     done += 1
                 components += 1
+                if done > begin + 1:
+                    first_cyclic, last_cyclic = (first_cyclic if last_cyclic else begin), done
+            elif depth > 0:
+                lowest[depth - 1] = min(lowest[depth - 1], low)
             depth -= 1
-            if depth >= 0:
-                lowest[depth] = min(lowest[depth], low)
-    return done
+    return done, first_cyclic, last_cyclic, self_loops
 
 
 @Kernel

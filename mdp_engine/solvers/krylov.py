@@ -13,7 +13,9 @@ import numpy as np
 from mdp_engine.model.arrays import ROUNDOFF, Numbers
 from mdp_engine.model.kernels import Kernel, helper
 
-_STEPS_AT_A_TIME = 50
+_STEPS_AT_A_TIME = 75
+_RELAXATION = 0.85
+_MOST_SEARCHED = 16
 
 
 class System(NamedTuple):
@@ -61,13 +63,17 @@ def _remainder(system: System, solution: Any, remainder: Any) -> float:
 
 @Kernel
 def _factorise(system: System, inverse_pivot: Any) -> None:
-    """Pivots that keep most of each row's sum, which is what carries smooth errors across a lattice."""
+    """Pivots that also make up for most of the dropped fill-in: that carries smooth errors across a lattice."""
     upper_sum = np.empty(len(inverse_pivot))
     for row in range(len(inverse_pivot)):
         pivot = system.diagonal[row]
         for entry in range(system.start[row], system.upper_start[row]):
-            earlier = system.column[entry]
-            pivot -= 0.95 * system.weight[entry] * inverse_pivot[earlier] * upper_sum[earlier]
+            earlier, returning = system.column[entry], 0.0
+            first = system.upper_start[earlier]
+            for other in range(first, min(system.start[earlier + 1], first + _MOST_SEARCHED)):
+                returning += system.weight[other] * (system.column[other] == row)
+            dropped = upper_sum[earlier] - returning
+            pivot -= system.weight[entry] * inverse_pivot[earlier] * (returning + _RELAXATION * dropped)
         upper_sum[row] = 0
         for entry in range(system.upper_start[row], system.start[row + 1]):
             upper_sum[row] += system.weight[entry]

@@ -24,7 +24,7 @@ def solve_system(system: System, guess: Numbers, residual: float) -> Numbers:
     """A solution with at most that residual or, failing that, the best that could be had."""
     if system.constant.dtype == object:
         return _exactly(system)
-    if len(guess) <= _MOST_DENSE or len(system.weight) <= _MOST_ALWAYS_ELIMINATED:
+    if len(guess) <= _MOST_DENSE or (not residual and len(system.weight) <= _MOST_ALWAYS_ELIMINATED):
         return _by_elimination(system, guess)
     solution, reached = iterate(system, guess, residual, _PATIENCE)
     if reached:

@@ -1,8 +1,10 @@
 """What the solvers work on: tensors to maximise, and facts about them that are worked out once."""
 
+from bisect import bisect
 from dataclasses import dataclass, fields, replace
 from fractions import Fraction
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +13,7 @@ from mdp_engine.model.arrays import ROUNDOFF, Flags, Indices, Number, Numbers, s
 from mdp_engine.model.kernels import Kernel, helper
 from mdp_engine.model.model import Model
 from mdp_engine.model.tensors import Tensors
-from mdp_engine.model.threads import in_shares
+from mdp_engine.model.threads import in_shares, share_count
 from mdp_engine.solvers.graph import Flood, Graph
 
 _NOBODY = np.zeros(0, bool)
@@ -38,6 +40,9 @@ class Problem(Tensors):
     A row is *idle* if it pays nothing and leads only to its own state. Taking it for ever earns 0,
     so it counts as a way to stop: that is how array libraries write the end of an episode.
     """
+
+    always_stops: bool = False
+    """Whether every policy is known to stop, with probability 1."""
 
     @staticmethod
     def of(model: Model) -> "Problem":
@@ -68,6 +73,22 @@ class Problem(Tensors):
         return Graph(self.transition_start[self.row_start], self.successor)
 
     @cached_property
+    def predecessors(self) -> Graph:
+        return self.graph.reversed()
+
+    @cached_property
+    def shares(self) -> list[tuple[int, int]]:
+        """Ranges of states, one for each thread, with equal numbers of transitions and rows."""
+        count = 1 if self.exact else share_count(self.size)
+
+        def work_before(state: int) -> int:
+            return int(self.transition_start[self.row_start[state]]) + 2 * int(self.row_start[state])
+
+        marks = (self.size * share // count for share in range(1, count))
+        cuts = (bisect(range(self.state_count), mark, key=work_before) for mark in marks)
+        return list(pairwise([0, *cuts, self.state_count]))
+
+    @cached_property
     def sure_loops(self) -> Indices:
         """The rows whose one transition leads back to their own state."""
         single = np.flatnonzero(np.diff(self.transition_start) == 1)
@@ -79,6 +100,12 @@ class Problem(Tensors):
         return self.sure_loops[self.reward[self.sure_loops] == 0]
 
     @cached_property
+    def absorbing(self) -> Indices:
+        """The states whose rows are all idle."""
+        states, idle_rows = np.unique(self.owner(self.idle), return_counts=True)
+        return states[self.row_start[states + 1] - self.row_start[states] == idle_rows]
+
+    @cached_property
     def stops(self) -> Flags:
         """The rows that may end the episode, or are idle."""
         stops = self.may_end.copy()
@@ -88,14 +115,18 @@ class Problem(Tensors):
     @cached_property
     def way_out(self) -> Flood:
         """How far each state is from one that can stop."""
-        return self.graph.reversed().flood(self.states_with(self.stops))
+        return self.predecessors.flood(self.states_with(self.stops))
 
     @cached_property
     def every_step_costs(self) -> bool:
         return not ((self.reward >= 0) & ~self.stops).any()
 
     def states_with(self, rows: Flags) -> Indices:
-        owner = self.owner(np.flatnonzero(rows))
+        return self.states_of(np.flatnonzero(rows))
+
+    def states_of(self, rows: Indices) -> Indices:
+        """Each once, given rows in order."""
+        owner = self.owner(rows)
         return owner[np.diff(owner, prepend=-1) > 0]
 
     def owner(self, rows: Indices) -> Indices:
@@ -143,13 +174,13 @@ class Problem(Tensors):
         picked = unsigned(rows, frozen=True)
         measure = _measure.sized(2 * len(rows), self.exact)
         in_shares(
-            lambda *span: measure(self.rows, self.may_end, picked, *span, lengths, reward, may_end), len(rows)
+            lambda first, stop: measure(self.rows, self.may_end, picked, first, stop, lengths, reward, may_end), len(rows)
         )
         start = starts_from(lengths)
         successor, probability = np.empty(start[-1], np.int32), self.zeros(int(start[-1]))
         copy = _copy.sized(len(successor), self.exact)
         copies = unsigned(start), unsigned(successor), probability
-        in_shares(lambda *span: copy(self.rows, picked, *span, *copies), len(rows), len(successor))
+        in_shares(lambda first, stop: copy(self.rows, picked, first, stop, *copies), len(rows), len(successor))
         return replace(
             self,
             row_start=row_start,

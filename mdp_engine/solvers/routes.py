@@ -91,7 +91,7 @@ def homeward(
 
 def made_to_end(problem: Problem, policy: Indices) -> Indices:
     """The policy, except that where it would go on for ever undiscounted it heads for the nearest way out."""
-    if problem.discount < 1:
+    if problem.discount < 1 or problem.always_stops:
         return policy
     ending = problem.following(policy).way_out.reached
     if ending.all():

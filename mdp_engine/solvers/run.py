@@ -16,6 +16,8 @@ class Iterate(NamedTuple):
     policy: Indices | None = None
     """Where a policy was evaluated, that policy."""
     improved: Indices | None = None
+    is_checked: bool = True
+    """False where the change is only expected, and checking it is left to the proof."""
 
 
 @dataclass

@@ -1,5 +1,6 @@
 """Reduce a problem at discount 1 to one whose values are finite and the backup's only fixed point."""
 
+from dataclasses import replace
 from math import inf, nan
 
 import numpy as np
@@ -10,7 +11,7 @@ from mdp_engine.solvers.certificate import Certificate
 from mdp_engine.solvers.endless import Loops, collapse_level, find_loops
 from mdp_engine.solvers.problem import Problem
 from mdp_engine.solvers.reductions import Collapse, Reduction, Restriction, Shift
-from mdp_engine.solvers.routes import end_components, homeward, leading_to, surely_reaching
+from mdp_engine.solvers.routes import can_stay, end_components, homeward, leading_to, surely_reaching
 
 
 class Reduced:
@@ -77,6 +78,10 @@ class Reduced:
         self.problem = step.reduced
 
     def _reduce(self) -> None:
+        # Where steps cost something it is quicker to look for the way out, which is needed anyway.
+        if not self.problem.every_step_costs and not can_stay(self.problem, ~self.problem.stops).any():
+            self.problem = replace(self.problem, always_stops=True)
+            return
         free = end_components(self.problem, (self.problem.reward == 0) & ~self.problem.stops)
         if free.total:
             self._apply(Collapse(self.problem, free, self.problem.zeros(free.total)))
@@ -93,8 +98,7 @@ class Reduced:
     def _stop_idling(self) -> None:
         """An idle row would tie with any value of its state. Alone there it is harmless, and saves a copy."""
         problem = self.problem
-        idlers, counts = np.unique(problem.owner(problem.idle), return_counts=True)
-        if (problem.row_start[idlers + 1] - problem.row_start[idlers] > counts).any():
+        if len(problem.states_of(problem.idle)) > len(problem.absorbing):
             self.problem = problem.keeping(np.ones(problem.row_count, bool))
 
 
