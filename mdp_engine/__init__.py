@@ -15,8 +15,12 @@ _EXPORTS = {
     "api.interchange": ("from_gymnasium", "to_arrays", "to_gymnasium"),
     "api.evaluating": ("Evaluation", "evaluate"),
     "api.loading": ("load",),
+    "api.policy_changes": ("Thresholds",),
+    "api.simulating": ("simulate",),
+    "api.simulation": ("Simulation",),
     "api.solution": ("Solution",),
     "api.solving": ("solve",),
+    "api.varying": ("thresholds",),
     "model.errors": ("WorldError",),
     "model.model": ("Model",),
     "readers.arrays": ("from_arrays",),
@@ -37,8 +41,12 @@ if TYPE_CHECKING:
     from mdp_engine.api.interchange import to_arrays as to_arrays
     from mdp_engine.api.interchange import to_gymnasium as to_gymnasium
     from mdp_engine.api.loading import load as load
+    from mdp_engine.api.policy_changes import Thresholds as Thresholds
+    from mdp_engine.api.simulating import simulate as simulate
+    from mdp_engine.api.simulation import Simulation as Simulation
     from mdp_engine.api.solution import Solution as Solution
     from mdp_engine.api.solving import solve as solve
+    from mdp_engine.api.varying import thresholds as thresholds
     from mdp_engine.model.errors import WorldError as WorldError
     from mdp_engine.model.model import Model as Model
     from mdp_engine.readers.arrays import from_arrays as from_arrays

@@ -1,0 +1,75 @@
+"""A bandit strategy as it is typed: a name and, for some, an expression of the number of plays T."""
+
+from dataclasses import dataclass
+from math import ceil
+from typing import Any
+
+from mdp_engine.api.amounts import number_of
+from mdp_engine.expressions.parser import parse
+from mdp_engine.expressions.scalars import show
+from mdp_engine.expressions.tree import Expression
+from mdp_engine.learning.bandits import THOMPSON, UCB, Player, explore_then_commit, greedy
+from mdp_engine.model.errors import Position, WorldError, refusal, suggestion
+
+_PLAIN = {"ucb": UCB, "thompson": THOMPSON}
+_EXAMPLES = {"etc": "etc:50 or etc:ceil(0.1*T)", "greedy": "greedy:0.1", "greedy-other": "greedy-other:0.1"}
+
+
+@dataclass(frozen=True)
+class Strategy:
+    text: str
+    name: str
+    setting: Expression | None
+
+    @property
+    def depends_on_plays(self) -> bool:
+        return self.setting is not None and "T" in self.setting.names
+
+    def player(self, plays: int, was_asked_for: bool = True) -> Player | None:
+        """How it plays a run of this length.
+
+        A length that only fills in a curve is never refused: there a number of plays is rounded up,
+        and a setting that has no meaning gives None.
+        """
+        if self.setting is None:
+            return _PLAIN[self.name]
+        try:
+            value = number_of(self.setting, T=plays)
+            return self._player(ceil(value) if self.name == "etc" and not was_asked_for else value, plays)
+        except WorldError:
+            if was_asked_for:
+                raise
+            return None
+
+    def _player(self, value: Any, plays: int) -> Player:
+        found = f"the strategy '{self.text}' gives {show(value)}"
+        found += f" at T = {plays}" if self.depends_on_plays else ""
+        if self.name != "etc":
+            if not 0 <= value <= 1:
+                raise refusal(f"{found}, which is not a chance of exploring", "keep it between 0 and 1")
+            return greedy(float(value), others_only=self.name == "greedy-other")
+        if value < 0 or value % 1:
+            fix = (
+                "keep it at 0 or above" if value < 0 else "round it up with ceil(...), as in etc:ceil(0.1*T)"
+            )
+            raise refusal(f"{found}, which is not a number of plays", fix)
+        return explore_then_commit(min(int(value), plays))
+
+
+def read_strategy(text: str) -> Strategy:
+    typed, _, setting = text.partition(":")
+    name = typed.strip().lower()
+    if name not in (known := [*_EXAMPLES, *_PLAIN]):
+        raise refusal(f"there is no strategy '{typed}'", suggestion(name, known))
+    if name in _PLAIN:
+        if setting.strip():
+            raise refusal(f"the strategy '{text}' takes no setting", f"write {name}")
+        return Strategy(text, name, None)
+    if not setting.strip():
+        raise refusal(f"the strategy '{text}' needs a setting", f"write, for example, {_EXAMPLES[name]}")
+    expression = parse(setting, Position("--strategy", 0, len(typed) + 2, text))
+    for unknown, use in expression.names.items():
+        if unknown != "T":
+            fix = "the only name is T, the number of plays"
+            raise refusal(f"there is no name '{unknown}'", fix, expression.position_of(use))
+    return Strategy(text, name, expression)

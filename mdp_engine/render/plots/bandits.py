@@ -1,0 +1,83 @@
+"""Regret curves, and the concentration of a coin's sample mean."""
+
+from collections.abc import Mapping, Sequence
+from math import ceil
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator
+
+from mdp_engine.learning.concentration import Coin, Histogram
+from mdp_engine.model.arrays import Indices, Numbers
+from mdp_engine.render.plots.style import FAINT, INK, colour, label, legend, line_style, panels, resize
+
+_FEW_POINTS = 12
+_HIT, _MISS = colour(5), colour(3)
+
+
+def draw_regret(
+    axes: Axes, title: str, plays: Numbers, curves: Mapping[str, Numbers], margins: Mapping[str, Numbers]
+) -> None:
+    lines, marker = [], "o" if len(plays) <= _FEW_POINTS else ""
+    for index, (text, regret) in enumerate(curves.items()):
+        lines += axes.plot(plays, regret, marker=marker, markersize=4, **line_style(index))
+        band = regret - margins[text], regret + margins[text]
+        axes.fill_between(plays, *band, color=colour(index), alpha=0.2, linewidth=0)
+    axes.set(xlim=(0, None), ylim=(0, None))
+    axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5]))
+    label(axes, title, "plays, T", "mean regret, with its 95% confidence band")
+    legend(axes, lines, list(curves), loc="upper left")
+
+
+def draw_concentration(
+    axes: Axes,
+    title: str,
+    coin: Coin,
+    sizes: Indices,
+    chances: Mapping[str, Numbers],
+    histograms: Sequence[Histogram],
+) -> None:
+    """The chance of a miss against N, above the histograms."""
+    rows = ceil(len(histograms) / 3)
+    resize(axes, 8.5, 3.8 + 2.3 * rows)
+    upper, lower = panels(axes, 2, 1, heights=[3.8, 2.3 * rows])
+    _draw_chances(upper, title, sizes, chances)
+    below = panels(lower, len(histograms))
+    for panel, histogram in zip(below, histograms, strict=True):
+        _draw_histogram(panel, coin, histogram)
+    for panel in below[::3]:
+        panel.set_ylabel("share of runs")
+
+
+def _draw_chances(axes: Axes, title: str, sizes: Indices, chances: Mapping[str, Numbers]) -> None:
+    marker = "_" if len(sizes) <= _FEW_POINTS else ""
+    handles: list[Artist] = [
+        *axes.plot(sizes, chances["hoeffding"], color=colour(1), marker=marker, markersize=12),
+        *axes.plot(sizes, chances["exact"], color=INK, linewidth=0.9, marker=marker, markersize=12),
+        *axes.plot(sizes, chances["sampled"], "o", color=_MISS, markersize=3),
+    ]
+    axes.set_ylim(0, None)
+    if len(sizes) <= _FEW_POINTS and sizes[-1] >= 100 * sizes[0]:
+        axes.set_xscale("log")
+    label(axes, title, "flips, N", "chance of a miss")
+    handles += [
+        Patch(color=_MISS),
+        Patch(color=_HIT),
+        Line2D([], [], color=FAINT, linestyle="--", linewidth=0.9),
+    ]
+    names = ["Hoeffding's bound", "exact", "sampled", "runs that miss", "other runs", "mean ± epsilon"]
+    legend(axes, handles, names, loc="upper right", ncols=2)
+
+
+def _draw_histogram(axes: Axes, coin: Coin, bars: Histogram) -> None:
+    edges, widths = (bars.edges - 0.5) / bars.flips, np.diff(bars.edges)
+    scale = widths.max() / widths  # A narrower bar shows its share by its area.
+    colours = [_MISS if misses else _HIT for misses in bars.misses]
+    axes.bar(edges[:-1], bars.sampled * scale, np.diff(edges), align="edge", color=colours)
+    axes.stairs(bars.exact * scale, edges, color=INK, linewidth=0.9)
+    for limit in (coin.mean - coin.epsilon, coin.mean + coin.epsilon):
+        axes.axvline(float(limit), color=FAINT, linestyle="--", linewidth=0.9)
+    label(axes, f"N = {bars.flips:,}", "sample mean")

@@ -1,0 +1,112 @@
+"""A tree search's iterations, worded for people and as JSON."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from mdp_engine.learning.search_events import Choice, Iteration, Step
+from mdp_engine.model.model import Model
+from mdp_engine.model.tensors import END
+from mdp_engine.render.blocks import Block, Heading, Verbatim, View
+from mdp_engine.render.numbers import as_given, counted, trimmed
+from mdp_engine.render.traces import bracketed
+from mdp_engine.render.trees import ENDED
+
+_MOST_STEPS_SHOWN = 12
+
+
+@dataclass(frozen=True)
+class SearchNarrator:
+    model: Model
+    exploration: float
+
+    def blocks(self, event: Iteration, view: View) -> Iterator[Block]:
+        yield Heading(f"Iteration {event.number}")
+        lines = [line for choice in event.choices for line in self._choice(choice, view.digits)]
+        lines.append("no new node" if event.new_node is None else f"add node {event.new_node}")
+        lines += [*self._playout(event, view), *self._credits(event, view.digits)]
+        yield Verbatim("\n".join(f"  {line}" for line in lines))
+
+    def _choice(self, choice: Choice, digits: int) -> Iterator[str]:
+        state, step = self.model.states[choice.step.state], self._step(choice.step, digits)
+        if not choice.candidates:
+            yield from (f"expand {state} with an untried action", f"  {step}")
+            return
+        goal, sign = ("highest", "+") if choice.sign > 0 else ("lowest", "-")
+        yield f"select the {goal} in {state}"
+        names = [self.model.action_name(candidate.row) for candidate in choice.candidates]
+        width = max(map(len, names))
+        for name, candidate in zip(names, choice.candidates, strict=True):
+            bonus = f"{self.exploration:.14g}*sqrt(log({choice.visits})/{candidate.visits})"
+            mean, uct = trimmed(candidate.mean, digits), trimmed(candidate.uct, digits)
+            yield f"  {name:<{width}}  {mean} {sign} {bonus} = {uct}"
+        yield f"  {step}"
+
+    def _step(self, step: Step, digits: int) -> str:
+        reward = f", reward {as_given(step.reward, digits)}" if step.reward else ""
+        return f"{self.model.action_name(step.row)} -> {self._name(step.successor) or ENDED}{reward}"
+
+    def _playout(self, event: Iteration, view: View) -> Iterator[str]:
+        steps, half = event.playout, _MOST_STEPS_SHOWN // 2
+        yield f"play out {counted(len(steps), 'step')}"
+        is_whole = view.everything or len(steps) <= _MOST_STEPS_SHOWN + 1
+        shown = steps if is_whole else steps[:half] + steps[-half:]
+        for place, step in enumerate(shown):
+            if place == half and not is_whole:
+                yield f"  ... {len(steps) - len(shown):,} more, which --all shows"
+            yield f"  {self._step(step, view.digits)}"
+        if event.terminal_reward is not None:
+            yield f"  terminal, reward {as_given(event.terminal_reward, view.digits)}"
+        yield f"  return {trimmed(event.value, view.digits)}{', cut short' if event.was_cut else ''}"
+
+    def _credits(self, event: Iteration, digits: int) -> Iterator[str]:
+        yield "back up"
+        below, discount = event.value, float(self.model.discount)
+        factor = "" if discount == 1 else f"{as_given(discount, digits)}*"
+        for (step, *_), credit in zip(event.choices[::-1], event.credits[::-1], strict=True):
+            value = trimmed(credit.value, digits)
+            if step.reward or factor:
+                value = (
+                    f"{as_given(step.reward, digits)} + {factor}{bracketed(trimmed(below, digits))} = {value}"
+                )
+            counts = f"N = {credit.node_visits}, n = {credit.visits}, mean {trimmed(credit.mean, digits)}"
+            yield f"  {self.model.action_name(step.row)} in {self._name(step.state)}: return {value}, {counts}"
+            below = credit.value
+
+    def fields(self, event: Iteration) -> dict[str, Any]:
+        selected = [choice for choice in event.choices if choice.candidates]
+        last = event.choices[-1]
+        return {
+            "event": "iteration",
+            "iteration": event.number,
+            "selection": list(map(self._selection_fields, selected)),
+            "expansion": None if last.candidates else self._step_fields(last.step),
+            "new_node": event.new_node,
+            "playout": list(map(self._step_fields, event.playout)),
+            "terminal_reward": event.terminal_reward,
+            "return": event.value,
+            "cut": event.was_cut,
+            "backup": [
+                {"state": self._name(step.state), "action": self.model.action_name(step.row)}
+                | credit._asdict()
+                for (step, *_), credit in zip(event.choices[::-1], event.credits[::-1], strict=True)
+            ],
+        }
+
+    def _selection_fields(self, choice: Choice) -> dict[str, Any]:
+        children = {
+            self.model.action_name(row): {"visits": visits, "mean": mean, "uct": uct}
+            for row, visits, mean, uct in choice.candidates
+        }
+        return self._step_fields(choice.step) | {"visits": choice.visits, "children": children}
+
+    def _step_fields(self, step: Step) -> dict[str, Any]:
+        return {
+            "state": self._name(step.state),
+            "action": self.model.action_name(step.row),
+            "reward": step.reward,
+            "next": self._name(step.successor),
+        }
+
+    def _name(self, state: int) -> str | None:
+        return None if state == END else self.model.states[state]
