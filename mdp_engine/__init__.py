@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 _EXPORTS = {
+    "api.bandits": ("Bandit", "bandit"),
     "api.catalogue": ("check", "new", "schema", "worlds"),
     "api.comparing": ("Comparison",),
+    "api.concentration": ("Concentration", "concentration"),
     "api.convert": ("convert",),
     "api.interchange": ("from_gymnasium", "to_arrays", "to_gymnasium"),
     "api.evaluating": ("Evaluation", "evaluate"),
@@ -18,6 +20,7 @@ _EXPORTS = {
     "api.policy_changes": ("Thresholds",),
     "api.simulating": ("simulate",),
     "api.simulation": ("Simulation",),
+    "api.searching": ("Search", "search"),
     "api.solution": ("Solution",),
     "api.solving": ("solve",),
     "api.varying": ("thresholds",),
@@ -29,11 +32,15 @@ _EXPORTS = {
 _HOME = {name: module for module, names in _EXPORTS.items() for name in names}
 
 if TYPE_CHECKING:
+    from mdp_engine.api.bandits import Bandit as Bandit
+    from mdp_engine.api.bandits import bandit as bandit
     from mdp_engine.api.catalogue import check as check
     from mdp_engine.api.catalogue import new as new
     from mdp_engine.api.catalogue import schema as schema
     from mdp_engine.api.catalogue import worlds as worlds
     from mdp_engine.api.comparing import Comparison as Comparison
+    from mdp_engine.api.concentration import Concentration as Concentration
+    from mdp_engine.api.concentration import concentration as concentration
     from mdp_engine.api.convert import convert as convert
     from mdp_engine.api.evaluating import Evaluation as Evaluation
     from mdp_engine.api.evaluating import evaluate as evaluate
@@ -42,6 +49,8 @@ if TYPE_CHECKING:
     from mdp_engine.api.interchange import to_gymnasium as to_gymnasium
     from mdp_engine.api.loading import load as load
     from mdp_engine.api.policy_changes import Thresholds as Thresholds
+    from mdp_engine.api.searching import Search as Search
+    from mdp_engine.api.searching import search as search
     from mdp_engine.api.simulating import simulate as simulate
     from mdp_engine.api.simulation import Simulation as Simulation
     from mdp_engine.api.solution import Solution as Solution

@@ -153,7 +153,7 @@ class Search(Result):
     @property
     def action(self) -> str:
         """The most visited and, among those, the best so far."""
-        return self.actions[self._ranking[0]]
+        return self.actions[int(self._ranking[0])]
 
     @cached_property
     def best(self) -> Solution:

@@ -9,7 +9,7 @@ from typing import Annotated
 from typer import Exit, Option, Typer
 
 from mdp_engine import __version__
-from mdp_engine.cli import catalogue, convert, explaining, solving
+from mdp_engine.cli import bandits, catalogue, convert, explaining, searching, solving
 from mdp_engine.cli.options import with_groups
 from mdp_engine.model.errors import WorldError
 from mdp_engine.render.text import printable
@@ -24,6 +24,11 @@ COMMANDS = {
     "Explain": [
         explaining.thresholds,
         explaining.simulate,
+    ],
+    "Explore": [
+        searching.search,
+        bandits.bandit,
+        bandits.concentration,
     ],
     "Files": [
         catalogue.check,

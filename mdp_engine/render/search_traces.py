@@ -66,9 +66,8 @@ class SearchNarrator:
         for (step, *_), credit in zip(event.choices[::-1], event.credits[::-1], strict=True):
             value = trimmed(credit.value, digits)
             if step.reward or factor:
-                value = (
-                    f"{as_given(step.reward, digits)} + {factor}{bracketed(trimmed(below, digits))} = {value}"
-                )
+                ahead = f"{factor}{bracketed(trimmed(below, digits))}"
+                value = f"{as_given(step.reward, digits)} + {ahead} = {value}"
             counts = f"N = {credit.node_visits}, n = {credit.visits}, mean {trimmed(credit.mean, digits)}"
             yield f"  {self.model.action_name(step.row)} in {self._name(step.state)}: return {value}, {counts}"
             below = credit.value

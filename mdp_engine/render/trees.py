@@ -102,7 +102,7 @@ class TreeView:
                 yield str(node), dict(zip(columns, cells[:3] if node == ROOT else cells, strict=False))
 
     def _children(self, shown: Indices) -> dict[tuple[int, bool], list[int]]:
-        """By (number, whether that is a node's): a node's branches and a branch's nodes, in the world's order."""
+        """A node's branches by (node, True) and a branch's nodes by (branch, False), in order."""
         nodes, branches, below = self.tree.nodes, self.tree.branches, shown[1:]
         below = below[np.lexsort((nodes.state[below], branches.row[nodes.parent[below]]))]
         children: dict[tuple[int, bool], list[int]] = defaultdict(list)
@@ -126,4 +126,5 @@ class TreeView:
         return f"N = {visits}, mean {trimmed(self.tree.nodes.total[node] / visits, digits)}"
 
     def _branch_counts(self, branch: int, digits: int) -> str:
-        return f"n = {self.tree.branches.visits[branch]}, mean {trimmed(self.tree.branches.mean[branch], digits)}"
+        branches = self.tree.branches
+        return f"n = {branches.visits[branch]}, mean {trimmed(branches.mean[branch], digits)}"
