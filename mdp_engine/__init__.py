@@ -16,6 +16,8 @@ _EXPORTS = {
     "api.convert": ("convert",),
     "api.interchange": ("from_gymnasium", "to_arrays", "to_gymnasium"),
     "api.evaluating": ("Evaluation", "evaluate"),
+    "api.learned": ("Learned",),
+    "api.learning": ("learn",),
     "api.loading": ("load",),
     "api.policy_changes": ("Thresholds",),
     "api.simulating": ("simulate",),
@@ -47,6 +49,8 @@ if TYPE_CHECKING:
     from mdp_engine.api.interchange import from_gymnasium as from_gymnasium
     from mdp_engine.api.interchange import to_arrays as to_arrays
     from mdp_engine.api.interchange import to_gymnasium as to_gymnasium
+    from mdp_engine.api.learned import Learned as Learned
+    from mdp_engine.api.learning import learn as learn
     from mdp_engine.api.loading import load as load
     from mdp_engine.api.policy_changes import Thresholds as Thresholds
     from mdp_engine.api.searching import Search as Search

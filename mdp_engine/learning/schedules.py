@@ -1,0 +1,30 @@
+"""Rates that stay put or decay: the step size alpha, and the chance of exploring, epsilon."""
+
+from math import sqrt
+from typing import Any, NamedTuple
+
+from mdp_engine.model.kernels import helper
+
+
+class Schedule(NamedTuple):
+    """`scale / (offset + n) ** power + slope * progress`, where n counts from 1 and progress from 0 to 1."""
+
+    scale: Any
+    offset: Any = 0
+    power: Any = 0
+    slope: Any = 0
+
+    def in_doubles(self) -> "Schedule":
+        return Schedule._make(map(float, self))
+
+
+@helper
+def rate_at(schedule: Schedule, count: int) -> Any:
+    """Without the slope. A general power would double the cost of a step, so the usual ones avoid it."""
+    if schedule.power == 0:
+        return schedule.scale
+    if schedule.power == 1:
+        return schedule.scale / (schedule.offset + count)
+    if schedule.power == 0.5:
+        return schedule.scale / sqrt(schedule.offset + count)
+    return schedule.scale / (schedule.offset + count) ** schedule.power
