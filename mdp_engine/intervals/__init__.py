@@ -1,0 +1,1 @@
+"""Real constraints: narrowing, branching and proofs, on outward-rounded intervals."""
