@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from mdp_engine.model.arrays import Numbers
-from mdp_engine.solvers.backup import back_up, greedy, new_policy
-from mdp_engine.solvers.newton import Newton
+from mdp_engine.solvers.backup import back_up, greedy, new_policy, sweep
+from mdp_engine.solvers.easier import without_future
+from mdp_engine.solvers.newton import newton
 from mdp_engine.solvers.policy_methods import policy_iteration
 from mdp_engine.solvers.problem import Problem
-from mdp_engine.solvers.run import Iterate, Run
-from mdp_engine.solvers.waves import goal_states, is_deep, waves
+from mdp_engine.solvers.run import Iterate, Run, values_within
+from mdp_engine.solvers.waves import goal_states, waves
 
 _SMALL = 20_000
 """Up to this size every policy is evaluated to full precision, so that ties come out as ties."""
@@ -27,19 +28,25 @@ def automatic(run: Run) -> Iterator[Iterate]:
     elif problem.opponent is not None:
         yield from policy_iteration(run)
     elif problem.size <= _SMALL:
-        yield from Newton(may_mix_fast=False).iterates(problem, Run(problem, 0), values, run.policy)
+        yield from newton(problem, Run(problem, 0), values, run.policy, mixes=False)
     else:
-        deep = is_deep(problem)
+        deep = problem.graph.is_deep
         if deep and values is None and run.policy is None and len(goals := goal_states(problem)):
             for iterate in waves(run, goals):
                 yield iterate
                 values = iterate.values
-        yield from Newton(may_mix_fast=not deep).iterates(problem, run, values, run.policy)
+        if deep and values is None and problem.discount < 1:
+            values = _perpetuity(problem)
+        yield from newton(problem, run, values, run.policy, mixes=not deep)
+
+
+def _perpetuity(problem: Problem) -> Numbers:
+    """Where moves are short, a state is worth about its best reward for ever."""
+    values = problem.zeros()
+    sweep(without_future(problem), problem.zeros(), values, new_policy(problem))
+    return values / (1 - problem.discount)
 
 
 def solve_roughly(problem: Problem, residual: float) -> Numbers:
     """Values with at most that residual, if it can be had, and no proof."""
-    for iterate in automatic(Run(problem, residual)):
-        if iterate.is_checked and iterate.change <= max(residual, problem.noise(iterate.values)):
-            break
-    return iterate.values
+    return values_within(automatic(Run(problem, residual)), problem, residual)

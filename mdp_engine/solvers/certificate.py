@@ -79,7 +79,7 @@ def certify(
         rounded = certify(problem.in_doubles(), values.astype(float), wanted, tie, solve_roughly)
         return replace(rounded, bound=rounded.bound + problem.in_doubles().noise(values.astype(float)))
     best = None
-    for attempt in _attempts(problem, values, wanted, tie, solve_roughly):
+    for attempt in _Prover(problem, values, wanted, tie, or_nothing).attempts(solve_roughly):
         if best is None or attempt.bound < best.bound:
             best = attempt
         if best.bound <= wanted or (or_nothing and best.residual > 2 * wanted):
@@ -88,53 +88,58 @@ def certify(
     return best
 
 
-def _attempts(
-    problem: Problem, values: Numbers, wanted: float, tie: float, solve_roughly: RoughSolver
-) -> Iterator[Certificate]:
-    """Proofs with one choice of weights after another, the cheapest first."""
-    if problem.discount < 1:
-        yield _prove(problem, values, np.ones(len(values)), wanted, tie)
-        if not problem.stops.any():
+@dataclass(frozen=True, eq=False)
+class _Prover:
+    problem: Problem
+    values: Numbers
+    wanted: float
+    tie: float
+    or_nothing: bool
+
+    def attempts(self, solve_roughly: RoughSolver) -> Iterator[Certificate]:
+        """Proofs with one choice of weights after another, the cheapest first."""
+        problem, values = self.problem, self.values
+        if problem.discount < 1:
+            yield self._prove(np.ones(len(values)))
+            if not problem.stops.any():
+                return
+        if acyclic := problem.graph.acyclic:
+            yield self._prove(acyclic.height.astype(float))
+        elif problem.discount == 1 and problem.every_step_costs:
+            # The worse a state, the more steps it has to go.
+            span = max(values.max(), 0) - min(values.min(), 0)
+            yield self._prove(np.where(problem.final, span / 1000, values.max() + span - values))
+        yield from self._weighed_by_errors(solve_roughly)
+
+    def _weighed_by_errors(self, solve_roughly: RoughSolver) -> Iterator[Certificate]:
+        """Take for w the most error that can gather along nearly tied rows; add rows that fail, and repeat."""
+        problem, need = self.problem, self.problem.zeros()
+        yield (unweighted := self._prove(problem.zeros(), need))
+        if not np.isfinite(unit := need.max()) or not np.isfinite(self.values).all():
             return
-    if acyclic := problem.graph.acyclic:
-        yield _prove(problem, values, acyclic.height.astype(float), wanted, tie)
-    elif problem.discount == 1 and problem.every_step_costs:
-        top = values.max()
-        yield _prove(problem, values, top - values + (top - values.min() or abs(top) or 1), wanted, tie)
-    yield from _weighed_by_errors(problem, values, wanted, tie, solve_roughly)
+        near, cost = unweighted.status > 0, need / unit + 1e-3
+        for _ in range(_MOST_WEIGHINGS):
+            close = replace(problem.keeping(near), opponent=None)
+            if close.discount == 1 and not close.always_stops and can_stay(close, ~close.may_end).any():
+                return
+            weights = solve_roughly(replace(close, reward=cost[close.state_of_row], always_stops=True), 2e-4)
+            yield (certificate := self._prove(unit * weights))
+            if not (failing := (certificate.status > 0) & ~near).any():
+                return
+            near |= failing
 
-
-def _weighed_by_errors(
-    problem: Problem, values: Numbers, wanted: float, tie: float, solve_roughly: RoughSolver
-) -> Iterator[Certificate]:
-    """Take for w the most error that can gather along nearly tied rows; add rows that fail, and repeat."""
-    need = problem.zeros()
-    yield (unweighted := _prove(problem, values, problem.zeros(), wanted, tie, need))
-    if not np.isfinite(unit := need.max()) or not np.isfinite(values).all():
-        return
-    near, cost = unweighted.status > 0, need / unit + 1e-3
-    for _ in range(_MOST_WEIGHINGS):
-        close = replace(problem.keeping(near), opponent=None)
-        if close.discount == 1 and not close.always_stops and can_stay(close, ~close.may_end).any():
-            return
-        weights = solve_roughly(replace(close, reward=cost[close.state_of_row], always_stops=True), 2e-4)
-        yield (certificate := _prove(problem, values, unit * weights, wanted, tie))
-        if not (failing := (certificate.status > 0) & ~near).any():
-            return
-        near |= failing
-
-
-def _prove(
-    problem: Problem, values: Numbers, weights: Numbers, wanted: float, tie: float, need: Numbers | None = None
-) -> Certificate:
-    """Look closely at the rows near the best only, unless the bound turns out too large for that."""
-    roundings = problem.state_count + 100 + problem.probability_error / ROUNDOFF
-    rounding = roundings * float(problem.noise(values)) + float(np.max(problem.reward_error))
-    reach = 64 * (wanted + tie + rounding)
-    certificate = _inspect(problem, values, weights, tie, reach, need)
-    if 4 * (certificate.residual + (certificate.bound if certificate.bound < inf else 0)) < reach:
-        return certificate
-    return _inspect(problem, values, weights, tie, inf, need)
+    def _prove(self, weights: Numbers, need: Numbers | None = None) -> Certificate:
+        """Look closely at the rows near the best only, unless the bound turns out too large for that."""
+        problem, values = self.problem, self.values
+        roundings = problem.state_count + 100 + problem.probability_error / ROUNDOFF
+        rounding = roundings * float(problem.noise(values)) + float(np.max(problem.reward_error))
+        reach = 64 * (self.wanted + self.tie + rounding)
+        certificate = _inspect(problem, values, weights, self.tie, reach, need)
+        if 4 * (certificate.residual + (certificate.bound if certificate.bound < inf else 0)) < reach:
+            return certificate
+        if self.or_nothing and certificate.residual > 2 * self.wanted:
+            return replace(certificate, bound=inf)
+        return _inspect(problem, values, weights, self.tie, inf, need)
 
 
 def _inspect(

@@ -15,6 +15,8 @@ from mdp_engine.solvers.linear_systems import System, solve_system
 from mdp_engine.solvers.problem import Problem, Rows
 
 _LARGE_CORE = 2_000
+_NEGLIGIBLE = 20
+"""A core this many times smaller than its chain is solved closely, for next to nothing."""
 
 
 def chain_values(chain: Problem, guess: Numbers | None = None, residual: float = 0) -> Numbers:
@@ -24,8 +26,10 @@ def chain_values(chain: Problem, guess: Numbers | None = None, residual: float =
     order, cyclic = components.order, components.cyclic
     back_up(chain, order[: cyclic.start], values, values, policy, settle=True)
     if len(core := order[cyclic]):
-        if len(core) >= _LARGE_CORE:
+        if len(core) >= _LARGE_CORE and chain.graph.is_deep:
             core = _farthest_first(chain, core, components.label, values)
+        if len(core) * _NEGLIGIBLE < chain.state_count:
+            residual /= 1e6
         values[core] = solve_system(_system(chain, core, values), values[core], residual)
     back_up(chain, order[cyclic.stop :], values, values, policy, settle=True)
     return values

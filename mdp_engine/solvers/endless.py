@@ -27,17 +27,21 @@ class Loops(NamedTuple):
     """0 outside the level ones."""
 
 
+def no_loops(problem: Problem) -> Loops:
+    nowhere = np.zeros(problem.state_count, bool)
+    return Loops(nowhere, nowhere.copy(), new_policy(problem), problem.zeros())
+
+
 def find_loops(problem: Problem) -> Loops:
     """For a problem with no end component of rewards that are all 0."""
-    nowhere = np.zeros(problem.state_count, bool)
-    loops = Loops(nowhere, nowhere.copy(), new_policy(problem), problem.zeros())
+    loops = no_loops(problem)
     pays = (problem.reward > 0) & ~problem.stops
     if not pays.any() or not (components := end_components(problem, ~problem.stops)).total:
         return loops
     sure = end_components(problem, components.inside & (problem.reward >= 0))
     if sure.total:
         loops.rising[:] = sure.label >= 0
-        goals = np.zeros_like(nowhere)
+        goals = np.zeros_like(loops.rising)
         goals[problem.states_with(pays & sure.inside)] = True
         loops.policy[:] = homeward(problem, leading_to(problem, goals, sure.inside), sure.inside, pays)
     mixed = components.having(problem, pays) & ~components.having(problem, sure.inside)

@@ -11,6 +11,9 @@ from mdp_engine.model.kernels import Kernel
 
 UNREACHED = 2**31 - 1
 _FINISHED = 2**31
+_PROBED_STATES = 2_000
+_MOST_PROBED_DEGREE = 200
+_DEEP = 8
 
 
 class Components(NamedTuple):
@@ -60,6 +63,14 @@ class Graph:
         """The components if each is one state (self-loops are allowed), found out quickly if not."""
         found = self._search(give_up_at_a_cycle=True)
         return found if len(found.order) == self.state_count else None
+
+    @cached_property
+    def is_deep(self) -> bool:
+        """Whether a state's neighbourhood grows slowly, as on a lattice, and not at once, as in a network."""
+        if len(self.target) > _MOST_PROBED_DEGREE * self.state_count:
+            return False
+        probes = (np.array([self.state_count * fifth // 5]) for fifth in (1, 2, 4))
+        return any(self.flood(probe, _PROBED_STATES).depth >= _DEEP for probe in probes)
 
     def reversed(self) -> "Graph":
         """The same edges the other way round, without repeats or self-loops."""

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mdp_engine.model.arrays import ROUNDOFF, Flags, Indices, Number, Numbers, starts_from, unsigned
+from mdp_engine.model.arrays import ROUNDOFF, Flags, Indices, Number, Numbers, pick_runs, reduce_runs, starts_from, unsigned
 from mdp_engine.model.kernels import Kernel, helper
 from mdp_engine.model.model import Model
 from mdp_engine.model.tensors import Tensors
@@ -118,8 +118,25 @@ class Problem(Tensors):
         return self.predecessors.flood(self.states_with(self.stops))
 
     @cached_property
+    def final(self) -> Flags:
+        """The states that lead to no other."""
+        final: Flags = np.diff(self.graph.edge_start) == 0
+        final[self.absorbing] = True
+        return final
+
+    @cached_property
     def every_step_costs(self) -> bool:
-        return not ((self.reward >= 0) & ~self.stops).any()
+        """Whether every row does that could be taken again and again."""
+
+        def all_may_finish(rows: Indices) -> bool:
+            start, transitions = pick_runs(self.transition_start, rows)
+            finishes = reduce_runs(np.logical_or, self.final[self.successor[transitions]], start, False)
+            return bool((finishes | self.stops[rows]).all())
+
+        sample = np.arange(0, self.row_count, self.row_count // 64 + 1)
+        if not all_may_finish(sample[self.reward[sample] >= 0]):
+            return False
+        return all_may_finish(np.flatnonzero(self.reward >= 0))
 
     def states_with(self, rows: Flags) -> Indices:
         return self.states_of(np.flatnonzero(rows))
@@ -163,8 +180,9 @@ class Problem(Tensors):
 
     def keeping(self, rows: Flags) -> "Problem":
         """Only the flagged rows. If that leaves a state with none, only the graph is of use."""
-        kept = np.flatnonzero(rows).astype(self.row_start.dtype)
-        return self.with_rows(kept, np.searchsorted(kept, self.row_start).astype(kept.dtype), self.opponent)
+        kept, row_start = np.empty(np.count_nonzero(rows) + 1, self.row_start.dtype), np.zeros_like(self.row_start)
+        _list_rows.sized(self.row_count)(self.rows.row_start, rows, unsigned(kept), unsigned(row_start))
+        return self.with_rows(kept[:-1], row_start, self.opponent)
 
     def with_rows(self, rows: Indices, row_start: Indices, opponent: Flags | None = None) -> "Problem":
         """A copy of some rows, regrouped, in which the idle ones plainly end the episode."""
@@ -203,6 +221,16 @@ def is_idle(rows: Rows, row: int) -> bool:
         return False
     target = rows.successor[first]
     return bool(rows.row_start[target] <= row < rows.row_start[target + 1])
+
+
+@Kernel
+def _list_rows(row_start: Any, flags: Any, kept: Any, kept_start: Any) -> None:
+    count = np.uint64(0)
+    for state in range(len(row_start) - 1):
+        for row in range(row_start[state], row_start[state + 1]):
+            kept[count] = row
+            count += np.uint64(flags[row])
+        kept_start[state + 1] = count
 
 
 @Kernel

@@ -1,5 +1,6 @@
 """What a method is given, and what it yields."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -33,3 +34,11 @@ class Run:
 
     def first_values(self) -> Numbers:
         return self.problem.zeros() if self.values is None else self.values.copy()
+
+
+def values_within(iterates: Iterator[Iterate], problem: Problem, residual: float) -> Numbers:
+    """The first values with at most that residual, or the last."""
+    for iterate in iterates:
+        if iterate.is_checked and iterate.change <= max(residual, problem.noise(iterate.values)):
+            break
+    return iterate.values

@@ -8,7 +8,7 @@ import numpy as np
 from mdp_engine.model.arrays import Flags, Indices, Numbers
 from mdp_engine.model.errors import refusal
 from mdp_engine.solvers.certificate import Certificate
-from mdp_engine.solvers.endless import Loops, collapse_level, find_loops
+from mdp_engine.solvers.endless import Loops, collapse_level, find_loops, no_loops
 from mdp_engine.solvers.problem import Problem
 from mdp_engine.solvers.reductions import Collapse, Reduction, Restriction, Shift
 from mdp_engine.solvers.routes import can_stay, end_components, homeward, leading_to, surely_reaching
@@ -78,14 +78,16 @@ class Reduced:
         self.problem = step.reduced
 
     def _reduce(self) -> None:
-        # Where steps cost something it is quicker to look for the way out, which is needed anyway.
-        if not self.problem.every_step_costs and not can_stay(self.problem, ~self.problem.stops).any():
+        if self.problem.every_step_costs:
+            loops = no_loops(self.problem)
+        elif not can_stay(self.problem, ~self.problem.stops).any():
             self.problem = replace(self.problem, always_stops=True)
             return
-        free = end_components(self.problem, (self.problem.reward == 0) & ~self.problem.stops)
-        if free.total:
-            self._apply(Collapse(self.problem, free, self.problem.zeros(free.total)))
-        loops = find_loops(self.problem)
+        else:
+            free = end_components(self.problem, (self.problem.reward == 0) & ~self.problem.stops)
+            if free.total:
+                self._apply(Collapse(self.problem, free, self.problem.zeros(free.total)))
+            loops = find_loops(self.problem)
         level, bias = loops.level, loops.bias
         if restriction := _without_infinities(self.problem, loops):
             self._apply(restriction)

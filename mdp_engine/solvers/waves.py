@@ -20,22 +20,11 @@ from mdp_engine.solvers.problem import Problem, Rows
 from mdp_engine.solvers.renumbering import renumbered
 from mdp_engine.solvers.run import Iterate, Run
 
-_PROBED_STATES = 2_000
-_MOST_PROBED_DEGREE = 200
-_DEEP = 8
 _LAYERS_A_STEP = 2
 _LEAST_STATES_A_STEP = 32
 _WIDEST_BAND = 16
 _UPDATES_A_LEG = 150_000
 _MOST_WAITING = 64
-
-
-def is_deep(problem: Problem) -> bool:
-    """Whether a state's neighbourhood grows slowly, as on a lattice, and not at once, as in a network."""
-    if problem.transition_count > _MOST_PROBED_DEGREE * problem.state_count:
-        return False
-    probes = (np.array([problem.state_count * fifth // 5]) for fifth in (1, 2, 4))
-    return any(problem.graph.flood(probe, _PROBED_STATES).depth >= _DEEP for probe in probes)
 
 
 def goal_states(problem: Problem) -> Indices:

@@ -1,0 +1,61 @@
+"""Easier problems whose solutions bring the values of a harder one closer to its own."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from mdp_engine.model.arrays import Indices, Numbers, pick_runs, reduce_runs, starts_from
+from mdp_engine.model.kernels import Kernel
+from mdp_engine.solvers.backup import over_states
+from mdp_engine.solvers.problem import Problem, Rows
+
+_ROWS_A_STATE = 2
+_SAMPLED_ROWS = 1_000
+
+
+def without_future(problem: Problem) -> Problem:
+    """What a sweep from zeros sees: only the rewards."""
+    return replace(
+        problem,
+        transition_start=np.zeros(problem.row_count + 1, problem.transition_start.dtype),
+        successor=problem.successor[:0],
+        probability=problem.probability[:0],
+    )
+
+
+def shortlist(problem: Problem, q: Numbers, best: Numbers, policy: Indices, doubt: float) -> tuple[Problem, bool]:
+    """The policy's rows and the nearly best, and whether that is all that are within `doubt` of the best."""
+    sample = np.linspace(0, problem.row_count - 1, _SAMPLED_ROWS).astype(problem.row_start.dtype)
+    gaps = np.sort(best[problem.owner(sample)] - q[sample])
+    affordable = gaps[_SAMPLED_ROWS * _ROWS_A_STATE * problem.state_count // problem.row_count]
+    near, mark, margin = np.empty(problem.row_count, bool), _mark_near.sized(problem.row_count), min(doubt, affordable)
+    over_states(problem, lambda first, stop: mark(problem.rows, first, stop, q, best, margin, near))
+    near[policy] = True
+    return problem.keeping(near), bool(doubt <= affordable)
+
+
+def within(problem: Problem, states: Indices, values: Numbers) -> Problem:
+    """Only these states, in this order. Leaving them ends the episode, and pays the value outside."""
+    row_start, rows = pick_runs(problem.row_start, states)
+    part = problem.with_rows(rows, row_start)
+    number = np.full(problem.state_count, -1, np.int32)
+    number[states] = np.arange(len(states))
+    leaves, start = number[part.successor] < 0, part.transition_start
+    paid = reduce_runs(np.add, np.where(leaves, part.probability * values[part.successor], 0), start)
+    return replace(
+        part,
+        transition_start=starts_from(~leaves)[start],  # type: ignore[arg-type]
+        successor=number[part.successor[~leaves]],
+        probability=part.probability[~leaves],
+        reward=part.reward + part.discount * paid,
+        may_end=part.may_end | reduce_runs(np.logical_or, leaves, start, False),
+    )
+
+
+@Kernel
+def _mark_near(rows: Rows, first: int, stop: int, q: Any, best: Any, margin: float, near: Any) -> None:
+    for state in range(first, stop):
+        floor = best[state] - margin
+        for row in range(rows.row_start[state], rows.row_start[state + 1]):
+            near[row] = q[row] > floor
