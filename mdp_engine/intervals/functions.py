@@ -149,8 +149,14 @@ def _minimum_operands(wanted: Interval, x: Interval, y: Interval) -> list[Interv
 
 
 def _minimum_slopes(_: Interval, x: Interval, y: Interval) -> tuple[Interval, Interval]:
-    first = _truth(iv.below(x[1], y[0]), iv.below(y[1], x[0]))
+    first = _truth(not iv.below(y[0], x[1]), not iv.below(x[0], y[1]))
     return first, iv.subtract(ONE, first)
+
+
+def _size_slope(x: Interval) -> Interval:
+    if iv.within(x, iv.NON_NEGATIVE):
+        return ONE
+    return MINUS_ONE if iv.within(x, iv.NON_POSITIVE) else iv.around_zero(1)
 
 
 def _sign(x: Interval) -> Interval:
@@ -184,7 +190,7 @@ FUNCTIONS: Mapping[str, Function] = {
     ),
     "**": Function(_power, _base_and_exponent, _power_slopes, _power_is_total, _power_secants),
     "negative": Function(iv.negate, lambda z, _: [iv.negate(z)], lambda *_: [MINUS_ONE]),
-    "abs": Function(iv.size, lambda z, x: [_either_sign(x, z)], lambda _, x: [_sign(x)]),
+    "abs": Function(iv.size, lambda z, x: [_either_sign(x, z)], lambda _, x: [_size_slope(x)]),
     "min": Function(_minimum, _minimum_operands, _minimum_slopes),
     "exp": Function(iv.exp, lambda z, _: [iv.log(z)], lambda z, _: [z]),
     "log": Function(iv.log, lambda z, _: [iv.exp(z)], lambda _, x: [iv.divide(ONE, x)], iv.is_positive),

@@ -27,6 +27,8 @@ def newton_step(rows: Sequence[Row], box: Box) -> Box:
         row: row.about(centre) for row in rows if row.repeats_a_variable or (together and row.is_equation)
     }
     for row, form in forms.items():
+        if row.is_strict and iv.within(_range(form, offsets), iv.NON_NEGATIVE):
+            raise iv.Empty
         for variable in form.slopes if row.repeats_a_variable else ():
             _solve_for(variable, form, iv.ZERO if row.is_equation else iv.NON_POSITIVE, offsets)
     if together:

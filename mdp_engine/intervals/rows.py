@@ -30,6 +30,10 @@ class Row:
     def is_equation(self) -> bool:
         return self.comparison.name == "=="
 
+    @property
+    def is_strict(self) -> bool:
+        return self.comparison.name == "<"
+
     @cached_property
     def repeats_a_variable(self) -> bool:
         """If it does not, arc consistency has already learned all that it can tell alone."""

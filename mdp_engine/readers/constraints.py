@@ -1,0 +1,137 @@
+"""`kind: constraints`: real variables, with equations and inequalities among them."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from fractions import Fraction
+
+from mdp_engine.expressions import tree
+from mdp_engine.expressions.parser import is_name, parse, parse_range
+from mdp_engine.expressions.scalars import evaluate, show
+from mdp_engine.expressions.tree import Expression
+from mdp_engine.expressions.walker import Undefined, check_call, walk
+from mdp_engine.intervals import arithmetic as iv
+from mdp_engine.intervals.system import System, Variable
+from mdp_engine.intervals.terms import Intervals, Term, term_of
+from mdp_engine.model.errors import Fault, WorldError, raise_faults, refusal, suggestion
+from mdp_engine.model.model import Model
+from mdp_engine.readers.common import YamlWorld, name_of
+from mdp_engine.readers.nodes import Node
+from mdp_engine.readers.numerals import is_too_large, plain_minus
+from mdp_engine.readers.params import Names
+from mdp_engine.readers.world import Settings
+
+MOST_VARIABLES = 50
+
+
+def read_constraints(root: Node) -> "ConstraintsFile":
+    return ConstraintsFile(root)
+
+
+@dataclass(frozen=True, eq=False)
+class ConstraintsFile(YamlWorld):
+    def compile(self, settings: Settings) -> Model:
+        raise self.root["kind"].error(
+            "this file holds constraints, not a decision process", "solve it with `mdp constraints`"
+        )
+
+    def system(self, settings: Settings) -> System:
+        raise_faults(_idle_settings(settings))
+        params, declared = self.parameters(settings), self.root["variables"]
+        if len(declared.value) > MOST_VARIABLES:
+            cause = f"there are {len(declared.value):,} variables, where {MOST_VARIABLES} are allowed"
+            raise refusal(cause, "solve independent parts in separate files", declared.key_position)
+        faults: list[Fault] = []
+        variables, constraints = [], []
+        for name, node in declared.items():
+            with _collected(faults):
+                variables.append(_variable(name, node, params))
+        for node in self.root["constraints"]:
+            with _collected(faults):
+                constraints.append(_constraint(node, list(declared.value), params))
+        raise_faults(faults)
+        return System(name_of(self.root), tuple(variables), tuple(constraints), params)
+
+
+@contextmanager
+def _collected(faults: list[Fault]) -> Iterator[None]:
+    try:
+        yield
+    except WorldError as error:
+        faults += error.faults
+
+
+def _idle_settings(settings: Settings) -> Iterator[Fault]:
+    for name in (
+        *settings.chosen_goal(),
+        *(flag for flag in ("exact", "normalize") if getattr(settings, flag)),
+    ):
+        yield Fault(f"--{name} means nothing for constraints", "leave it out")
+
+
+def _variable(name: str, node: Node, params: Names) -> Variable:
+    if not is_name(name):
+        fix = "use letters, digits and underscores, and begin with a letter"
+        raise refusal(f"an expression could not refer to a variable called '{name}'", fix, node.key_position)
+    if name in params:
+        raise refusal(f"'{name}' is both a variable and a parameter", "rename one", node.key_position)
+    if not (ends := parse_range(plain_minus(node.text), node.position)):
+        raise node.error(
+            f"'{name}' needs a range", "write low..high, as in 0..2; a constant goes under params"
+        )
+    low, high = (_end(end, params) for end in ends)
+    inner_low = iv.fractions(low.range)[1] if low.exact is None else Fraction(low.exact)
+    inner_high = iv.fractions(high.range)[0] if high.exact is None else Fraction(high.exact)
+    is_rational = low.exact is not None and high.exact is not None
+    if iv.below(high.range[1], low.range[0]) or (is_rational and inner_high < inner_low):
+        shown = " down to ".join(f"{iv.rough(end.range):.15g}" for end in (low, high))
+        raise node.error(f"the range of '{name}' runs from {shown}", "put the lower end first")
+    return Variable(name, (low.range[0], high.range[1]), inner_low, inner_high, is_rational)
+
+
+def _end(end: Expression, params: Names) -> Term:
+    if any(name.lower() in ("inf", "infinity") for name in end.names.keys() - params.keys()):
+        raise refusal("a range must be finite", "use a wide one, such as -1e9..1e9", end.position_of())
+    if isinstance(value := evaluate(end, params), str | list | dict):
+        raise refusal(f"a number is wanted here, not {show(value)[:60]}", "", end.position_of())
+    with suppress(iv.Empty):
+        term = term_of(walk(end, params, Intervals()))
+        if not any(map(is_too_large, (value, iv.width(term.range)))):
+            return term
+    raise refusal("this number is too large", "scale the variable down, to below 1e300", end.position_of())
+
+
+def _constraint(node: Node, variables: list[str], params: Names) -> Expression:
+    expression = parse(plain_minus(node.text), node.position)
+    known = [*variables, *params]
+    for call in expression.calls:
+        try:
+            check_call(call)
+        except Undefined as undefined:
+            raise Intervals().refusal(undefined, expression, call) from None
+    raise_faults(
+        Fault(f"unknown name '{name}'", suggestion(name, known), expression.position_of(use))
+        for name, use in reversed(expression.names.items())
+        if name not in known
+    )
+    if not _is_condition(expression.root):
+        fix = "compare it with something, as in 'x ** 2 - 2 == 0'"
+        raise node.error("this is neither an equation nor an inequality", fix)
+    # With no bounds on the variables every branch is taken, so no fault is left for the search to meet.
+    anything = {name: Term(iv.REALS, variable=index) for index, name in enumerate(variables)}
+    with suppress(iv.Empty):
+        walk(expression, {**params, **anything}, Intervals())
+    return expression
+
+
+def _is_condition(node: tree.Node) -> bool:
+    match node:
+        case tree.Choice():
+            return all(map(_is_condition, node.parts[1:]))
+        case tree.Logic():
+            return any(map(_is_condition, node.parts))
+        case tree.Call(name=name):
+            return name in ("not", "any", "all")
+        case tree.Literal(value=value):
+            return isinstance(value, bool)
+    return isinstance(node, tree.Comparison)
