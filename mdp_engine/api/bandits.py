@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 MOST_ARMS = 10_000
 MOST_PLAYS = MOST_RUNS = 10_000_000
-_USUAL_STRATEGIES = ("etc:ceil(T/20)", "greedy:0.1", "greedy-other:0.1", "ucb", "thompson")
+_USUAL_STRATEGIES = ("greedy:0.1", "greedy-other:0.1", "ucb", "thompson")
 _POINTS_OF_A_CURVE = 50
 
 
@@ -47,9 +47,8 @@ def bandit(
     points = asked
     if len(asked) == 1:
         points = sorted({-(-asked[0] * at // _POINTS_OF_A_CURVE) for at in range(1, _POINTS_OF_A_CURVE + 1)})
-    texts = (
-        dict.fromkeys([strategy] if isinstance(strategy, str) else map(str, strategy)) or _USUAL_STRATEGIES
-    )
+    typed = [strategy] if isinstance(strategy, str) else list(map(str, strategy))
+    texts = dict.fromkeys(typed or [f"etc:ceil(T/{10 * len(means)})", *_USUAL_STRATEGIES])
     jobs = [job for text in texts for job in _jobs(read_strategy(text), points, set(asked))]
     curves = {text: np.full((len(points), 2), np.nan) for text in texts}
     for done, (text, player, stops) in enumerate(jobs):

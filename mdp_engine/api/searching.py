@@ -16,6 +16,7 @@ from mdp_engine.learning.search import (
     ITERATIONS,
     MOST_DEPTH,
     MOST_ITERATIONS,
+    NEGLIGIBLE,
     Estimates,
     Searcher,
     rules_of,
@@ -25,7 +26,7 @@ from mdp_engine.learning.search_events import Iteration
 from mdp_engine.learning.uct import Rules
 from mdp_engine.model.arrays import Indices, Numbers
 from mdp_engine.model.builder import LARGEST_NUMBER
-from mdp_engine.model.errors import Position, listing, refusal
+from mdp_engine.model.errors import Position, refusal
 from mdp_engine.model.model import Model
 from mdp_engine.model.sampling import seeded
 from mdp_engine.render.blocks import Block, Column, Heading, Table, Verbatim, View
@@ -101,8 +102,8 @@ def _root(model: Model, state: str | int | None) -> int:
     elif model.start and len(model.start.states) == 1:
         root = int(model.start.states[0])
     else:
-        names = model.states.take(np.flatnonzero(~model.terminal)[:4])
-        raise refusal("this world has no single start to search from", f"give --state: {listing(names, 3)}")
+        example = model.states[model.start.states[0] if model.start else model.terminal.argmin()]
+        raise refusal("this world has no single start to search from", f"give --state, such as '{example}'")
     if model.terminal[root]:
         raise refusal(f"the state '{model.states[root]}' is terminal", "search from a state that has actions")
     return root
@@ -256,7 +257,7 @@ class Search(Result):
             best = self.best.q[self.best.answer.rows[self.root]]
             loss = fixed(abs(best - self.exact[self._ranking[0]]), digits)
             yield f"{choice}, which loses {loss} against {abridged(self.optimal_actions)}."
-        if self.cut_playouts:
+        if self.cut_playouts and self.rules.discount**self.rules.depth > NEGLIGIBLE:
             cut, depth = counted(self.cut_playouts, "playout"), counted(self.rules.depth, "step")
             yield f"The depth of {depth} cut {cut} short; --depth sets another."
         yield self.summary

@@ -17,13 +17,15 @@ from mdp_engine.solvers.problem import Problem
 
 ITERATIONS = 1_000
 MOST_ITERATIONS = 20_000_000
-"""An iteration takes up to 92 bytes."""
+"""An iteration takes up to 96 bytes."""
 MOST_DEPTH = 1_000_000
+NEGLIGIBLE = 1e-4
+"""The weight that the discount leaves to what a playout does not reach."""
 
 _UNDISCOUNTED_DEPTH = 1_000
 _DISCOUNTED_DEPTH = 100_000
-_NEGLIGIBLE = 1e-4
 _PILOT_ITERATIONS, _PILOT_STEPS = 64, 100_000
+_MOST_LOOKED_AT = 1_000_000
 _FIRST_BATCH, _BATCH = 2_000, 4_000_000
 """Steps between chances to show progress and to hear Ctrl-C."""
 _WORK_OF_A_STEP = 8
@@ -64,7 +66,7 @@ def _usual_depth(model: Model, problem: Problem) -> int:
         return model.state_count
     if float(model.discount) == 1:
         return _UNDISCOUNTED_DEPTH
-    return min(ceil(log(_NEGLIGIBLE) / log(model.discount)), _DISCOUNTED_DEPTH)
+    return min(ceil(log(NEGLIGIBLE) / log(model.discount)), _DISCOUNTED_DEPTH)
 
 
 def _has_self_loops(problem: Problem) -> bool:
@@ -82,15 +84,23 @@ def usual_exploration(rules: Rules, problem: Problem, root: int) -> float:
     work = min(_PILOT_ITERATIONS * rules.depth // 10, _PILOT_STEPS)
     iterate.sized(work)(rules, pilot, np.random.default_rng(0), _PILOT_ITERATIONS, _PILOT_STEPS, None)
     means = pilot.branches.mean[1 : pilot.newest[1] + 1]
-    payments = _payments(rules, np.flatnonzero(problem.graph.flood(np.array([root])).distance < rules.depth))
+    payments = _payments(rules, _nearest_states(rules, problem, root))
     spread = max(np.ptp(amounts) for amounts in (means, *payments) if len(amounts))
     spread = spread or max(np.abs(amounts).max(initial=0) for amounts in payments) or 1
     return float(f"{min(spread, LARGEST_NUMBER) / sqrt(2):.3g}")
 
 
+def _nearest_states(rules: Rules, problem: Problem, root: int) -> Indices:
+    """Those in which the search can act, as many as are quick to look at."""
+    dynamics, flood = rules.dynamics, problem.graph.flood(np.array([root]), _MOST_LOOKED_AT // 10)
+    states = flood.order[(flood.distance[flood.order] < rules.depth) & ~dynamics.terminal[flood.order]]
+    first, stop = (dynamics.outcome_start[dynamics.row_start[ends]] for ends in (states, states + 1))
+    return states[: 1 + np.searchsorted(np.cumsum(stop - first), _MOST_LOOKED_AT)]
+
+
 def _payments(rules: Rules, states: Indices) -> tuple[Numbers, Numbers]:
     """What the steps from these states can pay: those that end the episode, and the others."""
-    dynamics, states = rules.dynamics, states[~rules.dynamics.terminal[states]]
+    dynamics = rules.dynamics
     starts, outcomes = pick_runs(dynamics.outcome_start[dynamics.row_start], states)
     successor = dynamics.successor[outcomes]
     paid = np.repeat(dynamics.state_reward[states], np.diff(starts)) + dynamics.reward[outcomes]
@@ -121,8 +131,9 @@ class Searcher:
             self.done, self.cut = self.done + 1, self.cut + event.was_cut
             listener(event)
             return
-        foreseen = self._steps * self.iterations // max(self.done, 1)
-        loop = iterate.sized(max(foreseen - self._foreseen, 0) * _WORK_OF_A_STEP * self._effort)
+        # Announcing the whole run's work early spares a long one from starting uncompiled.
+        foreseen = (_WORK_OF_A_STEP * self._steps // max(self.done, 1) + len(self.rows)) * self.iterations
+        loop = iterate.sized(max(foreseen - self._foreseen, 0))
         batch = max(min(max(4 * self._steps, _FIRST_BATCH), _BATCH) // self._effort, 1)
         done, steps, cut = loop(self.rules, self.tree, self.random, until - self.done, batch, None)
         self.done, self._steps, self.cut = self.done + done, self._steps + steps, self.cut + cut

@@ -41,6 +41,8 @@ class Nodes(NamedTuple):
     """Of the returns from this state on."""
     tried: Any
     """How many branches it has."""
+    chosen: Any
+    """Once it has tried every action, the branch to take at the next visit."""
     first_branch: Any
     lower: Any
     higher: Any
@@ -119,7 +121,7 @@ def iterate(
     dynamics, sign, discount, horizon, deepest = rules
     row_start, outcome_start, successor, cumulative, reward, state_reward, terminal, _, _ = dynamics
     nodes, branches, trail, newest, boldness = tree
-    state_of, parent, visits, total, tried, first_branch, lower, higher = nodes
+    state_of, parent, visits, total, tried, chosen, first_branch, lower, higher = nodes
     node_of, row_of, following, child, tries, gathered, mean, doubt = branches
     node_at, branch_at, outcome_at, value_at = trail
     falls_on = pick  # Named here, where Kernel looks for helpers.
@@ -174,11 +176,10 @@ def iterate(
         """Follow the tree to a new node, or to one where nothing can be done. Returns its depth."""
         node, state, depth = node_at[0], state_of[ROOT], 0
         while not depth or (visits[node] and state != END and not terminal[state] and depth < deepest):
-            untried = row_start[state + 1] - row_start[state] - tried[node]
-            if untried:
+            branch = chosen[node]
+            if branch == NONE:
+                untried = row_start[state + 1] - row_start[state] - tried[node]
                 branch = expand(node, row_start[state] + int(random.random() * untried))
-            else:
-                branch = select(node, sign[state])
             outcome = draw(row_of[branch])
             node = reach(branch, successor[outcome])
             state = state_of[node]
@@ -208,13 +209,17 @@ def iterate(
         total[node_at[depth]] += value
         for level in range(depth - 1, -1, -1):
             node, branch = node_at[level], branch_at[level]
-            value = state_reward[state_of[node]] + reward[outcome_at[level]] + discount * value
+            state = state_of[node]
+            value = state_reward[state] + reward[outcome_at[level]] + discount * value
             visits[node] += 1
             total[node] += value
             value_at[level] = value
             count, returns = tries[branch] + 1, gathered[branch] + value
             tries[branch], gathered[branch] = count, returns
             mean[branch], doubt[branch] = returns / count, 1 / sqrt(count)
+            # Selecting now, not on the way down, lets the processor work on several levels at once.
+            if tried[node] == row_start[state + 1] - row_start[state]:
+                chosen[node] = select(node, sign[state])
 
     done = steps = cut = 0
     while done < iterations and steps < most_steps:

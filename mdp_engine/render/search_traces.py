@@ -69,7 +69,8 @@ class SearchNarrator:
                 ahead = f"{factor}{bracketed(trimmed(below, digits))}"
                 value = f"{as_given(step.reward, digits)} + {ahead} = {value}"
             counts = f"N = {credit.node_visits}, n = {credit.visits}, mean {trimmed(credit.mean, digits)}"
-            yield f"  {self.model.action_name(step.row)} in {self._name(step.state)}: return {value}, {counts}"
+            action, state = self.model.action_name(step.row), self._name(step.state)
+            yield f"  {action} in {state}: return {value}, {counts}"
             below = credit.value
 
     def fields(self, event: Iteration) -> dict[str, Any]:
