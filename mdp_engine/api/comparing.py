@@ -27,7 +27,7 @@ from mdp_engine.api.loading import AnyWorld, WorldOptions, exact_number, load
 from mdp_engine.api.result import Result
 from mdp_engine.model.errors import refusal, suggestion
 from mdp_engine.model.sampling import seeded
-from mdp_engine.render.blocks import Block, Column, Table, View
+from mdp_engine.render.blocks import Block, Column, Heading, Table, View
 from mdp_engine.render.numbers import fixed_column, full_column
 from mdp_engine.render.states import MOST_ROWS, SAMPLE_ROWS, omission
 
@@ -78,6 +78,9 @@ class Comparison(Result, Generic[One]):
         return self._joined(full_column, lambda label, heading, _: f"{heading} ({label})")
 
     def blocks(self, view: View) -> Iterator[Block]:
+        for label, result in self.labelled.items():
+            if details := list(result.details(view)):
+                yield from (Heading(label), *details)
         table = self._joined(
             lambda numbers: fixed_column(numbers, view.digits),
             lambda label, heading, place: heading if place else label,
@@ -158,6 +161,8 @@ def _comparison(function: Callable[..., One], compare: Compared, keywords: dict[
         options = {key: keywords.pop(key) for key in WorldOptions.__annotations__ if key in keywords}
         keywords["world"] = load(keywords["world"], **options)
         params = keywords["world"].params
+    if keywords.get("record") is not None:
+        raise refusal("one file cannot record several runs", "leave out --record or --compare")
     if "seed" in own:
         keywords["seed"] = seeded(keywords.get("seed"))[0]
     if name in params:

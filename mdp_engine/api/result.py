@@ -45,6 +45,10 @@ class Result(ABC):
         """What this result adds to a comparison's table. Rows are matched by the first column."""
         return self.table()
 
+    def details(self, view: View) -> Iterable[Block]:
+        """What a comparison shows of this result before its table."""
+        return ()
+
     def draw(self, axes: "Axes") -> None:
         """What `--plot` shows, for results that have a picture."""
         raise refusal("this result has no plot", "leave out --plot")

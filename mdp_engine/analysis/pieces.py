@@ -1,0 +1,80 @@
+"""What a search for thresholds finds: stretches of a parameter, each with its optimal actions."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from mdp_engine.model.arrays import Flags, Indices, Number, Numbers
+from mdp_engine.model.model import Model
+
+ModelAt: TypeAlias = Callable[[Number], Model]
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """It lasts until the next one's `low`. There may be thousands, so rows are kept as bits."""
+
+    low: Number
+    model: Model
+    """It names the states and rows. Its numbers may be those of another value of the parameter."""
+    _optimal: Any
+    _chosen: Any
+    values: Numbers | None = None
+    """To be maximised, at `low`, if the search came by them."""
+
+    @staticmethod
+    def of(
+        low: Number, model: Model, optimal: Flags, rows: Indices, values: Numbers | None = None
+    ) -> "Piece":
+        chosen = np.zeros(model.row_count, bool)
+        chosen[rows] = True
+        return Piece(low, model, np.packbits(optimal | chosen), np.packbits(chosen), values)
+
+    @property
+    def optimal(self) -> Flags:
+        return np.unpackbits(self._optimal, count=self.model.row_count).view(bool)
+
+    @property
+    def rows(self) -> Indices:
+        """The policy: a row for each state."""
+        return np.flatnonzero(np.unpackbits(self._chosen).view(bool))
+
+    def changed_since(self, earlier: "Piece") -> Indices:
+        """The states whose optimal actions differ. One that the earlier world lacks has not changed."""
+        if same_rows(self.model, earlier.model):
+            return np.unique(self.model.state_of_row[self.optimal != earlier.optimal])
+        before, now = earlier._by_name(), self._by_name()
+        return np.flatnonzero([before.get(name, actions) != actions for name, actions in now.items()])
+
+    def _by_name(self) -> dict[str, set[str]]:
+        model, rows = self.model, np.flatnonzero(self.optimal)
+        actions: dict[str, set[str]] = {name: set() for name in model.states}
+        for name, action in zip(
+            model.states.take(model.state_of_row[rows]), model.action_names(rows), strict=True
+        ):
+            actions[name].add(action)
+        return actions
+
+
+def same_rows(one: Model, other: Model) -> bool:
+    """Whether a row is the same state and action in both."""
+    return one is other or (
+        np.array_equal(one.row_start, other.row_start)
+        and np.array_equal(one.action_of_row, other.action_of_row)
+        and list(one.actions) == list(other.actions)
+        and list(one.states) == list(other.states)
+    )
+
+
+_MOST_VALUES_KEPT = 10_000_000
+
+
+def distinct(pieces: Iterable[Piece]) -> Iterator[Piece]:
+    """Without those that change nothing and, once they would fill the memory, without their values."""
+    last, kept = None, 0
+    for piece in pieces:
+        if last is None or len(piece.changed_since(last)):
+            kept += piece.model.state_count
+            yield (last := piece if kept <= _MOST_VALUES_KEPT else replace(piece, values=None))

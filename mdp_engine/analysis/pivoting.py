@@ -1,0 +1,152 @@
+"""A policy whose values are kept up to date while its actions are switched, a few at a time."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from mdp_engine.model.arrays import Indices, Number, Numbers, reduce_runs, starts_from
+from mdp_engine.solvers.chains import chain_values
+from mdp_engine.solvers.problem import Problem
+
+_FEWEST_UPDATES, _MOST_UPDATES = 16, 256
+_STEADY = 100
+"""An update that scales a state's visits by more than this would cost digits, so it is not made."""
+
+
+class Lost(Exception):
+    """The optimal policy cannot be followed through this world, which leaves a scan."""
+
+
+@dataclass(frozen=True, eq=False)
+class Choices:
+    """The rows among which a policy is followed: a problem's own, then for each state one that stops for 0."""
+
+    problem: Problem
+    sign: Indices
+    """1 for the player's rows, -1 for an opponent's, and 0 for those that may not be taken."""
+
+    @cached_property
+    def owner(self) -> Indices:
+        return np.concatenate([self.problem.state_of_row, self.problem.states]).astype(np.intp)
+
+    @cached_property
+    def with_stops(self) -> Problem:
+        """Only its rows are of use: they are not grouped by state."""
+        problem, count = self.problem, self.problem.state_count
+        return replace(
+            problem,
+            transition_start=np.pad(problem.transition_start, (0, count), "edge"),
+            reward=self.padded(problem.reward),
+            may_end=np.pad(problem.may_end, (0, count), constant_values=True),
+        )
+
+    @cached_property
+    def matrix(self) -> Any:
+        from scipy.sparse import csr_array
+
+        rows = self.with_stops
+        arrays = rows.probability.copy(), rows.successor.copy(), rows.transition_start.copy()
+        return csr_array(arrays, (rows.row_count, rows.state_count))
+
+    def padded(self, by_row: Numbers) -> Numbers:
+        return np.concatenate([by_row, np.zeros(self.problem.state_count, by_row.dtype)])
+
+
+class ExactPolicy:
+    """`values` has a column for each column of `rewards`."""
+
+    def __init__(self, choices: Choices, discount: Number, rewards: Numbers, rows: Indices) -> None:
+        self.choices, self.discount, self.rewards, self.rows = choices, discount, rewards, rows.copy()
+        self._evaluate()
+
+    def switch(self, rows: Indices) -> None:
+        """Take these rows; of several in one state, the last."""
+        self.rows[self.choices.owner[rows]] = rows
+        self._evaluate()
+
+    def ahead(self, values: Numbers) -> Numbers:
+        """The expected value of the next state, for each row and each column."""
+        rows = self.choices.with_stops
+        terms = (rows.probability * column[rows.successor] for column in values.T)
+        return np.column_stack([reduce_runs(np.add, column, rows.transition_start) for column in terms])
+
+    def _evaluate(self) -> None:
+        # With no reward of 0, no row is taken for an idle one and dropped.
+        rows = replace(self.choices.with_stops, reward=self.rewards[:, 0] * 0 + 1, reward_error=0.0)
+        chain = rows.following(self.rows)
+        columns = self.rewards[self.rows].T
+        self.values = np.column_stack([chain_values(replace(chain, reward=own.copy())) for own in columns])
+
+
+class FactoredPolicy(ExactPolicy):
+    """In doubles: a sparse LU of I - discount * P, and a rank-one update (Sherman-Morrison) for each switch."""
+
+    def switch(self, rows: Indices) -> None:
+        if len(rows) > 2 or self._updates + len(rows) > len(self._left) or not all(map(self._update, rows)):
+            super().switch(rows)
+
+    def ahead(self, values: Numbers) -> Numbers:
+        expected: Numbers = self.choices.matrix @ values
+        return expected
+
+    def solve(self, rewards: Numbers) -> Numbers:
+        """The values of a reward for each state."""
+        values: Numbers = self._factors.solve(rewards)
+        return values - (self._right[: self._updates] @ values) @ self._left[: self._updates]
+
+    def _evaluate(self) -> None:
+        from scipy.sparse import eye_array
+        from scipy.sparse.linalg import splu
+
+        count = len(self.rows)
+        matrix = (eye_array(count, format="csr") - self.discount * self.choices.matrix[self.rows]).tocsc()
+        try:
+            self._factors = splu(matrix, "MMD_AT_PLUS_A", 0.0, options={"SymmetricMode": True})
+        except RuntimeError:
+            raise Lost from None
+        room = min(max(self._factors.nnz // count, _FEWEST_UPDATES), _MOST_UPDATES)
+        self._left, self._right, self._updates = np.empty((room, count)), np.empty((room, count)), 0
+        self.values = np.ascontiguousarray(self._factors.solve(self.rewards[self.rows]))
+        if not np.isfinite(self.values).all():
+            raise Lost
+
+    def _update(self, row: int) -> bool:
+        state, done = self.choices.owner[row], self._updates
+        unit = np.zeros(len(self.rows))
+        unit[state] = 1
+        visits, entering = self.solve(unit), self._chances(row)
+        change = self._chances(self.rows[state]) - entering
+        scale = 1 + change @ visits
+        if not 1 / _STEADY < scale < _STEADY:
+            return False
+        gain = self.rewards[row] + entering @ self.values - self.values[state]
+        self.values += np.outer(visits / scale, gain)
+        self._right[done] = (change - (self._left[:done] @ change) @ self._right[:done]) / scale
+        self._left[done], self._updates, self.rows[state] = visits, done + 1, row
+        return True
+
+    def _chances(self, row: int) -> Numbers:
+        rows, chances = self.choices.with_stops, np.zeros(len(self.rows))
+        own = slice(rows.transition_start[row], rows.transition_start[row + 1])
+        chances[rows.successor[own]] = self.discount * rows.probability[own]
+        return chances
+
+
+def unrolled(problem: Problem, horizon: int) -> Problem:
+    """A copy of the states for each number of steps left, the most first. Each leads to the next."""
+    states, later = problem.state_count, horizon - 1
+    lengths = np.diff(problem.transition_start)
+    offsets = np.arange(1, horizon, dtype=np.int32)[:, np.newaxis] * states
+    return replace(
+        problem,
+        row_start=starts_from(np.tile(np.diff(problem.row_start), horizon)),
+        transition_start=starts_from(np.concatenate([np.tile(lengths, later), 0 * lengths])),
+        successor=(offsets + problem.successor).ravel(),
+        probability=np.tile(problem.probability, later),
+        reward=np.tile(problem.reward, horizon),
+        may_end=np.concatenate([np.tile(problem.may_end, later), np.ones(problem.row_count, bool)]),
+        opponent=None if problem.opponent is None else np.tile(problem.opponent, horizon),
+        reward_error=0.0,
+    )

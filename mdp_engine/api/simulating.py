@@ -1,0 +1,108 @@
+"""`simulate`: sampled returns, beside their exact mean and standard deviation."""
+
+import os
+from collections.abc import Callable
+from contextlib import nullcontext
+from fractions import Fraction
+from typing import Unpack
+
+import numpy as np
+
+from mdp_engine.analysis.moments import moments
+from mdp_engine.analysis.playing import Batch, Player, plan_by_steps_left, plan_of, step_limit
+from mdp_engine.api.comparing import comparable
+from mdp_engine.api.evaluating import evaluate
+from mdp_engine.api.loading import AnyWorld, WorldOptions, load, whole_number
+from mdp_engine.api.simulation import Simulation
+from mdp_engine.api.solution import Solution
+from mdp_engine.api.solving import solve
+from mdp_engine.model.arrays import Indices
+from mdp_engine.model.dynamics import Dynamics, dynamics_of
+from mdp_engine.model.errors import refusal
+from mdp_engine.model.model import Model, Start
+from mdp_engine.model.sampling import seeded
+from mdp_engine.readers.policies import AnyPolicy, read_policy
+from mdp_engine.readers.world import World
+from mdp_engine.render.episodes import recording
+from mdp_engine.solvers.problem import Problem
+
+RUNS = 1000
+_MOST_RUNS = 100_000_000
+_MOST_STEPS = 10**12
+
+
+@comparable
+def simulate(
+    world: AnyWorld,
+    *,
+    runs: int = RUNS,
+    start: str | int | None = None,
+    policy: AnyPolicy | Solution | None = None,
+    max_steps: int | None = None,
+    episode: int | None = None,
+    record: str | os.PathLike[str] | None = None,
+    seed: int | None = None,
+    progress: Callable[[float], None] | None = None,
+    **options: Unpack[WorldOptions],
+) -> Simulation:
+    """Play episodes under the optimal policy, or the one given. The keywords are the options of `mdp simulate`."""
+    runs = _at_most(runs, "runs", _MOST_RUNS)
+    episode = None if episode is None else _at_most(episode, "episode", runs)
+    limit = None if max_steps is None else _at_most(max_steps, "max_steps", _MOST_STEPS)
+    (seed, random), world = seeded(seed), load(world, **options)
+    model = world.model
+    first = None if start is None else model.states.index(str(start))
+    dynamics, (plan, failure) = dynamics_of(model, first), _plan(world, policy)
+    player = Player(model, dynamics, plan, limit or step_limit(model, plan, dynamics.start_state))
+    shown: list[Indices] = []
+    inputs = world.path, policy if isinstance(policy, str | os.PathLike) else None
+    with nullcontext() if record is None else recording(record, model, *inputs) as writer:
+
+        def listener(batch: Batch) -> None:
+            if writer:
+                writer.write(batch.episodes + 1, batch.outcomes)
+            if episode:
+                shown.append(batch.outcomes[batch.episodes == episode - 1])
+
+        episodes = player.play(
+            runs, random, listener if writer or episode else None, progress or (lambda _: None)
+        )
+    exact = moments(model, plan, _start(model, dynamics, first))
+    steps = np.concatenate(shown) if episode else np.zeros(0, int)
+    return Simulation(model, episodes, exact, player.limit, seed, policy is None, episode, steps, failure)
+
+
+def _at_most(number: int, name: str, most: int) -> int:
+    if (number := whole_number(number, name, 1)) > most:
+        raise refusal(f"{name} is {number:,}", f"give a whole number from 1 to {most:,}")
+    return number
+
+
+def _plan(world: World, policy: AnyPolicy | Solution | None) -> tuple[Indices, str]:
+    """The plan, and why it may not be the best one, for the player or the opponent."""
+    model = world.model
+    if isinstance(policy, Solution):
+        if model.horizon and policy.model.horizon == model.horizon:
+            world = load(policy.model)
+            if not np.array_equal(world.model.row_start, model.row_start):
+                raise refusal("this solution is of a world with other states or actions", "solve this world")
+            return _plan(world, None)
+        policy = policy.policy
+    if model.horizon is not None and (policy is None or model.opponent is not None):
+        world.settings.limits.check("states", model.horizon * model.state_count)
+        return plan_by_steps_left(model, None if policy is None else read_policy(policy, world)), ""
+    if policy is None:
+        answer = solve(world).answer
+        return plan_of(model, Problem.of(model).flags(answer.rows)), answer.failure
+    if model.opponent is None:
+        return plan_of(model, read_policy(policy, world)), ""
+    evaluation = evaluate(world, policy)
+    return plan_of(model, evaluation.choices), evaluation.answer.failure
+
+
+def _start(model: Model, dynamics: Dynamics, first: int | None) -> Start:
+    """The start that `dynamics` draws from, in the model's own kind of number."""
+    if first is None and model.start:
+        return model.start
+    count = len(dynamics.start_state)
+    return Start(dynamics.start_state, np.full(count, Fraction(1, count) if model.exact else 1 / count))

@@ -1,0 +1,210 @@
+"""The result of a simulation."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from math import inf, nan, sqrt
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from mdp_engine.analysis.moments import Moments
+from mdp_engine.analysis.playing import Episodes
+from mdp_engine.api.result import Result
+from mdp_engine.model.arrays import Indices, Number, Numbers
+from mdp_engine.model.episodes import DONE
+from mdp_engine.model.model import Model
+from mdp_engine.model.tensors import END
+from mdp_engine.render.blocks import Block, Column, Heading, Table, View
+from mdp_engine.render.histogram import bars
+from mdp_engine.render.numbers import counted, fixed, json_number, json_numbers
+from mdp_engine.render.states import MOST_ROWS, omission
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_CONFIDENCE = 0.95
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Simulation(Result):
+    model: Model
+    episodes: Episodes
+    exact: Moments
+    max_steps: int
+    seed: int
+    is_optimal: bool
+    episode: int | None
+    """The one that is shown step by step, counting from 1."""
+    outcomes: Indices
+    """Its steps, as indices into `model.outcomes`."""
+    failure: str
+    """Why the policy, or the opponent's, is not proven to be the best."""
+
+    @cached_property
+    def returns(self) -> Numbers:
+        """Of an episode that was cut off, what it had earned by then. Under `average`, the reward per step."""
+        returns = self.episodes.returns
+        return returns / self.max_steps if self.model.criterion == "average" else returns
+
+    @cached_property
+    def mean(self) -> float:
+        return float(self.returns.mean())
+
+    @cached_property
+    def sd(self) -> float:
+        """NaN for a single run."""
+        return float(self.returns.std(ddof=1)) if len(self.returns) > 1 else nan
+
+    @cached_property
+    def confidence_interval(self) -> tuple[float, float]:
+        """For the mean, at 95%, by Student's t."""
+        from scipy.special import stdtrit
+
+        count = len(self.returns)
+        reach = float(stdtrit(count - 1, (1 + _CONFIDENCE) / 2)) * self.sd / sqrt(count)
+        return self.mean - reach, self.mean + reach
+
+    @property
+    def exact_mean(self) -> Number:
+        """Of episodes that are never cut off. NaN where undetermined."""
+        return self.exact.mean
+
+    @property
+    def exact_sd(self) -> float:
+        """NaN where the mean is not finite, and under `average`."""
+        return self.exact.sd
+
+    @cached_property
+    def cut_off(self) -> int:
+        """How many episodes were stopped at `max_steps`."""
+        return int(self.episodes.cut_off.sum())
+
+    @property
+    def summary(self) -> str:
+        policy = "the optimal policy" if self.is_optimal and not self.failure else "the policy given"
+        policy = "a policy not proven optimal" if self.is_optimal and self.failure else policy
+        played = f"{counted(len(self.returns), 'episode')} of {policy}"
+        steps = counted(int(self.episodes.steps.sum()), "step")
+        return f"{self.model.name}: {played}, {steps}, seed {self.seed}.{self._caveat()}"
+
+    def _caveat(self) -> str:
+        steps = counted(self.max_steps, "step")
+        if self.model.criterion == "average":
+            return f" A return is the reward per step over {steps}; the exact mean is that of the long run."
+        if not self.cut_off:
+            return ""
+        cut = (
+            f" {self.cut_off:,} {'was' if self.cut_off == 1 else 'were'} cut off after {steps} (--max-steps)"
+        )
+        if (discount := float(self.model.discount)) == 1:
+            return (
+                f"{cut}: the sample counts what they had earned by then, the exact figures all that follows."
+            )
+        outcomes = self.model.outcomes
+        largest = float(abs(outcomes.reward).max() + abs(outcomes.state_reward).max())
+        return f"{cut}, with at most {largest * discount**self.max_steps / (1 - discount):.2g} still to come."
+
+    @property
+    def _measure(self) -> str:
+        noun = "return" if self.model.sense > 0 else "cost"
+        return f"{noun.replace('return', 'reward')} per step" if self.model.criterion == "average" else noun
+
+    def fields(self) -> dict[str, Any]:
+        def if_any(number: float) -> Any:
+            return None if number != number else json_number(number)
+
+        fields = {
+            "runs": len(self.returns),
+            "seed": self.seed,
+            "mean": json_number(self.mean),
+            "sd": if_any(self.sd),
+            "confidence_interval": [if_any(end) for end in self.confidence_interval],
+            "exact_mean": json_number(self.exact_mean, self.model.exact),
+            "exact_sd": if_any(self.exact_sd),
+            "max_steps": self.max_steps,
+            "cut_off": self.cut_off,
+            "mean_steps": float(self.episodes.steps.mean()),
+            "returns": json_numbers(self.returns),
+        }
+        if self.episode:
+            table = self._steps(len(self.outcomes))
+            names = [heading.replace(" ", "_") for heading in table.header]
+            columns = (json_numbers(own) if isinstance(own, np.ndarray) else own for own in table.columns)
+            fields["episode"] = [dict(zip(names, step, strict=True)) for step in zip(*columns, strict=True)]
+        return fields
+
+    def table(self) -> Table:
+        numbers, cut_off = np.arange(1, len(self.returns) + 1), self.episodes.cut_off.astype(int)
+        return Table(
+            ["episode", "return", "steps", "cut_off"], [numbers, self.returns, self.episodes.steps, cut_off]
+        )
+
+    def digest(self) -> Table:
+        low, high = self.confidence_interval
+        figures = {"runs": len(self.returns), "mean": self.mean, "95% from": low, "95% to": high}
+        figures |= {
+            "exact mean": self.exact_mean,
+            "sd": self.sd,
+            "exact sd": self.exact_sd,
+            "cut off": self.cut_off,
+        }  # type: ignore[dict-item]
+        return Table(["statistic", "value"], [list(figures), np.array(list(figures.values()), object)])
+
+    def details(self, view: View) -> Iterator[Block]:
+        if self.episode:
+            shown = len(self.outcomes) if view.everything else min(len(self.outcomes), MOST_ROWS)
+            yield self._steps(shown)
+            yield from omission(shown, len(self.outcomes), "steps")
+            yield Heading("Histogram")
+        yield bars(self.returns, view.digits)
+
+    def blocks(self, view: View) -> Iterator[Block]:
+        def text(number: Number) -> str:
+            return "-" if number != number else fixed(number, view.digits)
+
+        if not self.episode:
+            yield Heading(f"Episodes by {self._measure}")
+        yield from self.details(view)
+        interval = " to ".join(map(text, self.confidence_interval)) if len(self.returns) > 1 else "-"
+        sampled = [text(self.mean), text(self.sd), interval]
+        exact = [fixed(self.exact_mean, view.digits), text(self.exact_sd), ""]
+        names = ["mean", "standard deviation", "95% interval of the mean"]
+        yield Table(["", "sampled", "exact"], [names, sampled, exact], is_grid=True)
+        yield self.summary
+
+    def _steps(self, count: int) -> Table:
+        model, outcomes, chosen = self.model, self.model.outcomes, self.outcomes[:count]
+        rows = np.searchsorted(outcomes.start, chosen, side="right") - 1
+        states, successors = model.state_of_row[rows], outcomes.successor[chosen]
+        following = np.where(successors == END, DONE, np.array(model.states.take(successors.clip(0)), object))
+        rewards = (outcomes.state_reward[states] + outcomes.reward[chosen]).astype(float)
+        weights = float(model.discount) ** np.arange(count)
+        columns: dict[str, Column] = {
+            "step": np.arange(1, count + 1),
+            "state": model.states.take(states),
+            "action": model.action_names(rows),
+            "next state": following.tolist(),
+            "probability": outcomes.probability[chosen],
+            "reward": rewards,
+            **({} if model.discount == 1 else {"weight": weights}),
+            "return": np.cumsum(weights * rewards),
+        }
+        cut_off = ", cut off" if self.episode and self.episodes.cut_off[self.episode - 1] else ""
+        return Table(list(columns), list(columns.values()), f"Episode {self.episode}{cut_off}")
+
+    def draw(self, axes: "Axes") -> None:
+        self.draw_together(axes, {"": self})
+
+    @classmethod
+    def draw_together(cls, axes: "Axes", results: Mapping[str, Self]) -> None:
+        from mdp_engine.render.plots.returns import Sample, draw_histograms
+
+        samples = [
+            Sample(
+                name, own.returns, float(own.exact_mean) if abs(own.exact_mean) < inf else None, own.cut_off
+            )
+            for name, own in results.items()
+        ]
+        first = next(iter(results.values()))
+        draw_histograms(axes, samples, first.model.name, first._measure)

@@ -1,0 +1,118 @@
+"""`thresholds`: the values of a parameter, or of the discount, at which the optimal policy changes."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from fractions import Fraction
+from typing import Unpack
+
+from mdp_engine.analysis.pieces import ModelAt, Piece, distinct
+from mdp_engine.analysis.pivoting import Lost
+from mdp_engine.analysis.scanning import Scan, as_fraction
+from mdp_engine.analysis.thresholds import along_discount, along_rewards
+from mdp_engine.api.dependence import Role, role_of
+from mdp_engine.api.loading import AnyNumber, AnyWorld, WorldOptions, exact_number, load
+from mdp_engine.api.policy_changes import Thresholds
+from mdp_engine.model.arrays import Number
+from mdp_engine.model.errors import Fault, WorldError, refusal, suggestion
+from mdp_engine.model.model import Model
+from mdp_engine.readers.world import World
+
+_DISCOUNT = "discount"
+_LARGEST_END = 10**100
+
+
+def thresholds(
+    world: AnyWorld,
+    vary: str,
+    low: AnyNumber | None = None,
+    high: AnyNumber | None = None,
+    *,
+    values: bool = False,
+    progress: Callable[[float], None] | None = None,
+    **options: Unpack[WorldOptions],
+) -> Thresholds:
+    """Where the optimal actions change as `vary` goes from `low` to `high`: for the discount, 0 to 1 by default.
+
+    The result says whether the search was of a kind that finds them all. `values` shows those at each lower end.
+    """
+    world = load(world, **options)
+    role, report = _role(vary, world), progress or (lambda _: None)
+    ends = _ends(vary, role, low, high)
+    exact = world.settings.exact or (not world.params and world.model.exact)
+    model_at, rounded_at = (_model_at(world.varied(exact=kind), vary) for kind in (exact, False))
+    first, last = map(float, ends)
+    if exact or role == "discount":
+        model_at(ends[0] if role == "discount" else sum(ends, Fraction(0)) / 2), model_at(ends[1])
+    pieces, scan = None, None
+    with suppress(Lost):
+        if role == "rewards":
+            found = along_rewards(model_at, *(ends if exact else (first, last)))
+            pieces = list(distinct(_reported(found, first, last, report)))
+        elif role == "discount":
+            found = along_discount(rounded_at(first), first, last)
+            pieces = list(distinct(_reported(found, first, last, report)))
+    if pieces is None:
+        pieces = list(distinct((scan := Scan(rounded_at, first, last, report)).pieces()))
+    if exact and (scan or role == "discount"):
+        lows = [ends[0], *(as_fraction(model_at, *pair) for pair in zip(pieces, pieces[1:], strict=False))]
+        pieces = [replace(piece, low=at, values=None) for piece, at in zip(pieces, lows, strict=True)]
+    return Thresholds(vary, pieces, ends[1] if exact else last, model_at, rounded_at, _caveat(scan), values)
+
+
+def _role(vary: str, world: World) -> Role:
+    if vary not in world.params:
+        if vary == _DISCOUNT:
+            return "discount"
+        raise refusal(f"there is no parameter '{vary}' to vary", suggestion(vary, [*world.params, _DISCOUNT]))
+    if isinstance(world.params[vary], list | dict | str):
+        raise refusal(
+            f"the parameter '{vary}' is not a number", "make the part to vary a parameter of its own"
+        )
+    return role_of(vary, world)
+
+
+def _ends(vary: str, role: Role, low: AnyNumber | None, high: AnyNumber | None) -> tuple[Fraction, Fraction]:
+    if role == "discount":
+        low, high = 0 if low is None else low, 1 if high is None else high
+    if low is None or high is None:
+        raise refusal(f"'{vary}' needs a range to vary over", "give both --from and --to")
+    ends = exact_number(low, "lower end"), exact_number(high, "upper end")
+    if max(map(abs, ends)) > _LARGEST_END:
+        raise refusal("that range is too wide", "keep both ends within 1e100 of 0")
+    if not float(ends[0]) < float(ends[1]):
+        raise refusal(f"the range from {low} to {high} is empty", "give --from a lower number than --to")
+    return ends
+
+
+def _model_at(world: World, vary: str) -> ModelAt:
+    def model_at(value: Number) -> Model:
+        number = exact_number(value, vary)
+        if vary not in world.params:
+            return world.varied(discount=number).model
+        try:
+            return world.varied(params={vary: number}).model
+        except WorldError as error:
+            fix = f"give a range in which every number is valid; for whole numbers, use solve --compare {vary}=1,2,3"
+            raise WorldError(
+                *error.faults, Fault(f"that is with {vary} = {float(value):.10g}", fix)
+            ) from None
+
+    return model_at
+
+
+def _reported(
+    pieces: Iterable[Piece], low: float, high: float, report: Callable[[float], None]
+) -> Iterator[Piece]:
+    for piece in pieces:
+        report((float(piece.low) - low) / (high - low))
+        yield piece
+
+
+def _caveat(scan: Scan | None) -> str:
+    if scan is None:
+        return ""
+    missed = f"a change that is undone between two of the scan's {scan.samples} samples is missed"
+    if scan.is_coarse:
+        return f"{missed}, and thresholds within {2 * scan.precision:.1g} of one another are given as one"
+    return missed

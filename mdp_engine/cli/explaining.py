@@ -1,0 +1,97 @@
+"""`mdp thresholds`, `mdp simulate` and `mdp report`."""
+
+import sys
+from typing import Annotated
+
+from typer import Exit, Option
+
+import mdp_engine
+from mdp_engine.cli.options import (
+    POLICY_HELP,
+    Compare,
+    GivenDisplay,
+    GivenOptions,
+    GivenPlot,
+    Seed,
+    WorldName,
+    opened,
+)
+from mdp_engine.cli.progress import progress_bar
+from mdp_engine.cli.solving import NOT_CONVERGED
+
+
+def thresholds(
+    world: WorldName,
+    vary: Annotated[str, Option(metavar="NAME", help="A parameter, or discount.")],
+    options: GivenOptions,
+    display: GivenDisplay,
+    plot: GivenPlot,
+    low: Annotated[
+        str | None, Option("--from", metavar="NUMBER", help="The lower end; 0 for the discount.")
+    ] = None,
+    high: Annotated[
+        str | None, Option("--to", metavar="NUMBER", help="The upper end; 1 for the discount.")
+    ] = None,
+    values: Annotated[bool, Option("--values", help="Show the values at each interval's lower end.")] = False,
+) -> None:
+    """Find the values of a parameter, or of the discount, at which the optimal policy changes.
+
+    Example: mdp thresholds aima-4x3 --vary living_reward --from -2 --to 0
+    """
+    printer = display.printer()
+    with progress_bar("Searching") as report:
+        found = mdp_engine.thresholds(
+            opened(world, options), vary, low, high, values=values, progress=lambda share: report(share, "")
+        )
+    printer.result(found)
+    plot.save(found)
+    if printer.output == "csv":
+        print(found.summary, file=sys.stderr)
+
+
+def simulate(
+    world: WorldName,
+    options: GivenOptions,
+    display: GivenDisplay,
+    plot: GivenPlot,
+    runs: Annotated[int, Option(metavar="N", help="How many episodes.")] = 1000,
+    start: Annotated[
+        str | None, Option(metavar="STATE", help="Begin here, not at the world's start.")
+    ] = None,
+    policy: Annotated[
+        str | None, Option("--policy", metavar="POLICY", help=POLICY_HELP, show_default="the optimal one")
+    ] = None,
+    max_steps: Annotated[
+        int | None, Option(metavar="N", help="Cut an episode off after so many steps.")
+    ] = None,
+    episode: Annotated[int | None, Option(metavar="N", help="Show this episode step by step.")] = None,
+    record: Annotated[
+        str | None, Option(metavar="FILE", help="Save every step as CSV, for learn --replay.")
+    ] = None,
+    seed: Seed = None,
+    compare: Compare = None,
+) -> None:
+    """Play episodes, and set their returns beside the exact mean and standard deviation.
+
+    Example: mdp simulate aima-4x3 --start "(4,1)" --runs 1000 --episode 1
+    """
+    printer = display.printer()
+    with progress_bar("Simulating") as report:
+        simulation = mdp_engine.simulate(
+            opened(world, options),
+            runs=runs,
+            start=start,
+            policy=policy,
+            max_steps=max_steps,
+            episode=episode,
+            record=record,
+            seed=seed,
+            compare=compare,
+            progress=lambda share: report(share, ""),
+        )
+    printer.result(simulation)
+    plot.save(simulation)
+    if printer.output == "csv":
+        print(simulation.summary, file=sys.stderr)
+    if simulation.failure:
+        raise Exit(NOT_CONVERGED)
