@@ -86,7 +86,9 @@ class Learned(Result):
     @property
     def weights(self) -> dict[str, Number] | None:
         features = self.learner.features
-        return features and dict(zip(features.names, self.learner.memory.estimates.tolist(), strict=True))
+        if features is None:
+            return None
+        return dict(zip(features.names, self.learner.memory.estimates.tolist(), strict=True))
 
     @property
     def steps(self) -> int:
@@ -303,7 +305,8 @@ class Learned(Result):
         if self.true_values is None:
             return
         model, (worst, error) = self.model, self._largest_error()
-        line = f"The largest error against the {self._truth} values is {fixed(error, digits)}, at {model.states[worst]}"
+        line = f"The largest error against the {self._truth} values is {fixed(error, digits)}"
+        line += f", at {model.states[worst]}"
         unseen = int(((self.visits == 0) & ~model.terminal).sum())
         yield f"{line}, leaving out {counted(unseen, 'state')} never visited." if unseen else f"{line}."
         if self.policy_values is not None and self._followed is None:
@@ -312,7 +315,7 @@ class Learned(Result):
                 for values in (self.values, self.policy_values, self.true_values)
             )
             verb = "earns" if model.sense > 0 else "costs"
-            yield f"From the start the learned policy expects {learned} and {verb} {earned}; the best {verb} {best}."
+            yield f"The start is valued at {learned}. The learned policy {verb} {earned}, the best {best}."
 
     def _largest_error(self) -> tuple[int, Number]:
         """Among the states that were visited."""

@@ -73,7 +73,7 @@ def learn(
             epsilon=epsilon, policy=policy, start=start, episode_length=episode_length, record=record
         )
     loaded, recorded, basis = _read(
-        world, replay, features, method == "monte-carlo" or lookahead > 1, options
+        world, replay, features, method in ("monte-carlo", "sarsa") or lookahead > 1, options
     )
     model, choices = loaded.model, _choices(policy, loaded)
     experience: Player | Recorded
@@ -86,13 +86,14 @@ def learn(
     else:
         experience, seed, run = recorded, None, _replayed_span(model, recorded, steps, episodes)
         longest = int(np.diff(np.flatnonzero(recorded.last), prepend=-1).max())
-    alpha = defaults.default_alpha(model, method, basis) if alpha is None else alpha
+    chooses = recorded is None and choices is None
+    alpha = defaults.default_alpha(model, method, chooses, basis) if alpha is None else alpha
     learner = Learner(
         model=model,
         method=method,
         alpha=read_schedule(alpha, "alpha", model.exact),
         lookahead=min(longest, run.steps) if method == "monte-carlo" else int(lookahead),
-        chooses=recorded is None and choices is None,
+        chooses=chooses,
         features=basis,
         initial_values=None if initial_values is None else read_values(initial_values, model),
     )

@@ -9,7 +9,8 @@ from mdp_engine.model.model import Model
 LONGEST_EPISODE = 10_000_000
 _STEPS_A_ROW = 5000
 _FEWEST_STEPS, _MOST_STEPS = 1_000_000, 20_000_000
-_PATIENCE_OF_WEIGHTS = 10_000
+_MOST_PATIENCE = 10_000
+_MANY_ACTIONS = 10
 
 
 def default_steps(model: Model) -> int:
@@ -22,22 +23,29 @@ def default_episode_length(model: Model) -> int:
     return min(length, LONGEST_EPISODE)
 
 
-def default_alpha(model: Model, method: Method, features: Features | None) -> str:
-    """It depends on no option of playing, so that a record replays to the same values."""
+def default_alpha(model: Model, method: Method, chooses: bool, features: Features | None) -> str:
+    """`patience / (offset + n)`. Errors shrink as `n ** -(patience * (1 - discount))`; noise grows with it."""
     if features:
-        # The first update then moves no Q past its target.
-        size = max(float((features.values.astype(float) ** 2).sum(axis=1).max()), 1e-100)
-        scale = np.format_float_positional(
-            min(1 / size, 1) * _PATIENCE_OF_WEIGHTS / 10, 2, fractional=False, trim="-"
-        )
-        return f"{scale}/({_PATIENCE_OF_WEIGHTS - 1}+n)"
+        return _alpha_for_weights(features)
     if method == "monte-carlo":
-        return "1/n"
-    # An error shrinks as n ** -(patience * (1 - discount)), and noise grows with the patience.
-    patience = 20 if model.discount == 1 else min(max(40, round(1 / (1 - model.discount))), 10_000)
-    return f"{patience}/({patience - 1}+n)"
+        # A plain mean would never forget the returns of the first, poor policies.
+        return "10/(9+n)" if chooses else "1/n"
+    patience = 20 if model.discount == 1 else min(max(40, round(1 / (1 - model.discount))), _MOST_PATIENCE)
+    if method == "sarsa" or (method == "td" and chooses):
+        # Their targets drift for as long as epsilon falls.
+        patience = max(5 * patience, 200)
+    # The best of many noisy estimates is far too high, so with many actions the first steps are small.
+    widest = int(np.diff(model.row_start).max())
+    return f"{patience}/({patience * (widest if widest > _MANY_ACTIONS else 1) - 1}+n)"
 
 
 def default_epsilon(method: Method, lookahead: int) -> str:
     """Only one-step Q-learning finds the optimal values while it goes on exploring."""
-    return "0.3" if method == "q-learning" and lookahead == 1 else "0.5..0"
+    return "0.3" if method == "q-learning" and lookahead == 1 else "0.5*(1-t)**4"
+
+
+def _alpha_for_weights(features: Features) -> str:
+    """At first an update moves a Q at most about a tenth of the way to its target."""
+    size = max(float((features.values.astype(float) ** 2).sum(axis=1).max()), 1)
+    scale = np.format_float_positional(_MOST_PATIENCE / 10 / size, 2, fractional=False, trim="-")
+    return f"{scale}/({_MOST_PATIENCE - 1}+n)"

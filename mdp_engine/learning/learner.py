@@ -104,13 +104,13 @@ class Learner:
         model = self.model
         worth, first = self.q() * self.choices.sign[model.state_of_row], model.row_start[:-1]
         best = np.flatnonzero(worth == np.maximum.reduceat(worth, first)[model.state_of_row])
-        return best[np.searchsorted(best, first)]
+        return best.take(np.searchsorted(best, first))
 
     def values(self) -> Numbers:
         """V where it is learned, else the best Q."""
         if self.rule.learns_v:
             return np.array(self.memory.estimates[self.model.row_count :])
-        return self.q()[self.greedy_rows()]
+        return self.q().take(self.greedy_rows())
 
     def has_diverged(self, experience: Player | Recorded) -> bool:
         """Whether features now give values that dwarf both any return and those that they began with."""
@@ -167,7 +167,7 @@ class Learner:
         return max(_WORK_BETWEEN_PAUSES // self._work_of_a_step, 1)
 
     def _pauses(self, run: Span, progress: Progress | None) -> Iterator[tuple[Span, int]]:
-        """Where to pause next, and the work to expect: first the least that the run takes, then the latest."""
+        """Each pause, and the work to expect: at first the least that the run takes, then the latest."""
         expected = min(run)
         for point in range(1, _POINTS_OF_A_CURVE + 1):
             goal = Span._make(-(-whole * point // _POINTS_OF_A_CURVE) for whole in run)

@@ -7,20 +7,21 @@ from mdp_engine.model.kernels import helper
 
 
 class Schedule(NamedTuple):
-    """`scale / (offset + n) ** power + slope * progress`, where n counts from 1 and progress from 0 to 1."""
+    """`scale / (offset + n) ** power + fall * (1 - t) ** bend`: n counts from 1, and t is the run's share."""
 
     scale: Any
     offset: Any = 0
     power: Any = 0
-    slope: Any = 0
+    fall: Any = 0
+    bend: int = 1
 
     def in_doubles(self) -> "Schedule":
-        return Schedule._make(map(float, self))
+        return Schedule(float(self.scale), float(self.offset), float(self.power), float(self.fall), self.bend)
 
 
 @helper
 def rate_at(schedule: Schedule, count: int) -> Any:
-    """Without the slope. A general power would double the cost of a step, so the usual ones avoid it."""
+    """Without the fall. A general power would double the cost of a step, so the usual ones avoid it."""
     if schedule.power == 0:
         return schedule.scale
     if schedule.power == 1:

@@ -128,8 +128,11 @@ def take_steps(
             if taken == 0:
                 state = starts[falls_on(start_chances, 0, len(starts), random.random())]
             explores = rate(epsilon, int(visits[state]) + 1)
-            if epsilon.slope:
-                explores += epsilon.slope * max(steps / run.steps, episodes / run.episodes)
+            if epsilon.fall:
+                fall, left = epsilon.fall, 1 - max(steps / run.steps, episodes / run.episodes)
+                for _power in range(epsilon.bend):
+                    fall *= left
+                explores += fall
             chance = random.random()
             if chance < explores:
                 trials = trial_start[state + 1] - trial_start[state]

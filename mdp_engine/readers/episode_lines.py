@@ -13,7 +13,8 @@ from itertools import islice
 from typing import NamedTuple
 
 from mdp_engine.model.episodes import DONE, HEADER
-from mdp_engine.model.errors import Fault, Position, raise_faults, refusal
+from mdp_engine.model.errors import Fault, Position, WorldError, raise_faults, refusal
+from mdp_engine.readers.numerals import numeral
 from mdp_engine.readers.sources import Source, collector_paused
 
 _SEPARATORS = ",;\t| "
@@ -31,6 +32,7 @@ _TRUTH = {"": False, "0": False, "false": False, "no": False, "1": True, "true":
 _HEADING = re.compile(r"(?i)\W*episode\s*#?\d+\W*")
 _LABEL = re.compile(r"(?i)\s*episode\s*#?\d+\s*[:.)]\s*(?=\w|\()")
 _PAYOFF = re.compile(r"(?i)[\s,;]*(?<!\w)\(?reward\s*[=:]\s*([^()]*?)\)?$")
+_LIKE_A_STEP = re.compile(r"\s*(?:[^,;\s]+[,;\s]+){3}[-+.\d]+\s*")
 _BRACKET = re.compile(r"[()\[\]]")
 _FORMS = "write state, action, next state, reward; or a whole episode as s, a, s, a, done (reward = 1)"
 
@@ -92,8 +94,9 @@ def _column_name(heading: str) -> str:
 
 
 def _is_header(cells: list[str]) -> bool:
-    names = set(map(_column_name, cells))
-    return ("reward" in names and len(names - {""}) >= 3) or {"state", "action"} <= {*map(str.lower, cells)}
+    """`S, A, R, 0` is a step."""
+    named = set(map(_column_name, cells)) - {""}
+    return len(named) >= 3 and all(numeral(cell) is None for cell in cells)
 
 
 def _rejoined(cells: list[str], separator: str) -> list[str]:
@@ -113,9 +116,9 @@ class _Reader:
     def __init__(self, transcript: Transcript) -> None:
         self._transcript = transcript
         self._places: dict[str, int] = {}
-        self._width = 0
-        self._episode = ""
-        self._line = 0
+        self._header: list[str] = []
+        self._line, self._text = 0, ""
+        self._episode, self._reached, self._after_gap = "", "", False
 
     def faults(self) -> Iterator[Fault]:
         """Fills the transcript as it goes."""
@@ -129,8 +132,11 @@ class _Reader:
             opening = [row for row in opening if row not in titles]
         for part in (opening, rows):
             for self._line, cells in part:
-                if cause := self._take(cells):
-                    yield Fault(*cause, self._transcript.position(self._line))
+                self._text = self._transcript.source.lines[self._line - 1]
+                try:
+                    self._take(cells)
+                except WorldError as error:
+                    yield from error.faults
 
     def _rows(self) -> Iterator[tuple[int, list[str]]]:
         """Each row's first line, and its cells up to the last that is filled."""
@@ -161,71 +167,80 @@ class _Reader:
             for name in _SPELLINGS
             if names.count(name) > 1 or (name in Step._fields and name not in names)
         )
-        self._places, self._width = {name: place for place, name in enumerate(names) if name}, len(names)
+        self._places = {name: place for place, name in enumerate(names) if name}
         self._header = cells
 
-    def _take(self, cells: list[str]) -> tuple[str, str] | None:
-        """Take a row in, or say what is wrong with it and how to fix it."""
-        if not cells:
-            # Under a header an empty row is only spacing.
-            return None if self._places else self._transcript.begin_episode()
-        if cells[0].startswith("#") and (cells[0].startswith("# ") or len(cells) < 4):
-            return self._transcript.begin_episode() if _HEADING.fullmatch(" ".join(cells)) else None
-        if len(cells) < 3 and _HEADING.fullmatch(" ".join(cells)):
-            return self._transcript.begin_episode()
-        text = self._transcript.source.lines[self._line - 1]
-        if not self._places:
-            return self._take_typed(cells, text)
-        if len(cells) > self._width or ('"' not in text and _BRACKET.search(text)):
-            cells = _rejoined(cells, self._transcript.separator)
-        return None if cells == self._header else self._take_under_header(cells)
+    def _take(self, cells: list[str]) -> None:
+        if not cells and self._places:
+            self._after_gap = "episode" not in self._places
+        elif not cells or (len(cells) < 3 and _HEADING.fullmatch(" ".join(cells))):
+            self._transcript.begin_episode()
+        elif cells[0].startswith("#") and (cells[0].startswith("# ") or len(cells) < 4):
+            return
+        elif not self._places:
+            self._take_typed(cells)
+        elif cells != self._header:
+            self._take_under_header(cells)
 
-    def _take_under_header(self, cells: list[str]) -> tuple[str, str] | None:
-        if len(cells) > self._width:
+    def _take_under_header(self, cells: list[str]) -> None:
+        places, width = self._places, len(self._header)
+        if len(cells) != width or '"' not in self._text:
+            cells = _rejoined(cells, self._transcript.separator) if _BRACKET.search(self._text) else cells
+        if len(cells) > width:
             fix = "put a name that has a comma in quotes, and write decimals with a point"
-            return f"this row has more cells than the header's {self._width}", fix
-        cells, places = cells + [""] * (self._width - len(cells)), self._places
+            raise self._error(f"this row has more cells than the header's {width}", fix)
+        cells += [""] * (width - len(cells))
+        state, next_state = cells[places["state"]], cells[places["next_state"]]
         if "episode" in places and cells[places["episode"]] not in ("", self._episode):
             self._episode = cells[places["episode"]]
             self._transcript.begin_episode()
-        next_state = cells[places["next_state"]]
-        if "ended" in places:
-            if (ended := _TRUTH.get(cells[places["ended"]].lower())) is None:
-                return (
-                    f"'{cells[places['ended']]}' does not say whether the episode ended",
-                    "write true or false",
-                )
-            next_state = DONE if ended else next_state
-        step = (cells[places["state"]], cells[places["action"]], next_state, cells[places["reward"]])
-        return self._transcript.add(step, self._line)
+        elif self._after_gap and state != self._reached:
+            # In a table an empty row may be mere spacing, and is if the steps follow on across it.
+            self._transcript.begin_episode()
+        if "ended" in places and self._has_ended(cells[places["ended"]]):
+            next_state = DONE
+        self._after_gap, self._reached = False, next_state
+        self._transcript.add(
+            (state, cells[places["action"]], next_state, cells[places["reward"]]), self._line
+        )
 
-    def _take_typed(self, cells: list[str], text: str) -> tuple[str, str] | None:
-        transcript, separator = self._transcript, self._transcript.separator
+    def _has_ended(self, cell: str) -> bool:
+        if cell.lower() not in _TRUTH:
+            raise self._error(f"'{cell}' does not say whether the episode ended", "write true or false")
+        return _TRUTH[cell.lower()]
+
+    def _take_typed(self, cells: list[str]) -> None:
         if label := _LABEL.match(cells[0]):
             cells[0] = cells[0][label.end() :]
-            transcript.begin_episode()
-        whole = cells if '"' in text and len(cells) == 4 else _rejoined(cells, separator)
-        if len(whole) == 1 and len(cells) > 3 and whole[0][0] + whole[0][-1] in ("()", "[]"):
-            whole = _rejoined([cells[0][1:].strip(), *cells[1:-1], cells[-1][:-1].strip()], separator)
-        if payoff := _PAYOFF.search(whole[-1][-200:]):
-            return self._take_episode([*whole[:-1], whole[-1].removesuffix(payoff[0])], payoff[1].strip())
-        if len(whole) == 4:
-            return transcript.add(tuple(whole), self._line)
-        if sum(map(text.count, "([")) != sum(map(text.count, ")]")):
-            return "a bracket on this line is not closed", "close it, or put the name in quotes"
-        if (
-            len(whole) == 1
-            and not transcript.codes
-            and not re.fullmatch(r"(\S+\s+){3}[-+.\d]+", text.strip())
-        ):
-            return None
-        return f"this line has {len(whole)} fields, where a step has 4", _FORMS
+            self._transcript.begin_episode()
+        fields = self._fields(cells)
+        if payoff := _PAYOFF.search(fields[-1][-200:]):
+            self._take_episode([*fields[:-1], fields[-1].removesuffix(payoff[0])], payoff[1].strip())
+        elif len(fields) == 4:
+            self._transcript.add(tuple(fields), self._line)
+        elif sum(map(self._text.count, "([")) != sum(map(self._text.count, ")]")):
+            raise self._error("a bracket on this line is not closed", "close it, or put the name in quotes")
+        elif len(fields) > 1 or self._transcript.codes or _LIKE_A_STEP.fullmatch(self._text):
+            raise self._error(f"a step has 4 fields, and this line has {len(fields)}", _FORMS)
 
-    def _take_episode(self, cells: list[str], reward: str) -> tuple[str, str] | None:
-        cells = cells if cells[-1] else cells[:-1]
-        if len(cells) < 3 or len(cells) % 2 == 0:
-            return "a state or an action is missing: they must alternate, from a state to a state", _FORMS
+    def _fields(self, cells: list[str]) -> list[str]:
+        """Names may hold separators inside brackets, and brackets may go round the whole step."""
+        if '"' in self._text and len(cells) == 4:
+            return cells
+        fields = _rejoined(cells, self._transcript.separator)
+        if len(fields) == 1 and len(cells) > 3 and fields[0][0] + fields[0][-1] in ("()", "[]"):
+            inside = [cells[0][1:].strip(), *cells[1:-1], cells[-1][:-1].strip()]
+            return _rejoined(inside, self._transcript.separator)
+        return fields
+
+    def _take_episode(self, fields: list[str], reward: str) -> None:
+        fields = fields if fields[-1] else fields[:-1]
+        if len(fields) < 3 or len(fields) % 2 == 0:
+            raise self._error("states and actions must alternate, from a state to a state", _FORMS)
         self._transcript.begin_episode()
-        for at in range(0, len(cells) - 1, 2):
-            self._transcript.add((*cells[at : at + 3], reward if at + 3 == len(cells) else "0"), self._line)
-        return self._transcript.begin_episode()
+        for at in range(0, len(fields) - 1, 2):
+            self._transcript.add((*fields[at : at + 3], reward if at + 3 == len(fields) else "0"), self._line)
+        self._transcript.begin_episode()
+
+    def _error(self, cause: str, fix: str) -> WorldError:
+        return refusal(cause, fix, self._transcript.position(self._line))

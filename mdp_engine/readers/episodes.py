@@ -76,7 +76,7 @@ class Episodes:
         )
 
     def steps_in(self, model: Model, must_follow_on: bool) -> Recorded:
-        """A step that starts elsewhere than the last one led cuts its episode off, unless `must_follow_on`."""
+        """Unless they `must_follow_on`, steps may be separate samples that start anywhere."""
         rows, successors = np.zeros((2, len(self._steps)), np.int64)
         raise_faults(self._resolved(model, rows, successors))
         codes = np.array(self.transcript.codes)
@@ -148,7 +148,7 @@ class Episodes:
 
     def _jump(self, model: Model, at: int, state: int, expected: int) -> Fault:
         return Fault(
-            f"this step starts in '{model.states[state]}', but the one before led to '{model.states[expected]}'",
+            f"this step starts in '{model.states[state]}', but the last led to '{model.states[expected]}'",
             "correct the name, or begin a new episode here",
             self.transcript.position(self.transcript.lines[at]),
         )

@@ -36,7 +36,8 @@ class LearnNarrator:
         name = f"Q({state}, {model.action_name(update.row)})" if update.is_q else f"V({state})"
         old, new = trimmed(update.old, view.digits), trimmed(update.new, view.digits)
         error = f"{self._target(update, view)} - {term(update.old)}"
-        remarks = "  ends" if update.reached == END else f"  to {model.states[update.reached]}"
+        remarks = "  " if len(update.rewards) == 1 else f"  {len(update.rewards)} steps "
+        remarks += "to the end" if update.reached == END else f"to {model.states[update.reached]}"
         remarks += "  exploring" if update.exploring else ""
         if not self.features:
             yield f"  step {update.step}: {name} = {old} + {bracketed(alpha)}*({error}) = {new}{remarks}"
@@ -45,7 +46,8 @@ class LearnNarrator:
         yield f"    error = {error} = {trimmed(update.target - update.old, view.digits)}"
         for feature, value, before, after in self._weights(update):
             change = f"{bracketed(alpha)}*{term(update.target - update.old)}*{term(value)}"
-            yield f"    w({feature}) = {trimmed(before, view.digits)} + {change} = {trimmed(after, view.digits)}"
+            old, new = trimmed(before, view.digits), trimmed(after, view.digits)
+            yield f"    w({feature}) = {old} + {change} = {new}"
 
     def _target(self, update: Update, view: View) -> str:
         """`r1 + discount*r2 + discount^2*ahead`, or just the sum where that would be long."""
