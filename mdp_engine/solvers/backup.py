@@ -97,7 +97,9 @@ def back_up(
     updates = len(order) if spans is None else int(np.diff(spans).sum())
     spans = np.array([[0, len(order)]]) if spans is None else spans
     backup = _backup.sized(problem.size * updates // max(problem.state_count, 1), problem.exact)
-    return Change(*backup(problem.rows, unsigned(order), spans, values, updated, policy, problem.zeros(0), settle))
+    return Change(
+        *backup(problem.rows, unsigned(order), spans, values, updated, policy, problem.zeros(0), settle)
+    )
 
 
 def sweep(

@@ -60,7 +60,12 @@ class _Terms(NamedTuple):
 
 
 def certify(
-    problem: Problem, values: Numbers, wanted: float, tie: float, solve_roughly: RoughSolver, or_nothing: bool = False
+    problem: Problem,
+    values: Numbers,
+    wanted: float,
+    tie: float,
+    solve_roughly: RoughSolver,
+    or_nothing: bool = False,
 ) -> Certificate:
     """The first proof whose bound is within `wanted`, or else the best. Rows within `tie` count as tied.
 
@@ -152,7 +157,10 @@ def _inspect(
     inspect = _inspect_rows.sized(2 * problem.size)
     findings = np.array(
         over_states(
-            problem, lambda first, stop: inspect(problem.rows, first, stop, values, weights, terms, policy, status, need)
+            problem,
+            lambda first, stop: inspect(
+                problem.rows, first, stop, values, weights, terms, policy, status, need
+            ),
         )
     )
     least, residual, rounding = findings[:, [0, 2, 3]].max(axis=0).tolist()

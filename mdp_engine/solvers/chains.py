@@ -11,8 +11,9 @@ import numpy as np
 from mdp_engine.model.arrays import Indices, Numbers, unsigned
 from mdp_engine.model.kernels import Kernel
 from mdp_engine.solvers.backup import back_up, new_policy
-from mdp_engine.solvers.linear_systems import System, solve_system
+from mdp_engine.solvers.linear_systems import solve_system
 from mdp_engine.solvers.problem import Problem, Rows
+from mdp_engine.solvers.system import System, blank_system, filled
 
 _LARGE_CORE = 2_000
 _NEGLIGIBLE = 20
@@ -30,7 +31,7 @@ def chain_values(chain: Problem, guess: Numbers | None = None, residual: float =
             core = _farthest_first(chain, core, components.label, values)
         if len(core) * _NEGLIGIBLE < chain.state_count:
             residual /= 1e6
-        values[core] = solve_system(_system(chain, core, values), values[core], residual)
+        values[core] = solve_system(*_system(chain, core, values), values[core], residual)
     back_up(chain, order[cyclic.stop :], values, values, policy, settle=True)
     return values
 
@@ -44,25 +45,17 @@ def _farthest_first(chain: Problem, core: Indices, label: Indices, values: Numbe
     return ranked if label[core[0]] == label[core[-1]] else ranked[np.argsort(label[ranked], kind="stable")]
 
 
-def _system(chain: Problem, core: Indices, values: Numbers) -> System:
+def _system(chain: Problem, core: Indices, values: Numbers) -> tuple[System, Numbers]:
     position = np.full(chain.state_count, -1, np.int32)
     position[core] = np.arange(len(core))
     room = int((chain.transition_start[core + 1] - chain.transition_start[core]).sum())
-    index = chain.transition_start.dtype
-    system = System(
-        start=unsigned(np.zeros(len(core) + 1, index)),
-        upper_start=unsigned(np.empty(len(core), index)),
-        column=np.empty(room, np.uint32),
-        weight=chain.zeros(room),
-        diagonal=chain.zeros(len(core)),
-        constant=chain.zeros(len(core)),
-    )
-    _assemble.sized(3 * room, chain.exact)(chain.rows, unsigned(core), position, values, system)
-    return system._replace(column=system.column[: system.start[-1]], weight=system.weight[: system.start[-1]])
+    system, constant = blank_system(len(core), room, values.dtype), chain.zeros(len(core))
+    _assemble.sized(3 * room, chain.exact)(chain.rows, unsigned(core), position, values, system, constant)
+    return filled(system), constant
 
 
 @Kernel
-def _assemble(rows: Rows, core: Any, position: Any, values: Any, system: System) -> None:
+def _assemble(rows: Rows, core: Any, position: Any, values: Any, system: System, constant: Any) -> None:
     size = 0
     for index in range(len(core)):
         state = core[index]
@@ -87,4 +80,4 @@ def _assemble(rows: Rows, core: Any, position: Any, values: Any, system: System)
                 size += 1
         system.start[index + 1] = size
         system.diagonal[index] = 1 - rows.discount * staying
-        system.constant[index] = rows.reward[state] + rows.discount * outside
+        constant[index] = rows.reward[state] + rows.discount * outside

@@ -24,12 +24,18 @@ def without_future(problem: Problem) -> Problem:
     )
 
 
-def shortlist(problem: Problem, q: Numbers, best: Numbers, policy: Indices, doubt: float) -> tuple[Problem, bool]:
+def shortlist(
+    problem: Problem, q: Numbers, best: Numbers, policy: Indices, doubt: float
+) -> tuple[Problem, bool]:
     """The policy's rows and the nearly best, and whether that is all that are within `doubt` of the best."""
     sample = np.linspace(0, problem.row_count - 1, _SAMPLED_ROWS).astype(problem.row_start.dtype)
     gaps = np.sort(best[problem.owner(sample)] - q[sample])
     affordable = gaps[_SAMPLED_ROWS * _ROWS_A_STATE * problem.state_count // problem.row_count]
-    near, mark, margin = np.empty(problem.row_count, bool), _mark_near.sized(problem.row_count), min(doubt, affordable)
+    near, mark, margin = (
+        np.empty(problem.row_count, bool),
+        _mark_near.sized(problem.row_count),
+        min(doubt, affordable),
+    )
     over_states(problem, lambda first, stop: mark(problem.rows, first, stop, q, best, margin, near))
     near[policy] = True
     return problem.keeping(near), bool(doubt <= affordable)

@@ -96,7 +96,9 @@ class Graph:
         order, label, rank = np.empty(count, np.int32), np.empty(count, np.int32), np.zeros(count, np.uint32)
         search = _tarjan.sized(len(self.target) + 10 * count)
         backwards = self._mostly_ascends()
-        done, first, stop, self_loops = search(*self.arrays, backwards, give_up_at_a_cycle, order, label, rank)
+        done, first, stop, self_loops = search(
+            *self.arrays, backwards, give_up_at_a_cycle, order, label, rank
+        )
         rank -= np.uint32(_FINISHED)
         return Components(order[:done], label, rank, slice(first, stop), self_loops)
 

@@ -6,30 +6,22 @@ called, so the result does not depend on its threads.
 """
 
 from math import sqrt
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from mdp_engine.model.arrays import ROUNDOFF, Numbers
 from mdp_engine.model.kernels import Kernel, helper
+from mdp_engine.solvers.system import System
 
 _STEPS_AT_A_TIME = 75
 _RELAXATION = 0.85
 _MOST_SEARCHED = 16
 
 
-class System(NamedTuple):
-    """diagonal[i] * x[i] - sum of weight * x[column] = constant[i], with a row's lower columns first."""
-
-    start: Any
-    upper_start: Any
-    column: Any
-    weight: Any
-    diagonal: Any
-    constant: Any
-
-
-def iterate(system: System, guess: Numbers, residual: float, steps: int) -> tuple[Numbers, bool]:
+def iterate(
+    system: System, constant: Numbers, guess: Numbers, residual: float, steps: int
+) -> tuple[Numbers, bool]:
     """The best solution found in about that many steps, and whether it is as good as was asked or can be."""
     size = len(system.weight) + 4 * len(guess)
     inverse_pivot, remainder = np.empty_like(guess), np.empty_like(guess)
@@ -37,7 +29,7 @@ def iterate(system: System, guess: Numbers, residual: float, steps: int) -> tupl
     solution = best = guess
     least = np.inf
     for _ in range(steps // _STEPS_AT_A_TIME + 2):
-        left = _remainder.sized(size)(system, solution, remainder)
+        left = _remainder.sized(size)(system, constant, solution, remainder)
         floor = 4 * ROUNDOFF * np.abs(solution).max()
         if left <= max(residual, floor) or least / 2 < left < 16 * floor:
             return solution, True
@@ -52,11 +44,11 @@ def iterate(system: System, guess: Numbers, residual: float, steps: int) -> tupl
 
 
 @Kernel
-def _remainder(system: System, solution: Any, remainder: Any) -> float:
+def _remainder(system: System, constant: Any, solution: Any, remainder: Any) -> float:
     largest = 0.0
     for row in range(len(solution)):
         ahead = _weighted(system, system.start[row], system.start[row + 1], solution)
-        remainder[row] = system.constant[row] + ahead - system.diagonal[row] * solution[row]
+        remainder[row] = constant[row] + ahead - system.diagonal[row] * solution[row]
         largest = max(largest, abs(remainder[row]) if remainder[row] == remainder[row] else np.inf)
     return largest
 

@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from mdp_engine.model.arrays import Numbers, owners
+from mdp_engine.model.arrays import Numbers
 from mdp_engine.model.errors import refusal
-from mdp_engine.solvers.krylov import System, iterate
-
-__all__ = ["System", "solve_system"]
+from mdp_engine.solvers.krylov import iterate
+from mdp_engine.solvers.system import System, dense
 
 _MOST_DENSE = 96
 """Up to here LAPACK is quickest, and starts no threads to fight with ours."""
@@ -20,31 +19,29 @@ _MOST_EXACT = 4_000
 _PATIENCE = 150
 
 
-def solve_system(system: System, guess: Numbers, residual: float) -> Numbers:
+def solve_system(system: System, constant: Numbers, guess: Numbers, residual: float) -> Numbers:
     """A solution with at most that residual or, failing that, the best that could be had."""
-    if system.constant.dtype == object:
-        return _exactly(system)
+    if constant.dtype == object:
+        return _exactly(system, constant)
     if len(guess) <= _MOST_DENSE or (not residual and len(system.weight) <= _MOST_ALWAYS_ELIMINATED):
-        return _by_elimination(system, guess)
-    solution, reached = iterate(system, guess, residual, _PATIENCE)
+        return _by_elimination(system, constant, guess)
+    solution, reached = iterate(system, constant, guess, residual, _PATIENCE)
     if reached:
         return solution
     if _elimination_is_affordable(system):
-        return _by_elimination(system, solution)
-    return iterate(system, solution, residual, 20 * _PATIENCE)[0]
+        return _by_elimination(system, constant, solution)
+    return iterate(system, constant, solution, residual, 20 * _PATIENCE)[0]
 
 
-def _by_elimination(system: System, fallback: Numbers) -> Numbers:
+def _by_elimination(system: System, constant: Numbers, fallback: Numbers) -> Numbers:
     try:
         if len(fallback) <= _MOST_DENSE:
-            matrix = np.diag(system.diagonal)
-            matrix[owners(system.start.astype(np.int64)), system.column] = -system.weight
-            solution = np.linalg.solve(matrix, system.constant)
+            solution = np.linalg.solve(dense(system), constant)
         else:
             from scipy.sparse.linalg import splu
 
             factors = splu(_sparse(system).tocsc(), "MMD_AT_PLUS_A", 0.0, options={"SymmetricMode": True})
-            solution = factors.solve(system.constant)
+            solution = factors.solve(constant)
     except (np.linalg.LinAlgError, RuntimeError):  # A leak too small for doubles; the certificate will tell.
         return fallback
     return solution if np.isfinite(solution).all() else fallback
@@ -71,7 +68,7 @@ def _elimination_is_affordable(system: System) -> bool:
     return bool(width.sum() <= _MOST_FILL and np.square(width).sum() <= _MOST_ELIMINATION_WORK)
 
 
-def _exactly(system: System) -> Numbers:
+def _exactly(system: System, constant: Numbers) -> Numbers:
     from flint import fmpq, fmpq_mat
 
     count = len(system.diagonal)
@@ -89,5 +86,5 @@ def _exactly(system: System) -> Numbers:
         matrix[row, row] = rational(system.diagonal[row])
         for entry in range(system.start[row], system.start[row + 1]):
             matrix[row, int(system.column[entry])] = -rational(system.weight[entry])
-    solution = matrix.solve(fmpq_mat(count, 1, [rational(number) for number in system.constant]))
+    solution = matrix.solve(fmpq_mat(count, 1, [rational(number) for number in constant]))
     return np.array([Fraction(int(entry.p), int(entry.q)) for entry in solution.entries()], object)

@@ -9,7 +9,7 @@ from mdp_engine.model.arrays import Indices, Numbers
 from mdp_engine.solvers.backup import action_values, greedy, near_best, new_policy, sweep
 from mdp_engine.solvers.chains import chain_values
 from mdp_engine.solvers.problem import Problem
-from mdp_engine.solvers.routes import made_to_end
+from mdp_engine.solvers.routes import ending_chain
 from mdp_engine.solvers.run import Iterate, Run
 
 POLICY_SWEEPS = 20
@@ -17,23 +17,23 @@ POLICY_SWEEPS = 20
 
 def policy_iteration(run: Run) -> Iterator[Iterate]:
     """Evaluate, then switch wherever another action is better by more than rounding."""
-    problem, policy, values = run.problem, _first_policy(run), None
-    tried = set()
+    problem, values, tried = run.problem, None, set()
+    policy, chain = _first_policy(run)
     while (key := hash(policy.tobytes())) not in tried:
         tried.add(key)
-        values = chain_values(problem.following(policy), values)
+        values = chain_values(chain, values)
         q = action_values(problem, values)
-        improved = made_to_end(problem, _improved(problem, policy, q, values))
+        improved, chain = ending_chain(problem, _improved(problem, policy, q, values))
         change = abs(q[problem.first(near_best(problem, q, 0))] - values).max()
         yield Iterate(values, change, policy, improved)
         policy = improved
 
 
-def _first_policy(run: Run) -> Indices:
+def _first_policy(run: Run) -> tuple[Indices, Problem]:
     problem = run.problem
     if run.policy is not None:
-        return made_to_end(problem, run.policy)
-    return made_to_end(problem, new_policy(problem) if run.values is None else greedy(problem, run.values))
+        return ending_chain(problem, run.policy)
+    return ending_chain(problem, new_policy(problem) if run.values is None else greedy(problem, run.values))
 
 
 def _improved(problem: Problem, policy: Indices, q: Numbers, values: Numbers) -> Indices:
@@ -47,19 +47,16 @@ def _improved(problem: Problem, policy: Indices, q: Numbers, values: Numbers) ->
 
 def modified_policy_iteration(run: Run) -> Iterator[Iterate]:
     """A few sweeps of the policy in place of its evaluation."""
-    problem, policy, values = run.problem, _first_policy(run), run.first_values()
-    updated = problem.zeros()
-    if problem.discount == 1:
-        # From a policy's own values every step is an improvement; from others it may diverge.
-        values = chain_values(problem.following(policy))
+    problem, (policy, chain) = run.problem, _first_policy(run)
+    # Undiscounted, every step from a policy's own values is an improvement; from others it may diverge.
+    values, updated = chain_values(chain) if problem.discount == 1 else run.first_values(), problem.zeros()
     while True:
-        chain = problem.following(policy)
         for _ in range(POLICY_SWEEPS):
             sweep(chain, values, updated, new_policy(chain))
             values, updated = updated, values
         improved = new_policy(problem)
         yield Iterate(values, sweep(problem, values, updated, improved).largest, policy, improved)
-        policy = improved
+        policy, chain = improved, problem.following(improved)
 
 
 def linear_program(run: Run) -> Iterator[Iterate]:

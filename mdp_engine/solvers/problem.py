@@ -9,7 +9,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mdp_engine.model.arrays import ROUNDOFF, Flags, Indices, Number, Numbers, pick_runs, reduce_runs, starts_from, unsigned
+from mdp_engine.model.arrays import (
+    ROUNDOFF,
+    Flags,
+    Indices,
+    Number,
+    Numbers,
+    pick_runs,
+    reduce_runs,
+    starts_from,
+    unsigned,
+)
 from mdp_engine.model.kernels import Kernel, helper
 from mdp_engine.model.model import Model
 from mdp_engine.model.tensors import Tensors
@@ -180,7 +190,10 @@ class Problem(Tensors):
 
     def keeping(self, rows: Flags) -> "Problem":
         """Only the flagged rows. If that leaves a state with none, only the graph is of use."""
-        kept, row_start = np.empty(np.count_nonzero(rows) + 1, self.row_start.dtype), np.zeros_like(self.row_start)
+        kept, row_start = (
+            np.empty(np.count_nonzero(rows) + 1, self.row_start.dtype),
+            np.zeros_like(self.row_start),
+        )
         _list_rows.sized(self.row_count)(self.rows.row_start, rows, unsigned(kept), unsigned(row_start))
         return self.with_rows(kept[:-1], row_start, self.opponent)
 
@@ -192,13 +205,18 @@ class Problem(Tensors):
         picked = unsigned(rows, frozen=True)
         measure = _measure.sized(2 * len(rows), self.exact)
         in_shares(
-            lambda first, stop: measure(self.rows, self.may_end, picked, first, stop, lengths, reward, may_end), len(rows)
+            lambda first, stop: measure(
+                self.rows, self.may_end, picked, first, stop, lengths, reward, may_end
+            ),
+            len(rows),
         )
         start = starts_from(lengths)
         successor, probability = np.empty(start[-1], np.int32), self.zeros(int(start[-1]))
         copy = _copy.sized(len(successor), self.exact)
         copies = unsigned(start), unsigned(successor), probability
-        in_shares(lambda first, stop: copy(self.rows, picked, first, stop, *copies), len(rows), len(successor))
+        in_shares(
+            lambda first, stop: copy(self.rows, picked, first, stop, *copies), len(rows), len(successor)
+        )
         return replace(
             self,
             row_start=row_start,

@@ -26,7 +26,14 @@ def renumbered(problem: Problem, order: Indices) -> Problem:
     copy = _copy_states.sized(problem.size)
 
     def copy_share(first: int, stop: int) -> None:
-        copy(problem.rows, unsigned(order[first:stop]), number, int(row_start[first]), int(edge_start[first]), *copies)
+        copy(
+            problem.rows,
+            unsigned(order[first:stop]),
+            number,
+            int(row_start[first]),
+            int(edge_start[first]),
+            *copies,
+        )
 
     in_shares(copy_share, problem.state_count, problem.size)
     return replace(
@@ -41,7 +48,15 @@ def renumbered(problem: Problem, order: Indices) -> Problem:
 
 @Kernel
 def _copy_states(
-    rows: Rows, states: Any, number: Any, first_row: int, first: int, start: Any, successor: Any, probability: Any, reward: Any
+    rows: Rows,
+    states: Any,
+    number: Any,
+    first_row: int,
+    first: int,
+    start: Any,
+    successor: Any,
+    probability: Any,
+    reward: Any,
 ) -> None:
     new_row, new = np.uint64(first_row), np.uint64(first)
     for state in states:
@@ -52,7 +67,9 @@ def _copy_states(
             visits = 1 / max(1 - rows.discount * staying, _LEAST_LEAK)
             for transition in range(rows.transition_start[row], rows.transition_start[row + 1]):
                 successor[new] = number[rows.successor[transition]]
-                probability[new] = rows.probability[transition] * visits * (rows.successor[transition] != state)
+                probability[new] = (
+                    rows.probability[transition] * visits * (rows.successor[transition] != state)
+                )
                 new += np.uint64(1)
             reward[new_row] = rows.reward[row] * visits
             new_row += np.uint64(1)

@@ -89,14 +89,13 @@ def homeward(
     return policy
 
 
-def made_to_end(problem: Problem, policy: Indices) -> Indices:
-    """The policy, except that where it would go on for ever undiscounted it heads for the nearest way out."""
-    if problem.discount < 1 or problem.always_stops:
-        return policy
-    ending = problem.following(policy).way_out.reached
-    if ending.all():
-        return policy
-    return np.where(ending, policy, homeward(problem, problem.way_out, home=problem.stops))
+def ending_chain(problem: Problem, policy: Indices) -> tuple[Indices, Problem]:
+    """The policy and its chain, except that where it would go on for ever undiscounted it heads for a way out."""
+    chain = problem.following(policy)
+    if problem.discount < 1 or problem.always_stops or (ending := chain.way_out.reached).all():
+        return policy, chain
+    policy = np.where(ending, policy, homeward(problem, problem.way_out, home=problem.stops))
+    return policy, problem.following(policy)
 
 
 @Kernel

@@ -55,7 +55,10 @@ def waves(run: Run, goals: Indices) -> Iterator[Iterate]:
         yield Iterate(lifted, change)
         if change > previous / 2 ** (band / 3):
             return
-        band, previous = int(min(log2(1 + change / max(run.residual, 1e-300)) / 1.5 + 2, _WIDEST_BAND)), change
+        band, previous = (
+            int(min(log2(1 + change / max(run.residual, 1e-300)) / 1.5 + 2, _WIDEST_BAND)),
+            change,
+        )
 
 
 def _steps(layer_ends: Indices, count: int) -> Indices:
@@ -93,10 +96,15 @@ def _best_first(problem: Problem, goals: Indices) -> tuple[Indices, Indices, Num
     goals = goals.astype(np.int32)
     back_up(problem, goals, values, values, policy, settle=True)
     goals = goals[np.argsort(-values[goals], kind="stable")]
-    order, ends = np.empty(problem.state_count, np.int32), np.empty(problem.state_count + len(goals) + 1, np.int32)
+    order, ends = (
+        np.empty(problem.state_count, np.int32),
+        np.empty(problem.state_count + len(goals) + 1, np.int32),
+    )
     stamp = np.zeros(problem.state_count, np.int32)
     spread = _spread.sized(2 * problem.size)
-    layers = spread(problem.rows, *problem.predecessors.arrays, unsigned(goals), values, stamp, unsigned(order), ends)
+    layers = spread(
+        problem.rows, *problem.predecessors.arrays, unsigned(goals), values, stamp, unsigned(order), ends
+    )
     unreached = np.flatnonzero(stamp == 0).astype(np.int32)
     order[ends[layers - 1] :] = unreached
     back_up(problem, unreached, values, values, policy, settle=True)

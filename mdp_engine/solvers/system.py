@@ -1,0 +1,39 @@
+"""The linear equations of a chain, in the form that their solvers share."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mdp_engine.model.arrays import Numbers, owners, unsigned
+
+
+class System(NamedTuple):
+    """Row i reads: diagonal[i] * x[i] - sum of weight * x[column]. Its columns below i come first."""
+
+    start: Any
+    upper_start: Any
+    column: Any
+    weight: Any
+    diagonal: Any
+
+
+def blank_system(rows: int, room: int, numbers: np.dtype[Any]) -> System:
+    """For a kernel to fill in, with at most `room` weights."""
+    start = unsigned(np.zeros(rows + 1, np.int32 if room < 2**31 else np.int64))
+    return System(
+        start,
+        np.empty_like(start[1:]),
+        np.empty(room, np.uint32),
+        np.empty(room, numbers),
+        np.empty(rows, numbers),
+    )
+
+
+def filled(system: System) -> System:
+    return system._replace(column=system.column[: system.start[-1]], weight=system.weight[: system.start[-1]])
+
+
+def dense(system: System) -> Numbers:
+    matrix = np.diag(system.diagonal)
+    matrix[owners(system.start.astype(np.int64)), system.column] = -system.weight
+    return matrix
