@@ -125,6 +125,7 @@ def test_all_the_strategies_share_one_plot_with_a_band_each(tmp_path):
         ({"plays": 10**9}, "at most 10,000,000"),
         ({"runs": 0}, "from 1 up"),
         ({"strategy": "tompson"}, "did you mean 'thompson'"),
+        ({"strategy": "ucb,thompson"}, "repeat --strategy"),
         ({"strategy": "ucb:2"}, "takes no setting"),
         ({"strategy": "etc"}, "needs a setting"),
         ({"strategy": "etc:T/7"}, "ceil"),

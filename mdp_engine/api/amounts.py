@@ -4,9 +4,10 @@ from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 from mdp_engine.api.loading import whole_number
+from mdp_engine.expressions.parser import parse
 from mdp_engine.expressions.scalars import Value, evaluate, show
 from mdp_engine.expressions.tree import Expression
-from mdp_engine.model.errors import refusal
+from mdp_engine.model.errors import Position, refusal
 from mdp_engine.readers.numerals import numeral
 
 AnyCounts: TypeAlias = int | str | Iterable[int]
@@ -53,6 +54,16 @@ def _span(item: Any, name: str, most: int) -> range:
     if low > high:
         raise refusal(f"the range {item} of {name} is empty", f"write {high}..{low}")
     return range(low, high + 1)
+
+
+def expression_of(text: str, position: Position, *names: str) -> Expression:
+    """An option's expression, which may use only these names."""
+    expression = parse(text, position)
+    for name, use in expression.names.items():
+        if name not in names:
+            fix = f"the only name is {' or '.join(names)}" if names else "write a number"
+            raise refusal(f"there is no name '{name}'", fix, expression.position_of(use))
+    return expression
 
 
 def number_of(expression: Expression, **names: Value) -> Any:

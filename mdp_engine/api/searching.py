@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from mdp_engine.api.amounts import limited, number_of
+from mdp_engine.api.amounts import expression_of, limited, number_of
 from mdp_engine.api.loading import AnyNumber, AnyWorld, WorldOptions, exact_number, load
 from mdp_engine.api.result import Result, Trace, listener_for
 from mdp_engine.api.solution import Solution
-from mdp_engine.expressions.parser import parse
 from mdp_engine.learning.search import (
     ITERATIONS,
     MOST_DEPTH,
@@ -111,7 +110,7 @@ def _root(model: Model, state: str | int | None) -> int:
 
 def _checked(exploration: AnyNumber) -> float:
     if isinstance(exploration, str):
-        number = number_of(parse(exploration, Position("--exploration", 0, 0, exploration)))
+        number = number_of(expression_of(exploration, Position("--exploration", 0, 0, exploration)))
     else:
         number = exact_number(exploration, "exploration")
     if not 0 <= number <= LARGEST_NUMBER:

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from math import ceil
 from typing import Any
 
-from mdp_engine.api.amounts import number_of
-from mdp_engine.expressions.parser import parse
+from mdp_engine.api.amounts import expression_of, number_of
 from mdp_engine.expressions.scalars import show
 from mdp_engine.expressions.tree import Expression
 from mdp_engine.learning.bandits import THOMPSON, UCB, Player, explore_then_commit, greedy
@@ -60,16 +59,12 @@ def read_strategy(text: str) -> Strategy:
     typed, _, setting = text.partition(":")
     name = typed.strip().lower()
     if name not in (known := [*_EXAMPLES, *_PLAIN]):
-        raise refusal(f"there is no strategy '{typed}'", suggestion(name, known))
+        fix = "repeat --strategy for each one" if "," in name else suggestion(name, known)
+        raise refusal(f"there is no strategy '{typed}'", fix)
     if name in _PLAIN:
         if setting.strip():
             raise refusal(f"the strategy '{text}' takes no setting", f"write {name}")
         return Strategy(text, name, None)
     if not setting.strip():
         raise refusal(f"the strategy '{text}' needs a setting", f"write, for example, {_EXAMPLES[name]}")
-    expression = parse(setting, Position("--strategy", 0, len(typed) + 2, text))
-    for unknown, use in expression.names.items():
-        if unknown != "T":
-            fix = "the only name is T, the number of plays"
-            raise refusal(f"there is no name '{unknown}'", fix, expression.position_of(use))
-    return Strategy(text, name, expression)
+    return Strategy(text, name, expression_of(setting, Position("--strategy", 0, len(typed) + 2, text), "T"))

@@ -93,9 +93,11 @@ def usual_exploration(rules: Rules, problem: Problem, root: int) -> float:
 def _nearest_states(rules: Rules, problem: Problem, root: int) -> Indices:
     """Those in which the search can act, as many as are quick to look at."""
     dynamics, flood = rules.dynamics, problem.graph.flood(np.array([root]), _MOST_LOOKED_AT // 10)
-    states = flood.order[(flood.distance[flood.order] < rules.depth) & ~dynamics.terminal[flood.order]]
+    states: Indices = flood.order[
+        (flood.distance[flood.order] < rules.depth) & ~dynamics.terminal[flood.order]
+    ]
     first, stop = (dynamics.outcome_start[dynamics.row_start[ends]] for ends in (states, states + 1))
-    return states[: 1 + np.searchsorted(np.cumsum(stop - first), _MOST_LOOKED_AT)]
+    return states[: 1 + int(np.searchsorted(np.cumsum(stop - first), _MOST_LOOKED_AT))]
 
 
 def _payments(rules: Rules, states: Indices) -> tuple[Numbers, Numbers]:
