@@ -2,8 +2,7 @@
 
 import logging
 import os
-from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import nullcontext
 from typing import Any, TypeAlias, Unpack, get_args
 
 import numpy as np
@@ -81,7 +80,7 @@ def learn(
         seed, random = seeded(seed)
         if epsilon is None:
             epsilon = defaults.default_epsilon(method, lookahead) if choices is None else 0
-        experience = _player(model, epsilon, choices, start, episode_length, random)
+        experience = _player(model, epsilon, choices, start, episode_length)
         run, longest = _span(steps, episodes, defaults.default_steps(model)), experience.episode_length
     else:
         experience, seed, run = recorded, None, _replayed_span(model, recorded, steps, episodes)
@@ -99,14 +98,14 @@ def learn(
     )
     listener = listener_for(trace or trace_changes, LearnNarrator(model, basis))
     watcher = Watcher(learner, listener, trace_changes, choices) if listener else None
-    with ExitStack() as stack:
-        write: Callable[..., None] | None = None
-        if record is not None:
-            inputs = (
-                given for given in (features, policy, initial_values) if isinstance(given, str | os.PathLike)
-            )
-            write = stack.enter_context(recording(record, model, loaded.path, *inputs)).write
-        learner.learn(experience, run, watcher, progress, write)
+    if isinstance(experience, Recorded):
+        learner.replay(experience, run, watcher, progress)
+    else:
+        inputs = (
+            given for given in (features, policy, initial_values) if isinstance(given, str | os.PathLike)
+        )
+        with nullcontext() if record is None else recording(record, model, loaded.path, *inputs) as writer:
+            learner.play(experience, random, run, watcher, progress, writer.write if writer else None)
     rates = {"alpha": str(alpha)} | ({} if epsilon is None else {"epsilon": str(epsilon)})
     learned = Learned(learner, experience, None if world is None else loaded, rates, seed)
     if learned.failure:
@@ -178,12 +177,7 @@ def _choices(policy: AnyPolicy | Solution | None, world: World) -> Flags | None:
 
 
 def _player(
-    model: Model,
-    epsilon: AnyNumber,
-    choices: Flags | None,
-    start: str | None,
-    episode_length: int | None,
-    random: np.random.Generator,
+    model: Model, epsilon: AnyNumber, choices: Flags | None, start: str | None, episode_length: int | None
 ) -> Player:
     if model.exact:
         raise refusal("fractions grow too long for playing", "leave out --exact, or use it on a --replay")
@@ -192,7 +186,7 @@ def _player(
         raise refusal(f"the episode length is {length:,}", f"give at most {defaults.LONGEST_EPISODE:,}")
     if start is not None:
         model = starting_in(model, model.states.index(str(start)))
-    return new_player(model, read_schedule(epsilon, "epsilon"), choices, int(length), random)
+    return new_player(model, read_schedule(epsilon, "epsilon"), choices, int(length))
 
 
 def _span(steps: int | None, episodes: int | None, default_steps: int) -> Span:

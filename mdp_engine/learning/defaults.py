@@ -24,7 +24,7 @@ def default_episode_length(model: Model) -> int:
 
 
 def default_alpha(model: Model, method: Method, chooses: bool, features: Features | None) -> str:
-    """`patience / (offset + n)`. Errors shrink as `n ** -(patience * (1 - discount))`; noise grows with it."""
+    """`patience / (offset + n)`: errors shrink as `n ** -(patience * (1 - discount))`, but noise grows."""
     if features:
         return _alpha_for_weights(features)
     if method == "monte-carlo":

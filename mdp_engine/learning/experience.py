@@ -77,7 +77,8 @@ class Player(NamedTuple):
     policy: Any
     """The rows among which it picks evenly when it does not explore. Empty to pick the best so far."""
     episode_length: int
-    random: Any
+    chances: Any
+    """(steps, 3): uniform draws for each step of one call: for a start, an action and an outcome."""
     record: Any
     """(2, room): the episode and the outcome of each step of one call. No room, to keep none."""
 

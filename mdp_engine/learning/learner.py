@@ -45,9 +45,12 @@ class Learner:
     """Whether it picks its own actions. For that `td` needs Q too, and moves it to the same targets."""
     features: Features | None = None
     initial_values: Numbers | None = None
-    clock: Clock = field(default_factory=Clock)
+    clock: Clock = field(init=False)
     curve: list[tuple[int, Any]] = field(default_factory=lambda: [(0, 0)])
     """The steps so far and the sum of their rewards, at even intervals."""
+
+    def __post_init__(self) -> None:
+        self.clock = Clock(earned=0 if self.model.exact else 0.0)
 
     @cached_property
     def rule(self) -> Rule:
@@ -104,7 +107,7 @@ class Learner:
         model = self.model
         worth, first = self.q() * self.choices.sign[model.state_of_row], model.row_start[:-1]
         best = np.flatnonzero(worth == np.maximum.reduceat(worth, first)[model.state_of_row])
-        return best.take(np.searchsorted(best, first))
+        return np.asarray(best[np.searchsorted(best, first)])
 
     def values(self) -> Numbers:
         """V where it is learned, else the best Q."""
@@ -125,36 +128,48 @@ class Learner:
         plausible = rewards * reach + abs(self.features.values @ self.features.weights).max()
         return bool(abs(self.q()).max() > _FAR_BEYOND * plausible)
 
-    def learn(
+    def play(
         self,
-        experience: Player | Recorded,
+        player: Player,
+        random: np.random.Generator,
         run: Span,
-        watcher: Any = None,
-        progress: Progress | None = None,
-        record: Callable[[Indices, Indices], None] | None = None,
+        watcher: Any,
+        progress: Progress | None,
+        record: Callable[[Indices, Indices], None] | None,
     ) -> None:
-        """Take the whole run. `record` is handed the episodes and outcomes of each stretch that is played."""
-        player, recorded = (experience, None) if isinstance(experience, Player) else (None, experience)
-        if player and record:
-            player = player._replace(record=np.zeros((2, 2 * self._stretch), np.int64))
-        features = self.features.values if self.features else None
-        self.clock = Clock(earned=0 if self.model.exact else 0.0)
+        """`record` is handed the episodes and outcomes of each stretch of steps."""
+        room, unused = np.zeros((2, 2 * self._stretch if record else 0), np.int64), player.chances
         for pause, work in self._pauses(run, progress):
-            kernel = take_steps.sized(work, exact=watcher is not None or self.model.exact)
-            self.clock, kept = kernel(
-                self.choices,
-                self.rule,
-                self.memory,
-                features,
-                player,
-                recorded,
-                watcher,
-                run,
-                pause,
-                self.clock,
+            # Drawn here: Numba crashes if Ctrl-C comes while it takes hold of a generator.
+            chances = unused if len(unused) else random.random((self._stretch, 3))
+            before = self.clock.steps
+            pause = pause._replace(steps=min(pause.steps, before + len(chances)))
+            kept = self._advance(
+                player._replace(chances=chances, record=room), None, watcher, run, pause, work
             )
-            if player and record:
-                record(*player.record[:, :kept])
+            unused = chances[self.clock.steps - before :]
+            if record:
+                record(*room[:, :kept])
+
+    def replay(self, recorded: Recorded, run: Span, watcher: Any, progress: Progress | None) -> None:
+        for pause, work in self._pauses(run, progress):
+            self._advance(None, recorded, watcher, run, pause, work)
+
+    def _advance(
+        self,
+        player: Player | None,
+        recorded: Recorded | None,
+        watcher: Any,
+        run: Span,
+        pause: Span,
+        work: int,
+    ) -> int:
+        kernel = take_steps.sized(work, exact=watcher is not None or self.model.exact)
+        features = self.features.values if self.features else None
+        known = self.choices, self.rule, self.memory, features
+        clock, kept = kernel(*known, player, recorded, watcher, run, pause, self.clock)
+        self.clock = Clock._make(clock)
+        return kept
 
     @cached_property
     def _work_of_a_step(self) -> int:

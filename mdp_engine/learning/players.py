@@ -13,9 +13,7 @@ from mdp_engine.model.model import Model, Start
 from mdp_engine.solvers.problem import Problem
 
 
-def new_player(
-    model: Model, epsilon: Schedule, policy: Flags | None, episode_length: int, random: np.random.Generator
-) -> Player:
+def new_player(model: Model, epsilon: Schedule, policy: Flags | None, episode_length: int) -> Player:
     idle = idle_rows(model)
     only_idle = np.logical_and.reduceat(idle, model.row_start[:-1])
     trial_rows = np.flatnonzero(~idle | only_idle[model.state_of_row])
@@ -26,7 +24,7 @@ def new_player(
         trial_rows=trial_rows,
         policy=np.zeros(0) if policy is None else policy.astype(float),
         episode_length=episode_length,
-        random=random,
+        chances=np.zeros((0, 3)),
         record=np.zeros((2, 0), np.int64),
     )
 

@@ -37,7 +37,7 @@ def take_steps(
     run: Span,
     pause: Span,
     clock: Clock,
-) -> tuple[Clock, int]:
+) -> tuple[tuple[Any, ...], int]:
     """Play, or replay, as far as `pause`. Returns the clock then, and how many steps are in the record.
 
     Numba drops the branches for arguments that are None, and only the uncompiled loop takes a `watcher`.
@@ -47,7 +47,7 @@ def take_steps(
     row_start, state_of_row, sign, terminal, terminal_value = choices
     estimates, first_nonzero, updates, latest_episode, visits, held_row, held_reward, held_target = memory
     steps, episodes, taken, state, earned, ran_away = clock
-    first_v, mask, kept = len(state_of_row), len(held_row) - 1, 0
+    first_v, mask, first_step, kept = len(state_of_row), len(held_row) - 1, steps, 0
     falls_on, rate = pick, rate_at  # Named here, where Kernel looks for helpers.
 
     def estimate(entry: int) -> Any:
@@ -106,15 +106,19 @@ def take_steps(
                 failed |= update(row, target, ahead, episode, step)
         return failed
 
-    def choose(state: int, policy: Any, random: Any) -> Any:
-        """The policy's action or the best. Ties break at random."""
+    def choose(state: int, policy: Any, chance: float) -> Any:
+        """The policy's action or the best. Ties break at random, each using up part of a uniform `chance`."""
         first, stop = row_start[state], row_start[state + 1]
         chosen, best, ties = first, 0.0, 0
         for row in range(first, stop):
             liking = policy[row] if len(policy) else sign[state] * estimate(row)
             if ties and liking == best:
                 ties += 1
-                chosen = row if random.random() * ties < 1 else chosen
+                chance *= ties
+                if chance < 1:
+                    chosen = row
+                else:
+                    chance = (chance - 1) / (ties - 1)
             elif liking > best or not ties:
                 chosen, best, ties = row, liking, 1
         return chosen
@@ -122,24 +126,25 @@ def take_steps(
     row, reward, successor, last = 0, 0, 0, False
     if player is not None:
         _, outcome_start, leads_to, cumulative, pays, state_reward, _, starts, start_chances = player.dynamics
-        _, epsilon, trial_start, trial_rows, policy, episode_length, random, record = player
+        _, epsilon, trial_start, trial_rows, policy, episode_length, chances, record = player
     while steps < pause.steps and episodes < pause.episodes and not ran_away:
         if player is not None:
+            draws = steps - first_step
             if taken == 0:
-                state = starts[falls_on(start_chances, 0, len(starts), random.random())]
+                state = starts[falls_on(start_chances, 0, len(starts), chances[draws, 0])]
             explores = rate(epsilon, int(visits[state]) + 1)
             if epsilon.fall:
                 fall, left = epsilon.fall, 1 - max(steps / run.steps, episodes / run.episodes)
                 for _power in range(epsilon.bend):
                     fall *= left
                 explores += fall
-            chance = random.random()
+            chance = chances[draws, 1]
             if chance < explores:
                 trials = trial_start[state + 1] - trial_start[state]
                 row = trial_rows[trial_start[state] + min(int(chance / explores * trials), trials - 1)]
             else:
-                row = choose(state, policy, random)
-            outcome = falls_on(cumulative, outcome_start[row], outcome_start[row + 1], random.random())
+                row = choose(state, policy, (chance - explores) / (1 - explores))
+            outcome = falls_on(cumulative, outcome_start[row], outcome_start[row + 1], chances[draws, 2])
             reward, successor = state_reward[state] + pays[outcome], leads_to[outcome]
             last = taken + 1 == episode_length
             if record.size:
@@ -173,4 +178,5 @@ def take_steps(
             ran_away |= update_held(max(due, 0), taken if over else due + 1, taken, ahead, episodes + 1)
         if over:
             episodes, taken = episodes + 1, 0
-    return Clock(steps, episodes, taken, int(state), earned, ran_away), kept
+    # Making a named tuple would run Python, and Numba crashes if Ctrl-C is waiting there.
+    return (steps, episodes, taken, int(state), earned, ran_away), kept

@@ -82,11 +82,12 @@ def read_transcript(source: Source) -> Transcript:
 def _sense_of(line: str, separator: str) -> int:
     """How strongly a line speaks for a separator. Almost any line could be split at its spaces."""
     cells = [cell.strip(' "') for cell in line[:10_000].split(separator) if cell.strip()]
-    if line.lstrip().startswith("#") or len(cells) < 3:
+    fields = _rejoined(cells, separator)
+    if line.lstrip().startswith("#") or len(fields) < 3:
         return 0
     if separator == " ":
-        return int(len(cells) == 4 and not any(cell.endswith((",", ";")) for cell in cells))
-    return _LINES_SAMPLED if _is_header(cells) else 2 + (len(_rejoined(cells, separator)) == 4)
+        return int(len(fields) == 4 and not any(cell.endswith((",", ";")) for cell in fields))
+    return _LINES_SAMPLED if _is_header(cells) else 2 + (len(fields) == 4)
 
 
 def _column_name(heading: str) -> str:
@@ -108,8 +109,13 @@ def _rejoined(cells: list[str], separator: str) -> list[str]:
             joined[-1].append(cell)
         else:
             joined.append([cell])
-        depth += cell.count("(") + cell.count("[") - cell.count(")") - cell.count("]")
+        depth += _depth(cell)
     return list(map(separator.strip().join, joined))
+
+
+def _depth(text: str) -> int:
+    """How many brackets the text leaves open."""
+    return text.count("(") + text.count("[") - text.count(")") - text.count("]")
 
 
 class _Reader:
@@ -184,8 +190,8 @@ class _Reader:
 
     def _take_under_header(self, cells: list[str]) -> None:
         places, width = self._places, len(self._header)
-        if len(cells) != width or '"' not in self._text:
-            cells = _rejoined(cells, self._transcript.separator) if _BRACKET.search(self._text) else cells
+        if len(cells) > width or ('"' not in self._text and _BRACKET.search(self._text)):
+            cells = cells if _depth(self._text) else _rejoined(cells, self._transcript.separator)
         if len(cells) > width:
             fix = "put a name that has a comma in quotes, and write decimals with a point"
             raise self._error(f"this row has more cells than the header's {width}", fix)
@@ -218,7 +224,7 @@ class _Reader:
             self._take_episode([*fields[:-1], fields[-1].removesuffix(payoff[0])], payoff[1].strip())
         elif len(fields) == 4:
             self._transcript.add(tuple(fields), self._line)
-        elif sum(map(self._text.count, "([")) != sum(map(self._text.count, ")]")):
+        elif _depth(self._text):
             raise self._error("a bracket on this line is not closed", "close it, or put the name in quotes")
         elif len(fields) > 1 or self._transcript.codes or _LIKE_A_STEP.fullmatch(self._text):
             raise self._error(f"a step has 4 fields, and this line has {len(fields)}", _FORMS)
