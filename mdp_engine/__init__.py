@@ -20,6 +20,7 @@ _EXPORTS = {
     "api.learning": ("learn",),
     "api.loading": ("load",),
     "api.policy_changes": ("Thresholds",),
+    "api.reporting": ("Report", "report"),
     "api.simulating": ("simulate",),
     "api.simulation": ("Simulation",),
     "api.searching": ("Search", "search"),
@@ -55,6 +56,8 @@ if TYPE_CHECKING:
     from mdp_engine.api.policy_changes import Thresholds as Thresholds
     from mdp_engine.api.searching import Search as Search
     from mdp_engine.api.searching import search as search
+    from mdp_engine.api.reporting import Report as Report
+    from mdp_engine.api.reporting import report as report
     from mdp_engine.api.simulating import simulate as simulate
     from mdp_engine.api.simulation import Simulation as Simulation
     from mdp_engine.api.solution import Solution as Solution

@@ -52,7 +52,7 @@ class Advantages(ABC):
     def values(self, at: Number) -> Numbers: ...
 
     def _margins(self, sizes: Numbers, values: Numbers, ahead: Numbers) -> Numbers:
-        """From what the policy earns of the rewards' sizes. The last column of its values counts its steps."""
+        """From what the policy earns of the rewards' sizes. Its values' last column counts its steps."""
         steps = self.policy.values[:, -1].max()
         terms = sizes + ahead + values[self.policy.choices.owner] + 0.02 * values.max()
         margins: Numbers = (_RESOLUTION + 8 * ROUNDOFF * steps) * terms
@@ -124,14 +124,14 @@ class Series(Advantages):
 
     def look(self, at: Number) -> Outlook:
         policy, choices = self.policy, self.policy.choices
-        terms, earned, ahead = [policy.values[:, 0]], policy.rewards[:, 0], []
+        terms, earned = [policy.values[:, 0]], policy.rewards[:, 0]
         self._terms = np.empty((self._degree + 1, len(choices.sign)))
         for power in range(self._degree + 1):
             if power:
-                earned = self._width * ahead[-1]
                 terms.append(policy.solve(earned[policy.rows]))
-            ahead.append(policy.ahead(terms[-1]))
-            self._terms[power] = (earned + self._origin * ahead[-1] - terms[-1][choices.owner]) * choices.sign
+            ahead = policy.ahead(terms[-1])
+            self._terms[power] = (earned + self._origin * ahead - terms[-1][choices.owner]) * choices.sign
+            earned = self._width * ahead
         self._values, sizes = np.array(terms), policy.values[:, 1]
         self._margin = self._margins(policy.rewards[:, 1], sizes, self.end * policy.ahead(sizes))
         self._hull = _bernstein(self._degree, self._share(at)) @ self._terms

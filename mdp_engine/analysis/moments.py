@@ -34,7 +34,7 @@ def moments(model: Model, plan: Indices, start: Start) -> Moments:
     problem = replace(Problem.of(model), reward=model.reward, opponent=None)
     values, variances = (_for_ever if model.horizon is None else _by_stages)(model, problem, plan)
     with np.errstate(invalid="ignore"):
-        mean = start.probability @ values[start.states]
+        mean = (start.probability * values[start.states]).sum()
     if variances is None or not abs(mean) < inf:
         return Moments(mean, nan)
     spread = variances[start.states] + (values[start.states] - mean) ** 2
@@ -69,9 +69,10 @@ def _by_stages(model: Model, problem: Problem, plan: Indices) -> tuple[Numbers, 
 
 def _mean_over(model: Model, rows: Flags, by_row: Numbers) -> Numbers:
     counts = reduce_runs(np.add, rows.astype(int), model.row_start)
-    return reduce_runs(np.add, by_row * rows, model.row_start) / (
+    means: Numbers = reduce_runs(np.add, by_row * rows, model.row_start) / (
         counts * Fraction(1) if model.exact else counts
     )
+    return means
 
 
 def _squared(problem: Problem, surprises: Numbers) -> Problem:
@@ -79,7 +80,7 @@ def _squared(problem: Problem, surprises: Numbers) -> Problem:
 
 
 def _surprises(model: Model, values: Numbers, ahead: Numbers, blur: Number) -> Numbers:
-    """Each row's expected squared surprise. One within `blur` is rounding, which an endless loop would add up."""
+    """Each row's expected squared surprise. One within `blur` is rounding, which a loop would add up."""
     outcomes = model.outcomes
     state = model.state_of_row[owners(outcomes.start)]
     later = np.append(ahead, 0)[outcomes.successor]

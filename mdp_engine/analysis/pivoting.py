@@ -21,7 +21,7 @@ class Lost(Exception):
 
 @dataclass(frozen=True, eq=False)
 class Choices:
-    """The rows among which a policy is followed: a problem's own, then for each state one that stops for 0."""
+    """The rows that a policy may take: a problem's own, then for each state one that stops for 0."""
 
     problem: Problem
     sign: Indices
@@ -81,7 +81,7 @@ class ExactPolicy:
 
 
 class FactoredPolicy(ExactPolicy):
-    """In doubles: a sparse LU of I - discount * P, and a rank-one update (Sherman-Morrison) for each switch."""
+    """In doubles: a sparse LU of I - discount * P, and a rank-one update (Sherman-Morrison) a switch."""
 
     def switch(self, rows: Indices) -> None:
         if len(rows) > 2 or self._updates + len(rows) > len(self._left) or not all(map(self._update, rows)):
@@ -94,7 +94,8 @@ class FactoredPolicy(ExactPolicy):
     def solve(self, rewards: Numbers) -> Numbers:
         """The values of a reward for each state."""
         values: Numbers = self._factors.solve(rewards)
-        return values - (self._right[: self._updates] @ values) @ self._left[: self._updates]
+        values -= (self._right[: self._updates] @ values) @ self._left[: self._updates]
+        return values
 
     def _evaluate(self) -> None:
         from scipy.sparse import eye_array

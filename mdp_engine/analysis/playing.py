@@ -34,7 +34,7 @@ def plan_of(model: Model, choices: Flags) -> Indices:
 
 
 def plan_by_steps_left(model: Model, choices: Flags | None) -> Indices:
-    """The best rows for each number of steps left: for both sides or, given the player's, for the opponent."""
+    """The best rows by steps left: for both sides or, given the player's, for the opponent."""
     problem, horizon = Problem.of(model), model.horizon or 0
     plan = np.repeat(
         plan_of(model, np.ones(model.row_count, bool) if choices is None else choices), max(horizon, 1), 0
@@ -55,7 +55,7 @@ def planned_rows(model: Model, stage: Indices) -> Flags:
 
 
 def step_limit(model: Model, plan: Indices, starts: Indices) -> int:
-    """Long enough to cut off nothing that matters, unless episodes may never end and nothing is discounted."""
+    """Long enough to cut off nothing that matters, unless episodes may never end and have no discount."""
     if model.horizon is not None:
         return model.horizon
     if model.criterion == "average":

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import pairwise
+from math import isclose
 
 import numpy as np
 
@@ -163,7 +164,7 @@ _HAIR = Fraction(1, 10**70)
 
 
 def as_fraction(exact_at: ModelAt, before: Piece, after: Piece) -> Number:
-    """The threshold between two pieces as a fraction if it is one, as exact solves a hair to each side show."""
+    """The threshold between two pieces as a fraction if it is one, by exact solves a hair to each side."""
 
     def piece(at: Fraction) -> Piece:
         problem = Problem.of(model := exact_at(at))
@@ -177,7 +178,7 @@ def as_fraction(exact_at: ModelAt, before: Piece, after: Piece) -> Number:
 
 
 def _is_near(guess: Fraction, threshold: Number) -> bool:
-    return abs(guess - threshold) <= 1e-10 * max(abs(threshold), 1)
+    return isclose(guess, threshold, rel_tol=1e-10, abs_tol=1e-10)
 
 
 def _guesses(exact_at: ModelAt, before: Piece, after: Piece) -> Iterator[Fraction]:
@@ -198,7 +199,7 @@ def _guesses(exact_at: ModelAt, before: Piece, after: Piece) -> Iterator[Fractio
 
     for digits in (30, 55):
         step, here = Fraction(1, 10**digits), gap(at)
-        if not 0 < abs(rise := gap(at + step) - here) < np.inf:
+        if not isinstance(rise := gap(at + step) - here, Fraction) or not rise:
             return
         at = Fraction(at - here * step / rise).limit_denominator(10**digits)
         if not _is_near(at, after.low):

@@ -113,7 +113,7 @@ class _Family:
             for turn in sorted(
                 turn for end in paying for turn in self._newton(loops.label, inside, end, low, high)
             ):
-                blur = 0 if self.base.exact else 1e-12 * abs(turn)
+                blur = 0 if self.base.exact else 1e-12 * abs(float(turn))
                 if turns[-1] + blur < turn < high - blur:
                     turns.append(turn)
         return turns[1:]

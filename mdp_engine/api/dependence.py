@@ -39,7 +39,7 @@ def role_of(name: str, world: World) -> Role:
 
 
 def _texts(value: Any, path: _Path, keys_count: bool) -> Iterator[tuple[_Path, str]]:
-    """Every scalar and, where a key can be an expression, every key. A key is never affine: it is compared."""
+    """Every scalar and, where a key can be an expression, every key. A key is compared, so never affine."""
     if isinstance(value, Mapping):
         for key, inner in value.items():
             is_worked_out = not str(key).isidentifier() or "draw" in path[2:-1]
@@ -72,8 +72,8 @@ def _place(path: _Path, kind: str) -> str:
 
 
 def _degrees(name: str, bindings: list[tuple[str, str]]) -> dict[str, int]:
-    """A name that is bound in several places, or again and again in a loop, gets the highest of its degrees."""
-    degrees, before = {name: 1}, {}
+    """A name that is bound in several places, or again and again in a loop, gets its highest degree."""
+    degrees, before = {name: 1}, None
     while degrees != before:
         before = dict(degrees)
         for bound, text in bindings:

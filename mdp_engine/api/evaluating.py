@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
@@ -31,6 +31,9 @@ from mdp_engine.solvers.answer import TOLERANCE, Answer, Request, rounded_up
 from mdp_engine.solvers.events import as_written
 from mdp_engine.solvers.problem import Problem
 from mdp_engine.solvers.solve import solve_problem, under_policy
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 def evaluate(
@@ -165,6 +168,15 @@ class Evaluation(Result):
         if output == "lab":
             return [lab_results(self.model, self.values, rows, view.digits)]
         return super().course_blocks(output, view)
+
+    def draw(self, axes: "Axes") -> None:
+        from mdp_engine.render.plots.curves import Picture
+        from mdp_engine.render.plots.solutions import draw_pictures
+
+        sides = {"the policy": (self.values, self.choices), "the best": (self.best.values, self.best.optimal)}
+        draw_pictures(
+            axes, {name: Picture(self.model, own.astype(float), rows) for name, (own, rows) in sides.items()}
+        )
 
     def _summary(self, view: View) -> str:
         model, loss = self.model, np.nan_to_num(self.loss.astype(float), posinf=np.inf)

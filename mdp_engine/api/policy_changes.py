@@ -37,7 +37,7 @@ if TYPE_CHECKING:
 
 _MOST_INTERVALS_SHOWN, _MOST_STATES_SHOWN = 40, 60
 _MOST_ENTRIES = 1_000_000
-"""Past this many states times intervals, JSON and CSV list only the states that change, unless asked for values."""
+"""Past this many states times intervals, JSON and CSV list only the states that change."""
 _CURVES, _POINTS, _PLOT_WORK = 10, 150, 3_000_000
 
 
@@ -124,8 +124,9 @@ class Thresholds(Result):
     def summary(self) -> str:
         ends = " and ".join(as_given(end, 10) for end in (self.pieces[0].low, self.high))
         found = f"{counted(len(self.thresholds), 'threshold')} of {self.parameter} between {ends}"
-        verdict = f"The list may be incomplete: {self.caveat}." if self.caveat else "There are no others."
-        return f"{self.pieces[0].model.name}: {found}. {verdict if self.caveat or self.thresholds else 'The policy never changes.'}"
+        verdict = "There are no others." if self.thresholds else "The policy never changes."
+        verdict = f"The list may be incomplete: {self.caveat}." if self.caveat else verdict
+        return f"{self.pieces[0].model.name}: {found}. {verdict}"
 
     @property
     def _is_abridged(self) -> bool:

@@ -89,13 +89,17 @@ class Result(ABC):
         return self.render("html")
 
 
+def checked_view(view: View) -> View:
+    if not 0 <= view.digits <= _MOST_DIGITS:
+        raise refusal(f"cannot show {view.digits} digits", f"choose from 0 to {_MOST_DIGITS}")
+    return view
+
+
 class Printer:
     """Writes a run's events as they happen, and then its result."""
 
     def __init__(self, file: TextIO, output: str = "text", view: View | None = None) -> None:
-        view = view or View()
-        if not 0 <= view.digits <= _MOST_DIGITS:
-            raise refusal(f"cannot show {view.digits} digits", f"choose from 0 to {_MOST_DIGITS}")
+        view = checked_view(view or View())
         if output in ("markdown", "latex"):
             view = replace(view, everything=True)
         self.file, self.output, self.view = file, output, view

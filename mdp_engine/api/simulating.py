@@ -45,7 +45,7 @@ def simulate(
     progress: Callable[[float], None] | None = None,
     **options: Unpack[WorldOptions],
 ) -> Simulation:
-    """Play episodes under the optimal policy, or the one given. The keywords are the options of `mdp simulate`."""
+    """Play episodes under the optimal policy or another. The keywords are the options of `mdp simulate`."""
     runs = _at_most(runs, "runs", _MOST_RUNS)
     episode = None if episode is None else _at_most(episode, "episode", runs)
     limit = None if max_steps is None else _at_most(max_steps, "max_steps", _MOST_STEPS)

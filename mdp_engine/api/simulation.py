@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from math import inf, nan, sqrt
+from math import isfinite, nan, sqrt
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -43,7 +43,7 @@ class Simulation(Result):
 
     @cached_property
     def returns(self) -> Numbers:
-        """Of an episode that was cut off, what it had earned by then. Under `average`, the reward per step."""
+        """Of an episode that was cut off, what it had earned. Under `average`, the reward per step."""
         returns = self.episodes.returns
         return returns / self.max_steps if self.model.criterion == "average" else returns
 
@@ -142,13 +142,18 @@ class Simulation(Result):
 
     def digest(self) -> Table:
         low, high = self.confidence_interval
-        figures = {"runs": len(self.returns), "mean": self.mean, "95% from": low, "95% to": high}
+        figures: dict[str, Any] = {
+            "runs": len(self.returns),
+            "mean": self.mean,
+            "95% from": low,
+            "95% to": high,
+        }
         figures |= {
             "exact mean": self.exact_mean,
             "sd": self.sd,
             "exact sd": self.exact_sd,
             "cut off": self.cut_off,
-        }  # type: ignore[dict-item]
+        }
         return Table(["statistic", "value"], [list(figures), np.array(list(figures.values()), object)])
 
     def details(self, view: View) -> Iterator[Block]:
@@ -202,7 +207,7 @@ class Simulation(Result):
 
         samples = [
             Sample(
-                name, own.returns, float(own.exact_mean) if abs(own.exact_mean) < inf else None, own.cut_off
+                name, own.returns, float(own.exact_mean) if isfinite(own.exact_mean) else None, own.cut_off
             )
             for name, own in results.items()
         ]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress, pairwise
 from math import inf
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -33,6 +33,11 @@ from mdp_engine.solvers.horizon import stage_answer, stages
 from mdp_engine.solvers.problem import Problem
 from mdp_engine.solvers.run import Run
 from mdp_engine.solvers.solve import answer_q, optimal_rows
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from mdp_engine.render.plots.curves import Picture
 
 _MOST_STAGES_SHOWN = 12
 _MOST_STATES_BY_STAGE = 60
@@ -104,7 +109,7 @@ class Solution(Result):
 
     @property
     def failure(self) -> str:
-        """Why the solve fell short, and the remedy. Empty if it converged or stopped where it was asked to."""
+        """Why the solve fell short, and the remedy. Empty if it converged, or stopped on request."""
         return failure_of(self.model, self.answer)
 
     @property
@@ -221,6 +226,32 @@ class Solution(Result):
         results = lab_results(self.model, self.values, self.answer.rows, view.digits)
         return [results, *([self._q_table(np.arange(self.model.state_count))] if self.shows_q else [])]
 
+    def draw(self, axes: "Axes") -> None:
+        """The values and the policy and, for a method chosen by name, how it converged."""
+        from mdp_engine.render.plots.solutions import draw_pictures, draw_with_convergence
+
+        if self.request.method == "auto" or self.sweeps < 2:
+            draw_pictures(axes, {"": self._picture()})
+        else:
+            draw_with_convergence(axes, self._picture(), self.changes)
+
+    @classmethod
+    def draw_together(cls, axes: "Axes", results: Mapping[str, Self]) -> None:
+        """Methods reach the same values, so for them it is how they converge."""
+        from mdp_engine.render.plots.curves import draw_convergence
+        from mdp_engine.render.plots.solutions import draw_pictures
+
+        if len({solution.request.method for solution in results.values()}) > 1:
+            changes = {label: solution.changes for label, solution in results.items()}
+            draw_convergence(axes, changes, next(iter(results.values())).model.name)
+        else:
+            draw_pictures(axes, {label: solution._picture() for label, solution in results.items()})
+
+    def _picture(self) -> "Picture":
+        from mdp_engine.render.plots.curves import Picture
+
+        return Picture(self.model, self.values.astype(float), self.optimal)
+
     def _state_table(self, states: Indices) -> Table:
         model, numbers, chosen = self.model, self._numbers(), self.answer.rows[states]
         header = ["state", *numbers, "action"]
@@ -257,7 +288,7 @@ class Solution(Result):
         if not view.everything and (
             model.state_count > _MOST_STATES_BY_STAGE or (model.horizon or 0) > _MOST_STAGES_SHOWN
         ):
-            yield f"That is with {model.horizon:,} steps left. For each number of steps, add --all or --output json."
+            yield f"That is with {model.horizon:,} steps left. For fewer, add --all or --output json."
             return
         header: list[str] = ["state"]
         columns: list[Column] = [list(model.states)]
@@ -275,6 +306,7 @@ def failure_of(model: Model, answer: Answer) -> str:
     if answer.failure or not len(states := answer.undetermined):
         return answer.failure
     return (
-        f"the total reward may have no limit from {listing(model.states.take(states[:20]))}: it swings for ever, "
-        "or is a gamble between inf and -inf. Use a discount below 1, a horizon, or --criterion average"
+        f"the total reward may have no limit from {listing(model.states.take(states[:20]))}: "
+        "it swings for ever, or is a gamble between inf and -inf. "
+        "Use a discount below 1, a horizon, or --criterion average"
     )

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
+from itertools import pairwise
 from typing import Unpack
 
 from mdp_engine.analysis.pieces import ModelAt, Piece, distinct
@@ -32,9 +33,9 @@ def thresholds(
     progress: Callable[[float], None] | None = None,
     **options: Unpack[WorldOptions],
 ) -> Thresholds:
-    """Where the optimal actions change as `vary` goes from `low` to `high`: for the discount, 0 to 1 by default.
+    """Where the optimal actions change as `vary` goes from `low` to `high` (0 to 1, for the discount).
 
-    The result says whether the search was of a kind that finds them all. `values` shows those at each lower end.
+    The result says whether its list is complete. `values` shows those at each interval's lower end.
     """
     world = load(world, **options)
     role, report = _role(vary, world), progress or (lambda _: None)
@@ -43,7 +44,7 @@ def thresholds(
     model_at, rounded_at = (_model_at(world.varied(exact=kind), vary) for kind in (exact, False))
     first, last = map(float, ends)
     if exact or role == "discount":
-        model_at(ends[0] if role == "discount" else sum(ends, Fraction(0)) / 2), model_at(ends[1])
+        model_at(ends[1])  # A world that is no fraction, or a discount above 1, is refused before the search.
     pieces, scan = None, None
     with suppress(Lost):
         if role == "rewards":
@@ -55,7 +56,7 @@ def thresholds(
     if pieces is None:
         pieces = list(distinct((scan := Scan(rounded_at, first, last, report)).pieces()))
     if exact and (scan or role == "discount"):
-        lows = [ends[0], *(as_fraction(model_at, *pair) for pair in zip(pieces, pieces[1:], strict=False))]
+        lows = [ends[0], *(as_fraction(model_at, *pair) for pair in pairwise(pieces))]
         pieces = [replace(piece, low=at, values=None) for piece, at in zip(pieces, lows, strict=True)]
     return Thresholds(vary, pieces, ends[1] if exact else last, model_at, rounded_at, _caveat(scan), values)
 
@@ -93,7 +94,7 @@ def _model_at(world: World, vary: str) -> ModelAt:
         try:
             return world.varied(params={vary: number}).model
         except WorldError as error:
-            fix = f"give a range in which every number is valid; for whole numbers, use solve --compare {vary}=1,2,3"
+            fix = f"keep to a valid range or, for whole numbers, use solve --compare {vary}=1,2,3"
             raise WorldError(
                 *error.faults, Fault(f"that is with {vary} = {float(value):.10g}", fix)
             ) from None

@@ -24,6 +24,7 @@ COMMANDS = {
     "Explain": [
         explaining.thresholds,
         explaining.simulate,
+        explaining.report,
     ],
     "Explore": [
         learning.learn,

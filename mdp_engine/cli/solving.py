@@ -92,6 +92,7 @@ def evaluate(
     policy: Annotated[str, Option("--policy", metavar="POLICY", help=POLICY_HELP)],
     options: GivenOptions,
     display: GivenDisplay,
+    plot: GivenPlot,
     tolerance: Tolerance = TOLERANCE,
 ) -> None:
     """Find what a given policy earns, and where it loses against the best.
@@ -101,5 +102,6 @@ def evaluate(
     with progress_bar("Evaluating"):
         evaluation = mdp_engine.evaluate(opened(world, options), policy, tolerance=tolerance)
     display.printer().result(evaluation)
+    plot.save(evaluation)
     if evaluation.failure:
         raise Exit(NOT_CONVERGED)

@@ -10,6 +10,8 @@ from mdp_engine.render.blocks import Block, Verbatim
 from mdp_engine.render.numbers import fixed_column
 
 _LONGEST_BAR = 40
+_NUDGE = 1e-7
+"""A number that rounding has left this share of a width below a bin belongs in it."""
 _ROUND_WIDTHS = (1, 2, 2.5, 5, 10)
 
 
@@ -18,6 +20,17 @@ class Bins(NamedTuple):
     width: float
     """0 where there are so few distinct numbers that each has a bin of its own."""
     counts: Indices
+    step: float = 0
+    """The spacing of the numbers, where they lie on a lattice."""
+
+    @property
+    def middles(self) -> Numbers:
+        return self.lows + (self.width - self.step) / 2
+
+    def counts_of(self, part: Numbers) -> Indices:
+        """How a part of the sample falls into these bins."""
+        edges = self.lows[1:] - (_NUDGE * self.width or np.diff(self.lows) / 2)
+        return np.bincount(np.searchsorted(edges, part, side="right"), minlength=len(self.lows))
 
 
 def bins_of(sample: Numbers, most: int) -> Bins:
@@ -35,9 +48,9 @@ def bins_of(sample: Numbers, most: int) -> Bins:
         width, first = step * ceil(least / step), distinct[0]
     else:
         width = next(unit * factor for factor in _ROUND_WIDTHS if unit * factor >= least)
-        first = width * floor(distinct[0] / width)
-    counts = np.bincount(((distinct - first) / width + 1e-7).astype(int), counts).astype(int)
-    return Bins(first + width * np.arange(len(counts)), width, counts)
+        first, step = width * floor(distinct[0] / width), 0
+    counts = np.bincount(((distinct - first) / width + _NUDGE).astype(int), counts).astype(int)
+    return Bins(first + width * np.arange(len(counts)), width, counts, step)
 
 
 def bars(sample: Numbers, digits: int, most: int = 16) -> Block:

@@ -7,7 +7,7 @@ Matplotlib reads `$...$` as mathematics and leaves `_name` out of a legend. Give
 import os
 from collections.abc import Sequence
 from math import ceil
-from typing import Any
+from typing import Any, BinaryIO
 
 from matplotlib import rc_context
 from matplotlib.artist import Artist
@@ -107,12 +107,19 @@ def name_ticks(axis: Axis, names: Sequence[str], most: int = 25) -> None:
 
 
 def save(axes: Axes, file: str | os.PathLike[str], *inputs: str | None) -> None:
-    """Write the whole figure, or nothing. The same plot gives the same bytes."""
-    ending, figure = plot_format(file), axes.get_figure(root=True)
+    """Write the whole figure, or nothing."""
+    ending = plot_format(file)
+    with written_whole(file, *inputs) as scratch, scratch.open("wb") as stream:
+        write(axes, stream, ending)
+
+
+def write(axes: Axes, stream: BinaryIO, ending: str) -> None:
+    """The same plot gives the same bytes."""
+    figure = axes.get_figure(root=True)
     assert figure
     undated: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(ending, {})
-    with written_whole(file, *inputs) as scratch, rc_context({"svg.hashsalt": _OURS}):
-        figure.savefig(scratch, format=ending, dpi=150, metadata=undated, bbox_inches="tight")
+    with rc_context({"svg.hashsalt": _OURS}):
+        figure.savefig(stream, format=ending, dpi=150, metadata=undated, bbox_inches="tight")
 
 
 def _styled(axes: Axes) -> Axes:

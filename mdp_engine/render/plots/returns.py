@@ -1,0 +1,56 @@
+"""Histograms of returns."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.ticker import PercentFormatter
+
+from mdp_engine.model.arrays import Numbers
+from mdp_engine.render.histogram import bins_of
+from mdp_engine.render.numbers import counted
+from mdp_engine.render.plots.style import INK, colour, label, legend, panels, resize
+
+_BINS = 60
+
+
+class Sample(NamedTuple):
+    name: str
+    returns: Numbers
+    exact_mean: float | None
+    cut_off: int
+
+
+def draw_histograms(axes: Axes, samples: Sequence[Sample], world: str, measure: str) -> None:
+    """One above another, on the same bins."""
+    bins = bins_of(np.concatenate([sample.returns for sample in samples]), _BINS)
+    gaps = np.diff(bins.lows) if len(bins.lows) > 1 else np.array([0.05])
+    width = bins.width or max(gaps.min(), gaps.sum() / 120)
+    resize(axes, 7.2, max(4.2, 2.1 * len(samples)))
+    stack = panels(axes, len(samples), columns=1)
+    for index, (panel, sample) in enumerate(zip(stack, samples, strict=True)):
+        if index:
+            panel.sharex(axes)
+        shares = bins.counts_of(sample.returns) / len(sample.returns)
+        panel.bar(bins.middles, shares, 0.9 * width, color=colour(0))
+        panel.yaxis.set_major_formatter(PercentFormatter(1, decimals=0 if shares.max() > 0.08 else 1))
+        _mark_means(panel, sample)
+        played = counted(len(sample.returns), "episode") + (
+            f", {sample.cut_off:,} cut off" if sample.cut_off else ""
+        )
+        title = ", ".join(filter(None, [world, sample.name]))
+        label(panel, f"{title}: {played}", measure if panel is stack[-1] else "", "share of episodes")
+    if len(bins.lows) == 1:
+        axes.set_xlim(bins.lows[0] - 1, bins.lows[0] + 1)
+
+
+def _mark_means(axes: Axes, sample: Sample) -> None:
+    mean = float(sample.returns.mean())
+    lines: dict[str, Artist] = {f"sample mean {mean:.4g}": axes.axvline(mean, color=colour(1), linewidth=2)}
+    if sample.exact_mean is not None:
+        lines[f"exact mean {sample.exact_mean:.4g}"] = axes.axvline(
+            sample.exact_mean, color=INK, linestyle="--", linewidth=1
+        )
+    legend(axes, list(lines.values()), list(lines))

@@ -1,0 +1,84 @@
+"""How much of a solve fits on a page: which states it shows, which it explains, and at which sweeps."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from mdp_engine.model.arrays import Indices, Numbers
+from mdp_engine.model.layout import Layout
+from mdp_engine.model.model import Model
+
+MOST_TERMS_SHOWN = 24
+"""Of one action's outcomes."""
+_MOST_SIDE, _MOST_PANELS, _MOST_TILES = 24, 4, 240
+_MOST_SWEEPS, _FEWEST_SWEEPS = 120, 24
+_MOST_NUMBERS, _MOST_WORK = 400_000, 1_000_000
+"""What the arithmetic of all updates may hold, and how many terms may be traced to get it."""
+
+
+@dataclass(frozen=True, eq=False)
+class Excerpt:
+    layout: Layout | None
+    """Cut down to the states that are shown."""
+    shown: Indices
+    explained: Indices
+    sweeps: list[int]
+
+    @staticmethod
+    def of(model: Model, wanted: list[int], sweep_count: int) -> "Excerpt":
+        """Around the `wanted` states or, with none, around the start."""
+        focus = wanted or [int(model.start.states[0]) if model.start else int(model.terminal.argmin())]
+        layout = _window(model.layout, focus[0]) if model.layout else None
+        if layout and np.isin(focus, layout.cells).all():
+            panel, down, across = np.nonzero(layout.cells >= 0)
+            shown, here = layout.cells[panel, down, across], np.argwhere(layout.cells == focus[0])[0]
+            distance = abs(np.column_stack([panel, down, across]) - here).sum(axis=1)
+        else:
+            first = min(max(focus[0] - _MOST_TILES // 2, 0), max(model.state_count - _MOST_TILES, 0))
+            layout, shown = (
+                None,
+                np.union1d(np.arange(first, min(first + _MOST_TILES, model.state_count)), focus),
+            )
+            distance = abs(shown - focus[0])
+        nearest = shown[np.argsort(np.where(np.isin(shown, focus), -1, distance), kind="stable")]
+        load = np.cumsum(_loads(model, nearest))
+        sweeps = _spread(sweep_count, int(np.clip(1 / load[-1], _FEWEST_SWEEPS, _MOST_SWEEPS)))
+        affordable = int(np.searchsorted(load * len(sweeps), 1, side="right"))
+        return Excerpt(layout, shown, nearest[: max(affordable, len(set(focus)))], sweeps)
+
+
+def _loads(model: Model, states: Indices) -> Numbers:
+    """The share of the page that one update of each state takes."""
+    lengths = [
+        np.diff(model.outcomes.start[model.row_start[state] : model.row_start[state + 1] + 1])
+        for state in states
+    ]
+    numbers = np.array([(own.clip(max=MOST_TERMS_SHOWN) + 2).sum() for own in lengths])
+    work = np.array([own.sum() for own in lengths])
+    loads: Numbers = np.maximum(numbers / _MOST_NUMBERS, work / _MOST_WORK)
+    return loads
+
+
+def _window(layout: Layout, state: int) -> Layout:
+    place = np.argwhere(layout.cells == state)[0]
+    panels, rows, columns = (
+        slice(first := min(max(at - most // 2, 0), max(size - most, 0)), first + most)
+        for at, size, most in zip(
+            place, layout.cells.shape, (_MOST_PANELS, _MOST_SIDE, _MOST_SIDE), strict=True
+        )
+    )
+    return replace(
+        layout,
+        cells=layout.cells[panels, rows, columns],
+        rows=replace(layout.rows, labels=layout.rows.labels[rows]),
+        columns=replace(layout.columns, labels=layout.columns.labels[columns]),
+        panels=layout.panels[panels],
+    )
+
+
+def _spread(count: int, most: int) -> list[int]:
+    """Every sweep or, of too many, the first ones and then ever fewer, up to the last."""
+    if count <= most:
+        return list(range(1, count + 1))
+    later = np.geomspace(most // 2, count, most - most // 2 + 1).round().astype(int)
+    return sorted({*range(1, most // 2), *later.tolist()})
