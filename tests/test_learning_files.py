@@ -65,9 +65,10 @@ def test_a_step_that_looks_like_a_header_is_a_step():
     assert learn(replay=saved("S, A, R, 4"), alpha=1)["S"].value == 4
 
 
-def test_separate_samples_suit_one_step_updates():
+def test_separate_samples_suit_one_step_updates(caplog):
     steps = saved("a, go, b, 2\na, go, b, 4\nb, go, a, 1")
     assert learn(replay=steps, method="td", alpha=0.5).fields()["values"] == {"a": 2.5, "b": 1.75}
+    assert "e.txt:2: this step starts in 'a'" in caplog.text
 
 
 def test_a_world_supplies_terminal_rewards_and_untried_actions():
@@ -97,6 +98,8 @@ def test_a_name_that_the_world_lacks_may_be_an_ending():
             None,
             "e.txt:2: this step starts in 'a', but the last led to 'b'",
         ),
+        ("a, x, prk, 1\npark, x, z, 1\n\na, x, z, 0", None, "e.txt:2: this step starts in 'park'"),
+        ("home, x, b, 1\nb, x, Home, 1", None, "e.txt:2:7: 'Home' is nearly the same name as 'home'"),
         ("a, x, done, 1\ndone, x, a, 1", None, "e.txt:2:1: 'done' is the end of an episode"),
         ("cool, slow, col, 1", "racing", "e.txt:1:13: there is no state 'col'"),
         ("cool, slw, cool, 1", "racing", "did you mean 'slow'"),

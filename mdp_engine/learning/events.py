@@ -47,17 +47,20 @@ class Watcher:
         self._rewards: list[Number] = []
         self._reached = 0
 
+    def _plain(self, number: Number) -> Number:
+        return number if self._learner.model.exact else float(number)
+
     def chose(self, row: int, step: int, is_not_greedy: bool) -> None:
         del self._exploring[step:], self._rows[step:], self._rewards[step:]
         self._exploring.append(bool(is_not_greedy if self._policy is None else not self._policy[row]))
         self._rows.append(int(row))
 
     def saw(self, reward: Number, successor: int) -> None:
-        self._rewards.append(reward)
+        self._rewards.append(self._plain(reward))
         self._reached = int(successor)
 
     def updated(self, entry: int, episode: int, step: int, *numbers: Number) -> None:
-        old, alpha, ahead, target, new = numbers
+        old, alpha, ahead, target, new = map(self._plain, numbers)
         model, before, row = self._learner.model, self._weights, self._rows[step]
         self._weights = None if before is None else self._learner.memory.estimates.copy()
         if self._only_changes and (old == new if before is None else (before == self._weights).all()):

@@ -100,14 +100,14 @@ class Learner:
         """The value of each row, which for a terminal state's is its reward."""
         estimates, owner = self.memory.estimates, self.model.state_of_row
         q = self.features.values @ estimates if self.features else estimates[: len(owner)]
-        return np.where(self.model.terminal[owner], self.choices.terminal_value[owner], q)
+        return np.asarray(np.where(self.model.terminal[owner], self.choices.terminal_value[owner], q))
 
     def greedy_rows(self) -> Indices:
         """Each state's best row: the first, among ties."""
         model = self.model
         worth, first = self.q() * self.choices.sign[model.state_of_row], model.row_start[:-1]
         best = np.flatnonzero(worth == np.maximum.reduceat(worth, first)[model.state_of_row])
-        return np.asarray(best[np.searchsorted(best, first)])
+        return best.take(np.searchsorted(best, first))
 
     def values(self) -> Numbers:
         """V where it is learned, else the best Q."""

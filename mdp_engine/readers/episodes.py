@@ -1,9 +1,12 @@
 """Recorded episodes as steps of a model: a world's, or one made of the states and actions that they show."""
 
+import logging
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from pathlib import PurePath
 
 import numpy as np
@@ -43,6 +46,7 @@ class Episodes:
         """A model with names but no transitions. A state offers the actions taken in it, and one that is
         never left is terminal. Given `offered`, any state offers those (if none, all that are taken)."""
         raise_faults(self._done_as_a_state())
+        raise_faults(chain(self._lookalikes("state", "next_state"), self._lookalikes("action")))
         seen = (cell for step in self._steps for cell in (step.state, step.next_state) if not _is_done(cell))
         taken: dict[str, dict[str, None]] = {_tidy(state_name(cell)): {} for cell in seen}
         worth = dict.fromkeys(taken, 0)
@@ -81,11 +85,19 @@ class Episodes:
         raise_faults(self._resolved(model, rows, successors))
         codes = np.array(self.transcript.codes)
         row, successor, state = rows[codes], successors[codes], model.state_of_row[rows[codes]]
-        last: Flags = (successor == END) | model.terminal[successor]
+        last: Flags = successor == END
         last[np.array([*self.transcript.begins, 0]) - 1] = True
+        # Where the file marks its episodes, a state that is never left in the middle of one is a slip.
+        is_marked = any(0 < step < len(codes) for step in self.transcript.begins)
+        jumps = ~last[:-1] & (successor[:-1] != state[1:]) & (is_marked | ~model.terminal[successor[:-1]])
+        faults = (
+            self._jump(model, at + 1, state[at + 1], successor[at]) for at in np.flatnonzero(jumps).tolist()
+        )
         if must_follow_on:
-            jumps = np.flatnonzero(~last[:-1] & (successor[:-1] != state[1:])).tolist()
-            raise_faults(self._jump(model, at + 1, state[at + 1], successor[at]) for at in jumps)
+            raise_faults(faults)
+        elif fault := next(faults, None):
+            logging.getLogger("mdp_engine").warning("note: %s: %s", fault.position, fault.cause)
+        last |= model.terminal[successor]
         acting = ~model.terminal[state]
         if not acting.any():
             position = self.transcript.source.position()
@@ -127,6 +139,18 @@ class Episodes:
                 cause = f"'{step.state}' is the end of an episode, so no step can start there"
                 yield Fault(cause, fix, self._position(index, step.state))
 
+    def _lookalikes(self, *fields: str) -> Iterator[Fault]:
+        """Names that differ only as typing does. Short ones, such as `a` and `A`, may well be meant."""
+        spellings: dict[str, str] = {}
+        for index, step in enumerate(self._steps):
+            for cell in (getattr(step, field) for field in fields):
+                name = _tidy(cell)
+                key = unicodedata.normalize("NFKC", name).casefold().removesuffix(".")
+                if len(key) > 2 and key != DONE and spellings.setdefault(key, name) != name:
+                    fix = "spell them alike or, if they really differ, name the world before --replay"
+                    cause = f"'{cell}' is nearly the same name as '{spellings[key]}'"
+                    yield Fault(cause, fix, self._position(index, cell))
+
     def _resolved(self, model: Model, rows: Indices, successors: Indices) -> Iterator[Fault]:
         """Fills in each distinct step's row and successor."""
         finder = _Finder(model)
@@ -148,7 +172,7 @@ class Episodes:
 
     def _jump(self, model: Model, at: int, state: int, expected: int) -> Fault:
         return Fault(
-            f"this step starts in '{model.states[state]}', but the last led to '{model.states[expected]}'",
+            f"this step starts in {model.states[state]!r}, but the last led to {model.states[expected]!r}",
             "correct the name, or begin a new episode here",
             self.transcript.position(self.transcript.lines[at]),
         )
