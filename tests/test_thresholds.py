@@ -201,7 +201,7 @@ def test_a_larger_grid_agrees_with_solves_between_its_thresholds(world):
     }
     loaded = world(grid)
     intervals = thresholds(loaded, "x", -1, 0).intervals
-    assert len(intervals) > 100
+    assert len(intervals) > 50
     for interval in intervals[::10]:
         solution = solve(loaded, params={"x": (interval.low + interval.high) / 2}, method="policy")
         assert solution.optimal[interval.piece.rows].all()

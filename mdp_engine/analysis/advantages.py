@@ -19,6 +19,8 @@ from mdp_engine.model.arrays import ROUNDOFF, Flags, Indices, Number, Numbers
 
 _RESOLUTION = 2e-13
 """The share of a sum's terms below which a difference is a tie."""
+_SPILL = 0.02
+"""The share of the largest value that counts among every row's terms, as rounding spreads in a solve."""
 _HALVINGS = 46
 
 
@@ -51,12 +53,12 @@ class Advantages(ABC):
     @abstractmethod
     def values(self, at: Number) -> Numbers: ...
 
-    def _margins(self, sizes: Numbers, values: Numbers, ahead: Numbers) -> Numbers:
-        """From what the policy earns of the rewards' sizes. Its values' last column counts its steps."""
-        steps = self.policy.values[:, -1].max()
-        terms = sizes + ahead + values[self.policy.choices.owner] + 0.02 * values.max()
-        margins: Numbers = (_RESOLUTION + 8 * ROUNDOFF * steps) * terms
-        return margins
+
+def _margins(policy: FactoredPolicy, column: int, terms: Numbers) -> Numbers:
+    """`column` holds the rewards' sizes, and `terms` those of a row's own. The last column counts steps."""
+    sizes = terms + policy.values[:, column][policy.choices.owner] + _SPILL * policy.largest[column]
+    margins: Numbers = (_RESOLUTION + 8 * ROUNDOFF * policy.largest[-1]) * sizes
+    return margins
 
 
 class Lines(Advantages):
@@ -80,9 +82,9 @@ class Lines(Advantages):
             for part in (0, 1)
         )
         self._base_margin, self._slope_margin = (
-            np.zeros(len(choices.sign), object)
-            if choices.problem.exact
-            else self._margins(self._rewards[part], values[part], ahead[part])
+            _margins(policy, part, self._rewards[part] + ahead[part])
+            if isinstance(policy, FactoredPolicy)
+            else np.zeros(len(choices.sign), object)
             for part in (2, 3)
         )
         advantage, margin = self._base + at * self._slope, self._base_margin + abs(at) * self._slope_margin
@@ -133,7 +135,7 @@ class Series(Advantages):
             self._terms[power] = (earned + self._origin * ahead - terms[-1][choices.owner]) * choices.sign
             earned = self._width * ahead
         self._values, sizes = np.array(terms), policy.values[:, 1]
-        self._margin = self._margins(policy.rewards[:, 1], sizes, self.end * policy.ahead(sizes))
+        self._margin = _margins(policy, 1, policy.rewards[:, 1] + self.end * policy.ahead(sizes))
         self._hull = _bernstein(self._degree, self._share(at)) @ self._terms
         return Outlook(self._hull[0], self._margin, abs(self._hull).max(axis=0) <= self._margin)
 

@@ -12,6 +12,7 @@ from mdp_engine.analysis.advantages import Advantages, Outlook
 from mdp_engine.analysis.pivoting import Lost
 from mdp_engine.model.arrays import Flags, Indices, Number, Numbers
 
+_EARLY = 30
 _PATIENCE = 1000
 """Switches at one value of the parameter, beyond one for each row, before it is taken for a circle."""
 
@@ -53,7 +54,15 @@ def march(
         level = advantages.break_even(overtaking[-1], at) if len(overtaking) else None
         if level is not None and level - low > 2 * (at - level):
             yield Stretch(low, tied, policy.rows.copy(), values)
-            low, values = level, advantages.values(level)
+            # A threshold that is within its own doubt of 0 is given as 0, not as 1e-16.
+            low = level if max(level, -level) >= at - level else 0.0
+            values = advantages.values(low)
+        elif not len(overtaking):
+            # On a large world thousands of such ties come apart, so those about to are taken along.
+            emerging = (_EARLY * outlook.advantage > outlook.margin) & ~was_worse
+            winners = np.append(
+                np.flatnonzero(emerging & (choices.sign == choices.sign[winners[0]])), winners
+            )
         was_worse[policy.rows[choices.owner[winners]]], was_worse[winners] = True, False
         policy.switch(winners)
         tied, switches, standing = np.ones_like(tied), switches + 1, standing + 1

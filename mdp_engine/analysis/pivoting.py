@@ -110,7 +110,9 @@ class FactoredPolicy(ExactPolicy):
         room = min(max(self._factors.nnz // count, _FEWEST_UPDATES), _MOST_UPDATES)
         self._left, self._right, self._updates = np.empty((room, count)), np.empty((room, count)), 0
         self.values = np.ascontiguousarray(self._factors.solve(self.rewards[self.rows]))
-        if not np.isfinite(self.values).all():
+        self.largest: Numbers = abs(self.values).max(axis=0)
+        """Of each column, since the last factoring: its rounding stays in the values."""
+        if not np.isfinite(self.largest).all():
             raise Lost
 
     def _update(self, row: int) -> bool:
@@ -124,6 +126,7 @@ class FactoredPolicy(ExactPolicy):
             return False
         gain = self.rewards[row] + entering @ self.values - self.values[state]
         self.values += np.outer(visits / scale, gain)
+        self.largest = np.maximum(self.largest, [abs(column).max() for column in self.values.T])
         self._right[done] = (change - (self._left[:done] @ change) @ self._right[:done]) / scale
         self._left[done], self._updates, self.rows[state] = visits, done + 1, row
         return True

@@ -1,0 +1,60 @@
+"""`compare=` and `--compare`."""
+
+import csv
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+from mdp_engine import WorldError, simulate, solve
+from mdp_engine.cli.app import app
+
+
+def test_each_result_is_that_of_its_own_run():
+    compared = solve("blackjack", compare={"living_reward": [-1, 0.5]}, discount=0.9)
+    alone = solve("blackjack", params={"living_reward": 0.5}, discount=0.9)
+    assert compared[0.5].values.tolist() == alone.values.tolist()
+    assert compared[-1].values[0] < alone.values[0]
+
+
+def test_runs_share_a_seed_and_options_are_read_as_numbers():
+    compared = simulate("aima-4x3", compare="runs=10,1e2")
+    assert compared["1e2"].returns[:10].tolist() == compared[10].returns.tolist()
+
+
+def test_a_comma_in_brackets_is_part_of_the_value():
+    compared = simulate("aima-4x3", runs=2, compare="start=(1,1), (4,1)")
+    assert [own.exact_mean for own in compared.results.values()] == pytest.approx([0.705, 0.388], abs=5e-4)
+
+
+def test_a_state_that_only_some_runs_have_is_left_blank_in_the_others():
+    rows = list(csv.DictReader(solve("blackjack", compare="limit=2,3").render("csv").splitlines()))
+    assert [row["state"] for row in rows] == ["0", "1", "2", "3"]
+    assert (rows[3]["value (limit=2)"], float(rows[3]["value (limit=3)"])) == ("", 3)
+
+
+def test_standard_input_is_read_once():
+    world = "kind: table\nstates: {a: {actions: {stay: {to: a, reward: 1}}}}"
+    printed = CliRunner().invoke(app, "solve - --compare discount=0.5,3/4 -o json", input=world).stdout
+    values = {value: own["values"]["a"] for value, own in json.loads(printed)["results"].items()}
+    assert values == pytest.approx({"0.5": 2, "3/4": 4})
+
+
+def test_one_run_that_fails_to_converge_sets_the_exit_status():
+    assert CliRunner().invoke(app, "solve aima-3x3 --method value --compare discount=0.5,1").exit_code == 1
+
+
+@pytest.mark.parametrize(
+    ("compare", "message"),
+    [
+        ("discont=0.5", "did you mean 'discount'"),
+        ("discount", "no values"),
+        ("discount=0,5,0,9", "given twice"),
+        ("sweeps=1.5", "whole numbers"),
+        ("tolerance=tight", "not a number"),
+        ("method=value,fast", "no method 'fast'"),
+    ],
+)
+def test_a_bad_comparison_is_refused(compare, message):
+    with pytest.raises(WorldError, match=message):
+        solve("blackjack", compare=compare)
