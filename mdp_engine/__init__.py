@@ -13,6 +13,7 @@ _EXPORTS = {
     "api.catalogue": ("check", "new", "schema", "worlds"),
     "api.comparing": ("Comparison",),
     "api.concentration": ("Concentration", "concentration"),
+    "api.constraining": ("Solutions", "constraints"),
     "api.convert": ("convert",),
     "api.interchange": ("from_gymnasium", "to_arrays", "to_gymnasium"),
     "api.evaluating": ("Evaluation", "evaluate"),
@@ -44,6 +45,8 @@ if TYPE_CHECKING:
     from mdp_engine.api.comparing import Comparison as Comparison
     from mdp_engine.api.concentration import Concentration as Concentration
     from mdp_engine.api.concentration import concentration as concentration
+    from mdp_engine.api.constraining import Solutions as Solutions
+    from mdp_engine.api.constraining import constraints as constraints
     from mdp_engine.api.convert import convert as convert
     from mdp_engine.api.evaluating import Evaluation as Evaluation
     from mdp_engine.api.evaluating import evaluate as evaluate

@@ -23,7 +23,10 @@ def table(action, top=""):
 @pytest.mark.parametrize("path", SHIPPED.values(), ids=SHIPPED)
 def test_shipped_files_compile_and_suit_an_editor(path):
     world = read_world(path, Settings())
-    assert world.model.transition_count > 0
+    if world.format == "constraints":
+        assert world.definition.system(Settings()).constraints
+    else:
+        assert world.model.transition_count > 0
     if path.suffix == ".yaml":
         assert world.description
         typed = json.loads(json.dumps(yaml.safe_load(path.read_text())))

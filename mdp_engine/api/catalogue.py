@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
@@ -15,12 +15,19 @@ from mdp_engine.readers.world import World
 from mdp_engine.render.blocks import Block, Table, View
 from mdp_engine.render.numbers import as_given, json_number
 
+if TYPE_CHECKING:
+    from mdp_engine.api.constraining import SystemSummary
+
 _MOST_TERMINALS_LISTED = 1000
 
 
-def check(world: AnyWorld, **options: Unpack[WorldOptions]) -> "Summary":
-    """Validate and compile a world, and say what it holds."""
+def check(world: AnyWorld, **options: Unpack[WorldOptions]) -> "Summary | SystemSummary":
+    """Validate and compile a world or a file of constraints, and say what it holds."""
     world = load(world, **options)
+    if world.format == "constraints":
+        from mdp_engine.api.constraining import SystemSummary, system_of
+
+        return SystemSummary(world, system_of(world))
     model = world.model
     return Summary(world, model.state_count, int(model.terminal.sum()), model.transition_count)
 
@@ -104,7 +111,10 @@ class Catalogue(Result):
 
     def blocks(self, view: View) -> Iterator[Block]:
         yield self.table()
-        yield "Solve one with `mdp solve NAME`, or see its file with `mdp worlds NAME`."
+        yield (
+            "Solve one with `mdp solve NAME`, or `mdp constraints NAME` if that is its format.\n"
+            "See its file with `mdp worlds NAME`."
+        )
 
 
 def world_text(name: str) -> str:

@@ -9,7 +9,7 @@ from typing import Annotated
 from typer import Exit, Option, Typer
 
 from mdp_engine import __version__
-from mdp_engine.cli import bandits, catalogue, convert, explaining, learning, searching, solving
+from mdp_engine.cli import bandits, catalogue, constraining, convert, explaining, learning, searching, solving
 from mdp_engine.cli.options import with_groups
 from mdp_engine.model.errors import WorldError
 from mdp_engine.render.text import printable
@@ -31,6 +31,7 @@ COMMANDS = {
         searching.search,
         bandits.bandit,
         bandits.concentration,
+        constraining.constraints,
     ],
     "Files": [
         catalogue.check,

@@ -11,12 +11,15 @@ from mdp_engine.cli.progress import progress_bar
 
 
 def check(world: WorldName, options: GivenOptions, display: GivenDisplay) -> None:
-    """Validate a world, and summarise it.
+    """Validate a world or a file of constraints, and summarise it.
 
     Example: mdp check racing
     """
     with progress_bar("Checking"):
-        summary = mdp_engine.check(opened(world, options))
+        loaded = mdp_engine.load(world, **options)
+        if loaded.format != "constraints":
+            loaded = opened(loaded, {})  # type: ignore[arg-type]
+        summary = mdp_engine.check(loaded)
     display.printer().result(summary)
 
 
@@ -36,7 +39,9 @@ def worlds(
         sys.stdout.write(world_text(name))
 
 
-def new(kind: Annotated[str, Argument(metavar="KIND", help="table, grid, rules or lab.")]) -> None:
+def new(
+    kind: Annotated[str, Argument(metavar="KIND", help="table, grid, rules, lab or constraints.")],
+) -> None:
     """Print a commented file to start from.
 
     Example: mdp new grid > maze.yaml

@@ -18,7 +18,7 @@ from mdp_engine.readers.schema import check_schema, kind_of
 from mdp_engine.readers.sources import STANDARD_INPUT, Source, collector_paused, decode, label_of, read_bytes
 from mdp_engine.readers.world import Settings, World
 
-_KINDS = ("table", "grid", "rules")
+_KINDS = ("table", "grid", "rules", "constraints")
 _MODULES = {
     **{kind: kind for kind in _KINDS},
     **{course: f"courses.{course}" for course in ("lab", "cs747", "nyu", "utdallas")},
