@@ -40,7 +40,7 @@ def worlds(
 
 
 def new(
-    kind: Annotated[str, Argument(metavar="KIND", help="table, grid, rules, lab or constraints.")],
+    kind: Annotated[str, Argument(metavar="KIND", help="table, grid, rules, lab, constraints or features.")],
 ) -> None:
     """Print a commented file to start from.
 
