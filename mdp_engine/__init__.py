@@ -57,10 +57,10 @@ if TYPE_CHECKING:
     from mdp_engine.api.learning import learn as learn
     from mdp_engine.api.loading import load as load
     from mdp_engine.api.policy_changes import Thresholds as Thresholds
-    from mdp_engine.api.searching import Search as Search
-    from mdp_engine.api.searching import search as search
     from mdp_engine.api.reporting import Report as Report
     from mdp_engine.api.reporting import report as report
+    from mdp_engine.api.searching import Search as Search
+    from mdp_engine.api.searching import search as search
     from mdp_engine.api.simulating import simulate as simulate
     from mdp_engine.api.simulation import Simulation as Simulation
     from mdp_engine.api.solution import Solution as Solution

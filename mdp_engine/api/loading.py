@@ -71,7 +71,7 @@ def exact_number(number: AnyNumber, name: str) -> Fraction:
 
 
 def whole_number(number: Any, name: str, least: int = 0) -> int:
-    if isinstance(number, Integral | float) and number >= least and number % 1 == 0:
+    if isinstance(number, Integral | float) and number % 1 == 0 and int(number) >= least:
         return int(number)
     raise refusal(f"{name} is {number!r}", f"give a whole number from {least} up")
 
@@ -92,7 +92,7 @@ class _Compiled(Definition):
         for name in settings.params:
             raise refusal(f"there is no parameter '{name}': a compiled model has none", "set it when loading")
         if settings.exact and not model.exact:
-            raise refusal("this model holds doubles, not fractions", "pass exact=True when you make it")
+            raise refusal("this model holds doubles, not fractions", "use exact=True on a world file")
         if not (chosen := settings.chosen_goal()):
             return model
         goal = Goal(exact_number(model.discount, "discount"), model.horizon, model.criterion, model.objective)

@@ -4,6 +4,7 @@ import gc
 import os
 import signal
 import sys
+from collections.abc import Callable
 from typing import Annotated
 
 from typer import Exit, Option, Typer
@@ -16,7 +17,7 @@ from mdp_engine.render.text import printable
 
 BAD_INPUT = 2
 
-COMMANDS = {
+COMMANDS: dict[str, list[Callable[..., None]]] = {
     "Solve": [
         solving.solve,
         solving.evaluate,

@@ -52,7 +52,7 @@ def progress_bar(task: str, wanted: bool = True) -> Iterator[Callable[[float, st
 
 
 def by_change(report: Callable[[float, str], None], tolerance: float, sweeps: int | None) -> Progress:
-    """A solve's progress: the share of its sweeps, or of the digits between its largest change and the tolerance."""
+    """A solve's progress: the share of its sweeps or else of the digits that it has to gain."""
     largest = 0.0
 
     def progress(sweep: int, change: float) -> None:

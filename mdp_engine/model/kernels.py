@@ -1,7 +1,9 @@
 """Loops written once, in plain Python, and compiled by Numba only when the work pays for it.
 
 Both ways do the same operations in the same order, so they give the same doubles. Write kernels in
-what both accept, and start sums at `0`: one `0.0` would turn fractions into floats.
+what both accept, and start sums at `0`: one `0.0` would turn fractions into floats. Take no
+random generator and return only plain numbers: converting anything else runs Python code inside Numba,
+which crashes if Ctrl-C is pending.
 """
 
 import hashlib
@@ -15,6 +17,8 @@ from typing import Any, ClassVar, Generic, ParamSpec, TypeVar
 
 import numpy as np
 
+from mdp_engine.model.threads import interruptible
+
 Arguments = ParamSpec("Arguments")
 Returned = TypeVar("Returned")
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -23,12 +27,13 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # has cost as much as loading would is never more than twice as slow as knowing the future.
 _COST_OF_NUMBA = 800_000
 _COST_OF_A_KERNEL = 10_000
+_WORK_OF_A_MOMENT = 100_000_000
 
 _helpers: set[Callable[..., Any]] = set()
 
 
 def helper(function: Function) -> Function:
-    """Mark a plain function that kernels call, so that it is compiled into them."""
+    """Mark a plain function that kernels call, so that it is compiled into them. It may not make arrays."""
     _helpers.add(function)
     return function
 
@@ -51,7 +56,7 @@ class Kernel(Generic[Arguments, Returned]):
             return self._interpret
         if self._compiled is None:
             self._compiled = _compile(self.plain)
-        return self._compiled
+        return interruptible(self._compiled) if work > _WORK_OF_A_MOMENT else self._compiled
 
     def _pays(self, work: int) -> bool:
         self._interpreted += work
@@ -94,7 +99,8 @@ def _helpers_of(function: Any) -> Iterator[FunctionType]:
 def _register(function: FunctionType) -> None:
     from numba.extending import register_jitable
 
-    register_jitable(error_model="numpy", forceinline=True)(function)
+    # Counting references to every array of a tuple, on every call, can cost ten times the call itself.
+    register_jitable(error_model="numpy", forceinline=True, _nrt=False)(function)
 
 
 @cache

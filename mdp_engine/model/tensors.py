@@ -36,8 +36,8 @@ class Tensors:
     """(states,): where a second player picks the action, against the objective."""
     probability_error: float = 4 * ROUNDOFF
     """A bound on the relative error of a probability or a reward, against the world as written."""
-    reward_error: float | Numbers = 0.0
-    """A bound on the further, absolute error of a reward whose terms partly cancel: one, or one a row."""
+    reward_error: float = 0.0
+    """A bound on the further, absolute error of a reward whose terms partly cancel."""
 
     def __post_init__(self) -> None:
         for member in fields(self):

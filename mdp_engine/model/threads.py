@@ -2,10 +2,12 @@
 
 import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
-from typing import TypeVar
+from threading import Thread
+from typing import ParamSpec, TypeVar
 
+Arguments = ParamSpec("Arguments")
 Part = TypeVar("Part")
 Returned = TypeVar("Returned")
 
@@ -35,6 +37,24 @@ def in_shares(task: Callable[[int, int], Returned], count: int, work: int | None
     shares = share_count(count if work is None else work)
     spans = [(count * share // shares, count * (share + 1) // shares) for share in range(shares)]
     return in_parallel(lambda span: task(*span), spans)
+
+
+def interruptible(kernel: Callable[Arguments, Returned]) -> Callable[Arguments, Returned]:
+    """Compiled code cannot hear Ctrl-C, so run it aside while the calling thread only waits."""
+
+    def call(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Returned:
+        outcome: Future[Returned] = Future()
+
+        def run() -> None:
+            try:
+                outcome.set_result(kernel(*arguments, **keywords))
+            except Exception as error:
+                outcome.set_exception(error)
+
+        Thread(target=run, daemon=True).start()
+        return outcome.result()
+
+    return call
 
 
 @cache

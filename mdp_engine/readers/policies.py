@@ -40,9 +40,11 @@ def read_policy(policy: AnyPolicy, world: World) -> Flags:
         source = read_source(policy, world.settings.limits)
         return _rows_of_entries(model, read_by_state(source, model, "policy", "action"), source)
     text = os.fspath(policy)
-    if not _looks_like_a_file(text):
-        if (actions := world.definition.actions_chosen_by(text, model, world.settings)) is not None:
-            return _rows_of_actions(model, actions, strict=False)
+    actions = (
+        None if _looks_like_a_file(text) else world.definition.actions_chosen_by(text, model, world.settings)
+    )
+    if actions is not None:
+        return _rows_of_actions(model, actions, strict=False)
     raise refusal(
         f"the policy '{text}' is neither a file nor an action", suggestion(text, [*model.actions, UNIFORM])
     )
@@ -71,7 +73,7 @@ def read_values(given: AnyValues, model: Model) -> Numbers:
 
 
 def _number(entry: Entry, source: Source | None) -> int | Fraction:
-    if (number := numeral(entry.text)) is None or abs(number) > LARGEST_NUMBER:
+    if (number := numeral(entry.text)) is None or not -LARGEST_NUMBER <= number <= LARGEST_NUMBER:
         fix = "give a finite number, with a point for decimals"
         raise refusal(f"the initial value '{entry.text}' is not a usable number", fix, _place(entry, source))
     return number
@@ -146,7 +148,7 @@ def _rows_of_actions(
             entry, offered = (entries or {}).get(state), model.action_names(np.array(model.rows_of(state)))
             wanted = entry.text if entry else [*model.actions, ""][actions[state]]
             problem = f"does not offer the action '{wanted}'" if wanted else "is given no action"
-            position = _place(entry, source) if entry else source and source.position()
+            position = source.position(entry.line if entry else 0) if source else None
             yield Fault(f"state '{model.states[state]}' {problem}", suggestion(wanted, offered), position)
 
     raise_faults(faults())

@@ -40,7 +40,7 @@ def shown_states(model: Model, view: View) -> Indices:
 
 def omission(shown: int, total: int, noun: str = "states") -> Iterator[Block]:
     if shown < total:
-        yield f"That is {shown:,} of {total:,} {noun}. For all of them, add --all, --output csv or --output json."
+        yield f"That is {shown:,} of {total:,} {noun}. For the rest, add --all or --output csv."
 
 
 def grids(layout: Layout, title: str, cells: Sequence[str]) -> Iterator[Table]:
@@ -89,7 +89,8 @@ def action_cells(model: Model, layout: Layout, rows: Flags) -> list[str]:
 def abridged(actions: Sequence[str], joiner: str = ", ") -> str:
     if len(actions) <= _MOST_ACTIONS_IN_A_CELL:
         return joiner.join(actions)
-    return f"{joiner.join(actions[: _MOST_ACTIONS_IN_A_CELL - 1])} and {len(actions) - _MOST_ACTIONS_IN_A_CELL + 1} more"
+    shown = actions[: _MOST_ACTIONS_IN_A_CELL - 1]
+    return f"{joiner.join(shown)} and {len(actions) - len(shown)} more"
 
 
 def policy_title(model: Model, layout: Layout, title: str = "Policy") -> str:

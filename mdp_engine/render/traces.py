@@ -9,7 +9,7 @@ import numpy as np
 from mdp_engine.model.arrays import Flags, Number, Numbers
 from mdp_engine.model.model import Model
 from mdp_engine.model.tensors import END
-from mdp_engine.render.blocks import Block, Heading, Table, Verbatim, View
+from mdp_engine.render.blocks import Block, Column, Heading, Table, Verbatim, View
 from mdp_engine.render.numbers import as_given, json_number, json_numbers, trimmed
 from mdp_engine.render.states import MOST_ROWS, grid_layout, value_grids
 from mdp_engine.solvers.events import Event, Round, Sweep, Update, Working
@@ -91,6 +91,7 @@ class SolveNarrator:
 
     def _round(self, event: Round, view: View) -> Iterator[Block]:
         model, states = self.model, np.flatnonzero(self.watched)
+        columns: list[Column]
         if layout := grid_layout(model, view):
             yield from value_grids(layout, "", event.values, view)
         elif len(states) <= MOST_ROWS or view.everything:

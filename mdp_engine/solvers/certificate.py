@@ -49,6 +49,10 @@ class Certificate:
         tied: Flags = self.status == _TIED
         return tied
 
+    def is_premature(self, wanted: float) -> bool:
+        """Whether closer values are needed, or would make this same proof good enough."""
+        return self.residual > 2 * wanted or 4 * self.bound * self.rounding < wanted * self.residual
+
 
 class _Terms(NamedTuple):
     probability_error: float
@@ -87,7 +91,7 @@ def certify(
     for attempt in _Prover(problem, values, wanted, tie, or_nothing).attempts(solve_roughly):
         if best is None or attempt.bound < best.bound:
             best = attempt
-        if best.bound <= wanted or (or_nothing and best.residual > 2 * wanted):
+        if best.bound <= wanted or (or_nothing and best.is_premature(wanted)):
             break
     assert best is not None
     return best
@@ -117,7 +121,7 @@ class _Prover:
         yield from self._weighed_by_errors(solve_roughly)
 
     def _weighed_by_errors(self, solve_roughly: RoughSolver) -> Iterator[Certificate]:
-        """Take for w the most error that can gather along nearly tied rows; add rows that fail, and repeat."""
+        """For w, the most error that can gather along nearly tied rows; add rows that fail, and repeat."""
         problem, need = self.problem, self.problem.zeros()
         yield (unweighted := self._prove(problem.zeros(), need))
         if not np.isfinite(unit := need.max()) or not np.isfinite(self.values).all():

@@ -37,7 +37,7 @@ def chain_values(chain: Problem, guess: Numbers | None = None, residual: float =
 
 
 def _farthest_first(chain: Problem, core: Indices, label: Indices, values: Numbers) -> Indices:
-    """Within each component, towards the best state: the order that makes an incomplete factorisation close."""
+    """Within each component, towards the best state, which keeps an incomplete factorisation close."""
     flood = chain.predecessors.flood(core[[values[core].argmax()]])
     ranked = np.concatenate([np.flatnonzero(~flood.reached).astype(np.int32), flood.order[::-1]])
     if len(core) < len(ranked):

@@ -32,7 +32,7 @@ TEXTBOOK = ("value", "gauss-seidel", "explore")
 """These sweep the model as written, so that their numbers can be checked by hand."""
 
 _USE_AUTO = "use --method auto"
-_INFINITE = f"some values are infinite or undetermined, which sweeps never reach: {_USE_AUTO}, or watch some --sweeps K"
+_INFINITE = f"sweeps never reach the infinite or undetermined values here: {_USE_AUTO}, or --sweeps K"
 _FALSE_FIXED_POINT = (
     f"the sweeps have settled on values that no policy earns (a false fixed point): {_USE_AUTO}"
 )

@@ -80,8 +80,8 @@ def collapse_level(problem: Problem, level: Flags, bias: Numbers) -> tuple[Shift
     """Collapse the loops that break even, and list the reduced rows that stay in one that may have no limit.
 
     Measured from the bias h, such a loop pays nothing, and a player who stays in it has so far earned
-    h(start) - h(now). Its stop row is paid the most that this can be, so a value that does not use
-    the row is right. Where there is one way round and it is aperiodic, h(now) has a limit, and so has the total.
+    h(start) - h(now). Its stop row is paid the most that this can be, so a value that does not use the
+    row is right. Where there is one way round and it is aperiodic, h(now) has a limit, and so has the total.
     """
     shift = Shift(problem, bias)
     even = ~problem.stops & level[problem.state_of_row]

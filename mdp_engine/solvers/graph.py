@@ -38,7 +38,7 @@ class Flood(NamedTuple):
 
     @property
     def reached(self) -> Flags:
-        return self.distance != UNREACHED
+        return self.distance < UNREACHED
 
     @property
     def depth(self) -> int:

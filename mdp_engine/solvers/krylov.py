@@ -38,8 +38,8 @@ def iterate(
         elif not np.isfinite(left):
             break
         reduction = max(residual, floor) / left / 2
-        correct = _bicgstab.sized(20 * size)
-        solution = solution + correct(system, inverse_pivot, remainder, reduction, _STEPS_AT_A_TIME)
+        _bicgstab.sized(20 * size)(system, inverse_pivot, remainder, reduction, _STEPS_AT_A_TIME)
+        solution = solution + remainder
     return best, False
 
 
@@ -55,7 +55,7 @@ def _remainder(system: System, constant: Any, solution: Any, remainder: Any) -> 
 
 @Kernel
 def _factorise(system: System, inverse_pivot: Any) -> None:
-    """Pivots that also make up for most of the dropped fill-in: that carries smooth errors across a lattice."""
+    """Pivots that make up for most of the dropped fill-in, which carries smooth errors across a lattice."""
     upper_sum = np.empty(len(inverse_pivot))
     for row in range(len(inverse_pivot)):
         pivot = system.diagonal[row]
@@ -105,9 +105,9 @@ def _apply(system: System, inverse_pivot: Any, vector: Any, result: Any, scratch
 
 
 @Kernel
-def _bicgstab(system: System, inverse_pivot: Any, remainder: Any, reduction: float, steps: int) -> Any:
-    """A correction that shrinks `remainder`, which is overwritten, by about `reduction`."""
-    count, rest = len(remainder), remainder
+def _bicgstab(system: System, inverse_pivot: Any, rest: Any, reduction: float, steps: int) -> None:
+    """Overwrite the remainder, `rest`, with a correction that shrinks it by about `reduction`."""
+    count = len(rest)
     correction, shadow, scratch = np.zeros(count), np.empty(count), np.empty(count)
     direction, moved, stabiliser = np.empty(count), np.empty(count), np.empty(count)
     agreement = norm = 0.0
@@ -136,5 +136,4 @@ def _bicgstab(system: System, inverse_pivot: Any, remainder: Any, reduction: flo
         momentum = agreement / previous * step / damping
         for row in range(count):
             direction[row] = rest[row] + momentum * (direction[row] - damping * moved[row])
-    _backward(system, inverse_pivot, correction, scratch)
-    return scratch
+    _backward(system, inverse_pivot, correction, rest)

@@ -102,7 +102,7 @@ class _Course:
 
 
 def _evaluated(problem: Problem, policy: Indices, values: Numbers, residual: float) -> Numbers:
-    """The policy's values. Where it cycles among a few states the rest wait on those, so they are optimised."""
+    """The policy's values or better. Where it cycles among a few states, those are optimised at once."""
     chain = ending_chain(problem, policy)[1]
     values = chain_values(chain, values, residual)
     components = chain.graph.components
@@ -121,7 +121,7 @@ def _evaluated(problem: Problem, policy: Indices, values: Numbers, residual: flo
 
 
 def _mix(problem: Problem, values: Numbers, residual: float) -> tuple[Numbers, bool]:
-    """Sweep down to the residual, unless that turns out slower than a linear solve; and whether it was reached.
+    """Sweep down to the residual, unless a linear solve would be quicker; and whether it was reached.
 
     Where no row ends, a change that all states share goes on as a geometric series, which is summed.
     """

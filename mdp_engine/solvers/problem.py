@@ -51,6 +51,8 @@ class Problem(Tensors):
     so it counts as a way to stop: that is how array libraries write the end of an episode.
     """
 
+    reward_error: Any = 0.0
+    """Here it may also be an array, with a bound for each row."""
     always_stops: bool = False
     """Whether every policy is known to stop, with probability 1."""
 
@@ -103,11 +105,12 @@ class Problem(Tensors):
         """The rows whose one transition leads back to their own state."""
         single = np.flatnonzero(np.diff(self.transition_start) == 1)
         target = self.successor[self.transition_start[single]]
-        return single[(self.row_start[target] <= single) & (single < self.row_start[target + 1])]
+        loops: Indices = single[(self.row_start[target] <= single) & (single < self.row_start[target + 1])]
+        return loops
 
     @cached_property
     def idle(self) -> Indices:
-        return self.sure_loops[self.reward[self.sure_loops] == 0]
+        return np.extract(self.reward[self.sure_loops] == 0, self.sure_loops)
 
     @cached_property
     def absorbing(self) -> Indices:

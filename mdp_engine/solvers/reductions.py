@@ -35,7 +35,8 @@ class Restriction(Reduction):
     """Take out the states whose values are known not to be finite, and the rows that risk them."""
 
     def __init__(self, problem: Problem, rows: Flags, known_values: Numbers, known_policy: Indices) -> None:
-        self._rows, self._states = rows, known_values == 0
+        self._rows = rows
+        self._states: Flags = known_values == 0
         self._known_values, self._known_rows = known_values, problem.flags(known_policy[~self._states])
         kept = problem.keeping(rows)
         self.reduced = replace(

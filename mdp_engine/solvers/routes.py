@@ -81,7 +81,7 @@ def surely_reaching(problem: Problem, goals: Flags) -> tuple[Flags, Indices]:
 def homeward(
     problem: Problem, flood: Flood, allowed: Flags | None = None, home: Flags | None = None
 ) -> Indices:
-    """In each state, its first `home` row or else the allowed row likeliest to get nearer the flood's source."""
+    """Each state's first `home` row, or else the allowed row likeliest to get nearer the flood's source."""
     policy = new_policy(problem)
     allowed = np.ones(problem.row_count, bool) if allowed is None else allowed
     home = np.zeros_like(allowed) if home is None else home
@@ -90,7 +90,7 @@ def homeward(
 
 
 def ending_chain(problem: Problem, policy: Indices) -> tuple[Indices, Problem]:
-    """The policy and its chain, except that where it would go on for ever undiscounted it heads for a way out."""
+    """The policy and its chain. Where it would go on for ever undiscounted, it is steered to a way out."""
     chain = problem.following(policy)
     if problem.discount < 1 or problem.always_stops or (ending := chain.way_out.reached).all():
         return policy, chain
@@ -128,7 +128,7 @@ def _peel(rows: Rows, allowed: Any, safe: Any, alive: Any) -> None:
                     waiting += 1
                 state = -1
             elif watcher >= 0:
-                owner = np.int64(watching[watcher])
+                owner: Any = np.int64(watching[watcher])
                 if alive[owner] and watcher >= rows.transition_start[relied_on[owner]]:
                     state = owner
                 watcher = next_watcher[watcher]

@@ -1,11 +1,12 @@
 """Solve a model, or evaluate a policy on it, under whichever criterion it asks for."""
 
 from dataclasses import replace
+from fractions import Fraction
 from math import inf
 
 import numpy as np
 
-from mdp_engine.model.arrays import ROUNDOFF, Flags, Numbers, reduce_runs, starts_from
+from mdp_engine.model.arrays import ROUNDOFF, Flags, Indices, Numbers, pick_runs, reduce_runs, starts_from
 from mdp_engine.model.errors import refusal, suggestion
 from mdp_engine.model.model import Model
 from mdp_engine.model.tensors import settle_rewards
@@ -74,32 +75,40 @@ def optimal_rows(problem: Problem, answer: Answer) -> Flags:
 
 
 def under_policy(problem: Problem, choices: Flags) -> Problem:
-    """What is left when the player picks evenly among the flagged rows. An opponent keeps every choice."""
+    """What is left when the player picks evenly among the flagged rows. An opponent keeps every choice.
+
+    Idle rows stay as they are: mixed with others, or before a deadline, they are real steps.
+    """
     free = np.zeros(problem.state_count, bool) if problem.opponent is None else problem.opponent
     kept = np.flatnonzero(choices | free[problem.state_of_row])
     owner = problem.state_of_row[kept]
     begins = free[owner] | (np.diff(owner, prepend=-1) > 0)
-    if begins.all():
-        return problem.keeping(problem.flags(kept))
-    # Mixed with others an idle row is a real step, so rows are not copied in the way that drops it.
-    groups = np.append(np.flatnonzero(begins), len(kept))
-    sizes, lengths = np.diff(groups), np.diff(problem.transition_start)[kept]
-    shares = (problem.zeros(len(kept)) + problem.discount**0) / np.repeat(sizes, sizes).astype(
-        problem.reward.dtype
+    start, transitions = pick_runs(problem.transition_start, kept)
+    chosen = replace(
+        problem,
+        row_start=starts_from(np.bincount(owner[begins])),
+        transition_start=start,
+        successor=problem.successor[transitions],
+        probability=problem.probability[transitions],
+        reward=problem.reward[kept],
+        may_end=problem.may_end[kept],
     )
-    transitions = np.repeat(problem.flags(kept), np.diff(problem.transition_start))
-    terms = shares * problem.reward[kept]
+    return chosen if begins.all() else _averaged(chosen, np.append(np.flatnonzero(begins), len(kept)))
+
+
+def _averaged(problem: Problem, groups: Indices) -> Problem:
+    """One row for each run of rows: their mean."""
+    sizes = np.diff(groups)
+    shares = (Fraction(1) if problem.exact else 1) / np.repeat(sizes, sizes).astype(problem.reward.dtype)
+    terms, roundings = shares * problem.reward, int(sizes.max()) + 2
     total, magnitude = (reduce_runs(np.add, numbers, groups) for numbers in (terms, abs(terms)))
-    roundings = int(sizes.max()) + 2
     reward, error = settle_rewards(total, magnitude, roundings + round(problem.probability_error / ROUNDOFF))
     mixed = replace(
         problem,
-        row_start=starts_from(np.bincount(owner[begins])),
-        transition_start=starts_from(lengths)[groups],
-        successor=problem.successor[transitions],
-        probability=problem.probability[transitions] * np.repeat(shares, lengths),
+        transition_start=problem.transition_start[groups],
+        probability=problem.probability * np.repeat(shares, np.diff(problem.transition_start)),
         reward=reward,
-        may_end=reduce_runs(np.logical_or, problem.may_end[kept], groups),
+        may_end=reduce_runs(np.logical_or, problem.may_end, groups),
         probability_error=problem.probability_error + roundings * ROUNDOFF,
         reward_error=problem.reward_error + error,
     )

@@ -47,7 +47,7 @@ def _traced_sweep(run: Run, number: int, values: Numbers, updated: Numbers, poli
 
 
 def explore(run: Run) -> Iterator[Iterate]:
-    """Update the state you are in, then take its best action. A sweep is as many updates as there are states."""
+    """Update the state you are in, and take its best action. A sweep is as many updates as states."""
     problem, tracer, values = run.problem, run.tracer, run.first_values()
     random = seeded(run.seed)[1]
     state, age = int(random.integers(problem.state_count)), 0

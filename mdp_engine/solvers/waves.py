@@ -105,6 +105,7 @@ def _best_first(problem: Problem, goals: Indices) -> tuple[Indices, Indices, Num
     layers = spread(
         problem.rows, *problem.predecessors.arrays, unsigned(goals), values, stamp, unsigned(order), ends
     )
+    del vars(problem)["predecessors"]  # Make room for the renumbered copy.
     unreached = np.flatnonzero(stamp == 0).astype(np.int32)
     order[ends[layers - 1] :] = unreached
     back_up(problem, unreached, values, values, policy, settle=True)
