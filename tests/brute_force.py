@@ -25,13 +25,19 @@ class Earnings(NamedTuple):
 def random_world(random):
     """Rich in zero rewards, ties, self-loops and mixed signs."""
     count = random.randint(1, 4)
-    rewards = random.choice([[0, 0, 0, 1, -1], [0, -1], [0, 0, 1], [-1, -2, 1], [0, 1, -1, 2, -3, Fraction(1, 10)]])
+    rewards = random.choice(
+        [[0, 0, 0, 1, -1], [0, -1], [0, 0, 1], [-1, -2, 1], [0, 1, -1, 2, -3, Fraction(1, 10)]]
+    )
     splits = [[1], [1], [1], ["1/2", "1/2"], ["1/3", "2/3"], ["9/10", "1/10"], ["1/2", "1/4", "1/4"]]
 
     def action(state):
         targets, shared = [*range(count), *range(count), state, None], random.choice(rewards)
         return [
-            (Fraction(chance), random.choice(targets), shared if random.random() < 0.8 else random.choice(rewards))
+            (
+                Fraction(chance),
+                random.choice(targets),
+                shared if random.random() < 0.8 else random.choice(rewards),
+            )
             for chance in random.choice(splits)
         ]
 
@@ -44,10 +50,18 @@ def random_world(random):
 
 def as_yaml(world):
     def outcome(chance, target, reward):
-        return {"p": str(chance), "reward": str(reward), **({"end": True} if target is None else {"to": f"s{target}"})}
+        return {
+            "p": str(chance),
+            "reward": str(reward),
+            **({"end": True} if target is None else {"to": f"s{target}"}),
+        }
 
     states = {
-        f"s{state}": {"actions": {f"a{index}": [outcome(*parts) for parts in action] for index, action in enumerate(actions)}}
+        f"s{state}": {
+            "actions": {
+                f"a{index}": [outcome(*parts) for parts in action] for index, action in enumerate(actions)
+            }
+        }
         for state, actions in enumerate(world)
     }
     return json.dumps({"kind": "table", "states": states})
@@ -82,7 +96,9 @@ def chain_of(world, policy):
 def discounted_values(world, policy, discount):
     matrix, rewards = chain_of(world, policy)
     states = range(len(matrix))
-    return eliminate([[(s == t) - discount * matrix[s][t] for t in states] + [rewards[s]] for s in states])[:-1]
+    return eliminate([[(s == t) - discount * matrix[s][t] for t in states] + [rewards[s]] for s in states])[
+        :-1
+    ]
 
 
 def undiscounted_earnings(world, policy):
@@ -96,12 +112,19 @@ def undiscounted_earnings(world, policy):
     gains = {members: sum(share * rewards[s] for s, share in shares[members].items()) for members in classes}
     staying = [[(s == t) - matrix[s][t] for t in states] for s in states]
     means = {members: [shares[members].get(s, 0) for s in states] for members in classes}
-    gain = eliminate([[*row, 0] for row in staying] + [[*means[members], gains[members]] for members in classes])
-    bias = eliminate([[*staying[s], rewards[s] - gain[s]] for s in states] + [[*mean, 0] for mean in means.values()])
+    gain = eliminate(
+        [[*row, 0] for row in staying] + [[*means[members], gains[members]] for members in classes]
+    )
+    bias = eliminate(
+        [[*staying[s], rewards[s] - gain[s]] for s in states] + [[*mean, 0] for mean in means.values()]
+    )
 
     def earnings(state):
         reached = [members for members in classes if members <= reach[state]]
-        rises, falls = any(gains[members] > 0 for members in reached), any(gains[members] < 0 for members in reached)
+        rises, falls = (
+            any(gains[members] > 0 for members in reached),
+            any(gains[members] < 0 for members in reached),
+        )
         value = None if rises and falls else inf if rises else -inf if falls else bias[state]
         even = [members for members in reached if not gains[members] and any(rewards[s] for s in members)]
         swings = any(_is_periodic(matrix, members) for members in even)
@@ -134,4 +157,6 @@ def time_limited_values(world, discount, steps):
 
 
 def action_value(action, values, discount):
-    return sum(p * (reward + (0 if target is None else discount * values[target])) for p, target, reward in action)
+    return sum(
+        p * (reward + (0 if target is None else discount * values[target])) for p, target, reward in action
+    )

@@ -32,7 +32,9 @@ def loaded(world):
 
 
 def is_within(value, truth, bound):
-    return value == truth or (abs(value) + abs(truth) < float("inf") and abs(Fraction(value) - truth) <= bound)
+    return value == truth or (
+        abs(value) + abs(truth) < float("inf") and abs(Fraction(value) - truth) <= bound
+    )
 
 
 class Truth:
@@ -40,7 +42,9 @@ class Truth:
         self.world, self.discount = world, discount
         self.earnings = cache(self._earnings)
         by_state = list(zip(*map(self.earnings, brute_force.policies(world)), strict=True))
-        self.values = [max((one.value for one in all_ if one.value is not None), default=None) for all_ in by_state]
+        self.values = [
+            max((one.value for one in all_ if one.value is not None), default=None) for all_ in by_state
+        ]
         self.gains = [max(one.gain for one in all_) for all_ in by_state]
         self.may_gamble = [any(one.value is None for one in all_) for all_ in by_state]
         self.may_break_even = [any(one.breaks_even for one in all_) for all_ in by_state]
@@ -137,7 +141,9 @@ def test_each_number_of_steps_left_has_its_own_values(exact):
         world, discount = brute_force.random_world(Random(seed)), DISCOUNTS[seed % 4]
         solution = mdp_engine.solve(loaded(world), discount=discount, horizon=4, exact=exact)
         for left, stage in [*solution.by_steps_left(), (4, solution)]:
-            truth, ahead = (brute_force.time_limited_values(world, discount, steps) for steps in (left, left - 1))
+            truth, ahead = (
+                brute_force.time_limited_values(world, discount, steps) for steps in (left, left - 1)
+            )
             for state, actions in enumerate(world):
                 assert is_within(stage.values[state], truth[state], stage.error_bound)
                 assert brute_force.action_value(actions[stage.policy[state]], ahead, discount) == truth[state]
@@ -146,7 +152,10 @@ def test_each_number_of_steps_left_has_its_own_values(exact):
 def test_minimizing_costs_mirrors_maximizing_their_negatives():
     for seed in range(WORLDS):
         world, discount = brute_force.random_world(Random(seed)), DISCOUNTS[1 + seed % 3]
-        costs = [[[(p, target, -reward) for p, target, reward in action] for action in actions] for actions in world]
+        costs = [
+            [[(p, target, -reward) for p, target, reward in action] for action in actions]
+            for actions in world
+        ]
         solution = mdp_engine.solve(loaded(costs), discount=discount, objective="minimize")
         for value, truth in zip(solution.values, Truth(world, discount).values, strict=True):
             assert value != value or is_within(-value, truth, solution.error_bound)
@@ -156,7 +165,9 @@ def test_minimizing_costs_mirrors_maximizing_their_negatives():
 def test_a_uniform_policy_is_worth_what_the_mixed_chain_is(exact):
     for seed in range(WORLDS):
         world, discount = brute_force.random_world(Random(seed)), DISCOUNTS[1 + seed % 3]
-        mixed = [[[(p / len(actions), *rest) for action in actions for p, *rest in action]] for actions in world]
+        mixed = [
+            [[(p / len(actions), *rest) for action in actions for p, *rest in action]] for actions in world
+        ]
         truth = Truth(mixed, discount)
         evaluation = mdp_engine.evaluate(loaded(world), "uniform", discount=discount, exact=exact)
         for state, value in enumerate(evaluation.values):
