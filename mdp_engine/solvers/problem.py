@@ -116,7 +116,7 @@ class Problem(Tensors):
     def absorbing(self) -> Indices:
         """The states whose rows are all idle."""
         states, idle_rows = np.unique(self.owner(self.idle), return_counts=True)
-        return states[self.row_start[states + 1] - self.row_start[states] == idle_rows]
+        return np.extract(self.row_start[states + 1] - self.row_start[states] == idle_rows, states)
 
     @cached_property
     def stops(self) -> Flags:
