@@ -9,11 +9,14 @@ from reading import complaint, model_of, rows, values
 from mdp_engine.model.errors import WorldError
 from mdp_engine.model.limits import Limits
 from mdp_engine.readers.bundled import bundled_worlds, schemas, starters
+from mdp_engine.readers.features import FeatureFile
 from mdp_engine.readers.load import read_world
 from mdp_engine.readers.schema import validator
+from mdp_engine.readers.sources import read_source
 from mdp_engine.readers.world import Settings
 
 SHIPPED = {**bundled_worlds(), **{f"starter-{kind}": path for kind, path in starters().items()}}
+FEATURES = SHIPPED.pop("starter-features")
 
 
 def table(action, top=""):
@@ -31,6 +34,13 @@ def test_shipped_files_compile_and_suit_an_editor(path):
         assert world.description
         typed = json.loads(json.dumps(yaml.safe_load(path.read_text())))
         assert list(validator(world.format).iter_errors(typed)) == []
+
+
+def test_the_starter_of_features_describes_blackjack():
+    world = read_world("blackjack", Settings(exact=True))
+    features = FeatureFile.read(read_source(FEATURES), Limits()).features_of(world.model, world)
+    stop, draw = world.model.rows_of(world.model.states.index("14"))
+    assert features.values[[stop, draw]].tolist() == [[Fraction(2, 3), 0, 0], [0, 1, Fraction(3, 10)]]
 
 
 @pytest.mark.parametrize("kind", ["deterministic", "stochastic"])

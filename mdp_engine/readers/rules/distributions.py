@@ -49,8 +49,8 @@ class _Entry(NamedTuple):
     """That of each of its values."""
     size: Any = 1
     """How many values it stands for, counting up from `value`."""
-    slack: float | None = None
-    """How far off the way that the weight was typed lets it be, if it was typed as a number."""
+    slack: float = np.nan
+    """How far off the way that the weight was typed lets it be; NaN where it was not typed in place."""
 
 
 class Drawer:
@@ -99,7 +99,7 @@ class Drawer:
     def _entry(self, chance: Chance, scope: Scope) -> _Entry:
         value, weight = scope.value(chance.value), scope.value(chance.probability)
         size = _size(scope.operations, value, scope.value(chance.last)) if chance.last else 1
-        return _Entry(value, weight, size, typed_slack(chance.probability.text))
+        return _Entry(value, weight, size, typed_slack([chance.probability.text])[0])
 
     def _mapping(self, mapping: Any) -> Spread:
         if not isinstance(mapping, dict) or not mapping:
@@ -127,7 +127,7 @@ class Drawer:
             np.stack([doubles(take(column, off), len(off)) for column in columns], axis=1)
             for columns in ([entry.weight for entry in entries], [entry.size for entry in entries])
         )
-        typed = np.array([entry.slack for entry in entries], float)
+        typed = np.array([entry.slack for entry in entries])
         slack = (
             np.where(np.isnan(typed), shortest_slack(weights.ravel()).reshape(weights.shape), typed) * sizes
         )
