@@ -4,16 +4,17 @@ import gc
 import os
 import signal
 import sys
-from collections.abc import Callable
-from typing import Annotated
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any
 
-from typer import Exit, Option, Typer
+from typer import Exit, Option, Typer, TyperException
+from typer.core import TyperCommand, TyperGroup
 
 from mdp_engine import __version__
 from mdp_engine.cli import bandits, catalogue, constraining, convert, explaining, learning, searching, solving
-from mdp_engine.cli.options import with_groups
-from mdp_engine.model.errors import WorldError
-from mdp_engine.render.text import printable
+from mdp_engine.cli.declaring import declared
+from mdp_engine.cli.options import tell
+from mdp_engine.model.errors import Fault, WorldError
 
 BAD_INPUT = 2
 
@@ -43,14 +44,31 @@ COMMANDS: dict[str, list[Callable[..., None]]] = {
     ],
 }
 
+
+def _with_bare_flags(parameters: list[Any]) -> list[Any]:
+    """Typer's help would print `<bool>` after a flag, as if it took a value."""
+    for parameter in parameters:
+        if getattr(parameter, "is_flag", False):
+            parameter.metavar = ""
+    return parameters
+
+
+class _Group(TyperGroup):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _with_bare_flags(super().get_params(ctx))
+
+
+class _Command(TyperCommand):
+    def get_params(self, ctx: Any) -> list[Any]:
+        return _with_bare_flags(super().get_params(ctx))
+
+
 app = Typer(
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
+    cls=_Group, pretty_exceptions_enable=False, context_settings={"help_option_names": ["--help", "-h"]}
 )
 for panel, commands in COMMANDS.items():
     for command in commands:
-        app.command(rich_help_panel=panel)(with_groups(command))
+        app.command(cls=_Command, rich_help_panel=panel)(declared(command))
 
 
 def _print_version(wanted: bool) -> None:
@@ -71,6 +89,34 @@ def _mdp(
     """
 
 
+def example_of(command: Callable[..., None]) -> str:
+    """The command line with which a command's help ends."""
+    return (command.__doc__ or "").partition("Example: ")[2].strip()
+
+
+def _usage_fix(first_word: str) -> str:
+    for commands in COMMANDS.values():
+        for command in commands:
+            if command.__name__ == first_word:
+                return f"`mdp {first_word} --help` lists the options; an example is `{example_of(command)}`"
+    return f"`mdp --help` lists the commands; an example is `{example_of(_mdp)}`"
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Carry out a command line, and give its exit status."""
+    try:
+        status = app(arguments or ["--help"], prog_name="mdp", standalone_mode=False)
+        sys.stdout.flush()
+        return status or 0
+    except WorldError as error:
+        tell(str(error))
+    except TyperException as error:
+        tell(str(Fault(error.format_message(), _usage_fix(arguments[0]))))
+    except MemoryError:
+        tell(str(Fault("this machine has too little memory for that", "make the world or the run smaller")))
+    return BAD_INPUT
+
+
 def main() -> None:
     if hasattr(signal, "SIGPIPE"):
         # The reader of a pipe, such as `head`, has had enough. That is no failure.
@@ -79,16 +125,4 @@ def main() -> None:
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     gc.freeze()
-    try:
-        app(prog_name="mdp")
-    except WorldError as error:
-        print("\n".join(map(printable, str(error).split("\n"))), file=sys.stderr)
-        sys.exit(BAD_INPUT)
-    except MemoryError:
-        print(
-            "this machine has too little memory for that\n  fix: make the world or the run smaller",
-            file=sys.stderr,
-        )
-        sys.exit(BAD_INPUT)
-    finally:
-        sys.stdout.flush()
+    sys.exit(run(sys.argv[1:]))

@@ -1,12 +1,11 @@
 """`mdp bandit` and `mdp concentration`."""
 
-import sys
 from typing import Annotated
 
 from typer import Option
 
 import mdp_engine
-from mdp_engine.cli.options import GivenDisplay, GivenPlot, Seed
+from mdp_engine.cli.options import GivenDisplay, GivenPlot, Seed, finish
 from mdp_engine.cli.progress import progress_bar
 from mdp_engine.learning import bandits
 from mdp_engine.learning import concentration as coins
@@ -36,10 +35,7 @@ def bandit(
     printer = display.printer()
     with progress_bar("Playing") as report:
         result = mdp_engine.bandit(arms, plays, strategy or (), runs=runs, seed=seed, progress=report)
-    printer.result(result)
-    plot.save(result)
-    if printer.output == "csv":
-        print(result.summary, file=sys.stderr)
+    finish(result, printer, plot)
 
 
 def concentration(
@@ -65,7 +61,4 @@ def concentration(
         result = mdp_engine.concentration(
             mean, epsilon, samples, histogram=histogram, runs=runs, seed=seed, progress=report
         )
-    printer.result(result)
-    plot.save(result)
-    if printer.output == "csv":
-        print(result.summary, file=sys.stderr)
+    finish(result, printer, plot)

@@ -9,6 +9,8 @@ import mdp_engine
 from mdp_engine.cli.options import GivenDisplay, GivenOptions, WorldName, opened
 from mdp_engine.cli.progress import progress_bar
 
+_KINDS = "table, grid, rules, lab, constraints or features."
+
 
 def check(world: WorldName, options: GivenOptions, display: GivenDisplay) -> None:
     """Validate a world or a file of constraints, and summarise it.
@@ -18,7 +20,7 @@ def check(world: WorldName, options: GivenOptions, display: GivenDisplay) -> Non
     with progress_bar("Checking"):
         loaded = mdp_engine.load(world, **options)
         if loaded.format != "constraints":
-            loaded = opened(loaded, {})  # type: ignore[arg-type]
+            loaded = opened(loaded, {})
         summary = mdp_engine.check(loaded)
     display.printer().result(summary)
 
@@ -40,7 +42,7 @@ def worlds(
 
 
 def new(
-    kind: Annotated[str, Argument(metavar="KIND", help="table, grid, rules, lab, constraints or features.")],
+    kind: Annotated[str, Argument(metavar="KIND", help=_KINDS)],
 ) -> None:
     """Print a commented file to start from.
 
@@ -49,7 +51,7 @@ def new(
     sys.stdout.write(mdp_engine.new(kind))
 
 
-def schema(kind: Annotated[str, Argument(metavar="KIND", help="table, grid, rules, and so on.")]) -> None:
+def schema(kind: Annotated[str, Argument(metavar="KIND", help=_KINDS)]) -> None:
     """Print the JSON schema of a kind of file, for an editor's completion.
 
     Example: mdp schema grid > grid.schema.json

@@ -1,14 +1,12 @@
 """`mdp constraints`."""
 
-import sys
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Option
 
 import mdp_engine
-from mdp_engine.cli.options import GivenDisplay, Traced, assignments
+from mdp_engine.cli.options import GivenDisplay, Traced, assignments, finish
 from mdp_engine.cli.progress import progress_bar
-from mdp_engine.cli.solving import NOT_CONVERGED
 from mdp_engine.solvers.answer import TOLERANCE
 
 
@@ -41,10 +39,6 @@ def constraints(
             first=first,
             max_boxes=max_boxes,
             trace=trace and printer,
-            progress=lambda share: report(share, ""),
+            progress=report,
         )
-    printer.result(solutions)
-    if printer.output == "csv":
-        print(solutions.summary, file=sys.stderr)
-    if solutions.failure:
-        raise Exit(NOT_CONVERGED)
+    finish(solutions, printer)

@@ -1,12 +1,11 @@
 """`mdp convert`."""
 
-import sys
 from typing import Annotated
 
 from typer import Option
 
 import mdp_engine
-from mdp_engine.cli.options import GivenOptions, WorldName, opened
+from mdp_engine.cli.options import GivenOptions, WorldName, opened, tell
 from mdp_engine.cli.progress import progress_bar
 from mdp_engine.render.text import printable
 
@@ -29,5 +28,5 @@ def convert(
     with progress_bar("Converting"):
         conversion = mdp_engine.convert(opened(world, options), to, format=format)
     for note in conversion.notes:
-        print(f"note: {printable(note)}", file=sys.stderr)
+        tell(f"note: {note}")
     print(printable(str(conversion)))

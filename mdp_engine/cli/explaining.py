@@ -7,6 +7,7 @@ from typer import Exit, Option
 
 import mdp_engine
 from mdp_engine.cli.options import (
+    NOT_CONVERGED,
     POLICY_HELP,
     Compare,
     GivenDisplay,
@@ -15,10 +16,10 @@ from mdp_engine.cli.options import (
     Seed,
     Tolerance,
     WorldName,
+    finish,
     opened,
 )
 from mdp_engine.cli.progress import progress_bar
-from mdp_engine.cli.solving import NOT_CONVERGED
 from mdp_engine.render.numbers import DIGITS
 from mdp_engine.render.text import printable
 from mdp_engine.solvers.answer import TOLERANCE
@@ -44,13 +45,8 @@ def thresholds(
     """
     printer = display.printer()
     with progress_bar("Searching") as report:
-        found = mdp_engine.thresholds(
-            opened(world, options), vary, low, high, values=values, progress=lambda share: report(share, "")
-        )
-    printer.result(found)
-    plot.save(found)
-    if printer.output == "csv":
-        print(found.summary, file=sys.stderr)
+        found = mdp_engine.thresholds(opened(world, options), vary, low, high, values=values, progress=report)
+    finish(found, printer, plot)
 
 
 def simulate(
@@ -91,14 +87,9 @@ def simulate(
             record=record,
             seed=seed,
             compare=compare,
-            progress=lambda share: report(share, ""),
+            progress=report,
         )
-    printer.result(simulation)
-    plot.save(simulation)
-    if printer.output == "csv":
-        print(simulation.summary, file=sys.stderr)
-    if simulation.failure:
-        raise Exit(NOT_CONVERGED)
+    finish(simulation, printer, plot)
 
 
 def report(

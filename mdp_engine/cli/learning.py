@@ -1,9 +1,8 @@
 """`mdp learn`."""
 
-import sys
 from typing import Annotated, Any
 
-from typer import Argument, Exit, Option
+from typer import Argument, Option
 
 import mdp_engine
 from mdp_engine.cli.options import (
@@ -14,13 +13,12 @@ from mdp_engine.cli.options import (
     GivenPlot,
     Seed,
     Traced,
+    finish,
     opened,
 )
 from mdp_engine.cli.progress import progress_bar
 from mdp_engine.learning.methods import Method
 from mdp_engine.model.errors import refusal
-
-DIVERGED = 1
 
 
 def _about_playing(metavar: str, help: str) -> Any:
@@ -96,12 +94,7 @@ def learn(
             trace_changes=trace_changes,
             seed=seed,
             compare=compare,
-            progress=lambda share: report(share, ""),
+            progress=report,
             **(options if world is None else {}),
         )
-    printer.result(learned)
-    plot.save(learned)
-    if printer.output == "csv":
-        print(learned.summary, file=sys.stderr)
-    if learned.failure:
-        raise Exit(DIVERGED)
+    finish(learned, printer, plot)

@@ -1,21 +1,16 @@
-"""The options that commands share, each declared once.
+"""The options that commands share, each declared once, and what commands do with them."""
 
-A command asks for a group by annotating a parameter with it, as in `display: GivenDisplay`. The group's
-options then appear among the command's own, and the parameter gets what the group makes of them.
-"""
-
-import inspect
 import os
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import wraps
-from typing import Annotated, Any, TypeAlias, get_args
+from typing import Annotated, Any, Literal, TypeAlias
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
-from mdp_engine.api.loading import load
-from mdp_engine.api.result import Printer, Result
+from mdp_engine.api.loading import AnyWorld, load
+from mdp_engine.api.result import Printer, Result, checked_view
+from mdp_engine.cli.declaring import Group
 from mdp_engine.model.errors import refusal
 from mdp_engine.model.model import Criterion, Objective
 from mdp_engine.readers.bundled import bundled_worlds
@@ -26,42 +21,19 @@ from mdp_engine.render.page import Output
 from mdp_engine.render.plots.formats import plot_format
 from mdp_engine.render.text import printable
 
-
-@dataclass(frozen=True)
-class Group:
-    make: Callable[..., Any]
+NOT_CONVERGED = 1
 
 
-def with_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """The command as Typer should see it, with each group's options in the group's place."""
-    own = inspect.signature(command).parameters
-    groups = {
-        name: mark for name in own for mark in get_args(own[name].annotation) if isinstance(mark, Group)
-    }
-    members = {name: inspect.signature(group.make).parameters for name, group in groups.items()}
-
-    @wraps(command)
-    def run(**given: Any) -> None:
-        made = {
-            name: group.make(**{key: given.pop(key) for key in members[name]})
-            for name, group in groups.items()
-        }
-        command(**made, **given)
-
-    parameters = [
-        parameter.replace(kind=parameter.KEYWORD_ONLY)
-        for name in own
-        for parameter in (members[name].values() if name in groups else [own[name]])
-    ]
-    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    return run
+def tell(message: str) -> None:
+    """Write to standard error, which carries whatever is not the result."""
+    print(*map(printable, message.split("\n")), sep="\n", file=sys.stderr)
 
 
 def assignments(pairs: list[str] | None, option: str) -> dict[str, str]:
     for pair in pairs or ():
         if "=" not in pair:
-            raise refusal(f"{option} {pair} has no value", f"write {option} {pair}=VALUE")
+            fix = f"write {option} {pair if pair.isidentifier() else 'NAME'}=VALUE, with no spaces"
+            raise refusal(f"{option} {pair} needs both a name and a value", fix)
     return {name.strip(): value.strip() for name, _, value in (pair.partition("=") for pair in pairs or ())}
 
 
@@ -90,11 +62,12 @@ WorldName: TypeAlias = Annotated[
 
 def world_options(
     set_: Annotated[
-        list[str] | None, _about_world("--set", metavar="NAME=VALUE", help="Override a parameter.")
+        list[str] | None,
+        _about_world("--set", metavar="NAME=VALUE", help="Override a parameter. Repeat it for several."),
     ] = None,
-    discount: Annotated[str | None, _about_world(metavar="NUMBER", help="From 0 to 1.")] = None,
+    discount: Annotated[str | None, _about_world(metavar="NUMBER", help="Gamma, from 0 to 1.")] = None,
     horizon: Annotated[int | None, _about_world(metavar="STEPS", help="How many steps are left.")] = None,
-    criterion: Annotated[Criterion | None, _about_world(help="Total reward, or reward per step.")] = None,
+    criterion: Annotated[Criterion | None, _about_world(help="The average is the reward per step.")] = None,
     objective: Annotated[Objective | None, _about_world(help="Under minimize, rewards are costs.")] = None,
     exact: Annotated[bool, _about_world("--exact", help="Work in fractions throughout.")] = False,
     normalize: Annotated[
@@ -126,11 +99,11 @@ GivenOptions: TypeAlias = Annotated[dict[str, Any], Group(world_options)]
 """The keywords of `load`."""
 
 
-def opened(name: str, options: dict[str, Any]) -> World:
+def opened(source: AnyWorld, options: dict[str, Any]) -> World:
     """The world, compiled, once the user has heard whatever its reader has to say."""
-    world = load(name, **options)
+    world = load(source, **options)
     for note in world.model.notes:
-        print(f"note: {printable(note)}", file=sys.stderr)
+        tell(f"note: {note}")
     return world
 
 
@@ -143,20 +116,34 @@ class Display:
         return Printer(sys.stdout, self.output or default, self.view)
 
 
-def _display(
-    output: Annotated[
-        Output | None, _about_output("--output", "-o", help="The format.", show_default="text")
-    ] = None,
-    digits: Annotated[
-        int, _about_output(metavar="N", help="Decimals shown; JSON and CSV keep all.")
-    ] = DIGITS,
-    everything: Annotated[bool, _about_output("--all", help="Show a large result in full.")] = False,
+def _output(default: str) -> Any:
+    return _about_output("--output", "-o", metavar="FORMAT", help=f"The default is {default}.")
+
+
+_Digits: TypeAlias = Annotated[int, _about_output(metavar="N", help="Decimals shown; JSON and CSV keep all.")]
+_Everything: TypeAlias = Annotated[bool, _about_output("--all", help="Show a large result in full.")]
+
+
+def _course_display(
+    output: Annotated[Output | None, _output("text or, to solve a lab file, lab")] = None,
+    digits: _Digits = DIGITS,
+    everything: _Everything = False,
 ) -> Display:
     colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    return Display(output, View(digits, everything, colour))
+    return Display(output, checked_view(View(digits, everything, colour)))
+
+
+def _display(
+    output: Annotated[Literal["text", "json", "csv", "markdown", "latex"] | None, _output("text")] = None,
+    digits: _Digits = DIGITS,
+    everything: _Everything = False,
+) -> Display:
+    return _course_display(output, digits, everything)
 
 
 GivenDisplay: TypeAlias = Annotated[Display, Group(_display)]
+GivenCourseDisplay: TypeAlias = Annotated[Display, Group(_course_display)]
+"""For values and a policy, which courses have formats of their own for."""
 
 
 @dataclass(frozen=True)
@@ -181,10 +168,32 @@ def _plot(
 
 GivenPlot: TypeAlias = Annotated[Plot, Group(_plot)]
 
-Compare: TypeAlias = Annotated[
-    str | None,
-    Option(metavar="NAME=A,B,C", help="Repeat for each value of a parameter or option, side by side."),
-]
+
+def finish(result: Result, printer: Printer, plot: Plot | None = None) -> None:
+    """Print and draw a result, and end with the status that it earns."""
+    printer.result(result)
+    if plot:
+        plot.save(result)
+    if printer.output in ("csv", "lab", "cs747") and hasattr(result, "summary"):
+        tell(result.summary)  # These formats have no room for it, and it may hold the seed.
+    if getattr(result, "failure", ""):
+        raise Exit(NOT_CONVERGED)
+
+
+def _compare(
+    compare: Annotated[
+        list[str] | None,
+        Option(metavar="NAME=A,B,C", help="Run once for each value of a parameter or option, side by side."),
+    ] = None,
+) -> str | None:
+    if compare and len(compare) > 1:
+        raise refusal(
+            "only one thing can be compared at a time", "keep one --compare, and run again for the rest"
+        )
+    return compare[0] if compare else None
+
+
+Compare: TypeAlias = Annotated[str | None, Group(_compare)]
 Tolerance: TypeAlias = Annotated[float, Option(metavar="NUMBER", help="The error bound to reach.")]
 Seed: TypeAlias = Annotated[
     int | None,

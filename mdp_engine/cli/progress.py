@@ -1,19 +1,23 @@
 """A progress bar, on a terminal only, and only once there is something to wait for."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from math import inf, log
 from threading import Timer
-from typing import Any
+from typing import Any, Protocol
 
 from mdp_engine.solvers.answer import Progress
 
 _DELAY = 0.7
 
 
+class Reporter(Protocol):
+    def __call__(self, share: float, remark: str = "", /) -> None: ...
+
+
 @contextmanager
-def progress_bar(task: str, wanted: bool = True) -> Iterator[Callable[[float, str], None]]:
+def progress_bar(task: str, wanted: bool = True) -> Iterator[Reporter]:
     """Gives a function to call with the share that is done and a remark."""
     latest: dict[str, Any] = {"total": None, "description": task}
     bars: list[Any] = []
@@ -51,7 +55,7 @@ def progress_bar(task: str, wanted: bool = True) -> Iterator[Callable[[float, st
             bar.stop()
 
 
-def by_change(report: Callable[[float, str], None], tolerance: float, sweeps: int | None) -> Progress:
+def by_change(report: Reporter, tolerance: float, sweeps: int | None) -> Progress:
     """A solve's progress: the share of its sweeps or else of the digits that it has to gain."""
     largest = 0.0
 

@@ -1,37 +1,37 @@
 """`mdp solve` and `mdp evaluate`."""
 
-import sys
 from typing import Annotated
 
-from typer import Exit, Option
+from typer import Option
 
 import mdp_engine
 from mdp_engine.cli.options import (
     POLICY_HELP,
     Compare,
-    GivenDisplay,
+    GivenCourseDisplay,
     GivenOptions,
     GivenPlot,
     Seed,
     Tolerance,
     Traced,
     WorldName,
+    finish,
     opened,
 )
 from mdp_engine.cli.progress import by_change, progress_bar
 from mdp_engine.solvers.answer import TOLERANCE, Method
 
-NOT_CONVERGED = 1
-
 
 def solve(
     world: WorldName,
     options: GivenOptions,
-    display: GivenDisplay,
+    display: GivenCourseDisplay,
     plot: GivenPlot,
     method: Annotated[
         Method | None,
-        Option(help="auto, or value with --trace, --sweeps or --stop-change.", show_default=False),
+        Option(
+            help="The default is auto or, with --trace, --sweeps or --stop-change, value.", show_default=False
+        ),
     ] = None,
     tolerance: Tolerance = TOLERANCE,
     sweeps: Annotated[
@@ -58,7 +58,7 @@ def solve(
 ) -> None:
     """Find the optimal values and policy, with a proven error bound.
 
-    Example: mdp solve aima-4x3 --set living_reward=-0.1
+    Example: mdp solve aima-4x3 --discount 0.9 --set living_reward=-0.1
     """
     traced = trace or bool(trace_state)
     with progress_bar("Solving", wanted=not traced) as report:
@@ -79,19 +79,14 @@ def solve(
             compare=compare,
             progress=by_change(report, tolerance, sweeps or loaded.model.horizon),
         )
-    printer.result(solution)
-    plot.save(solution)
-    if printer.output in ("lab", "csv", "cs747"):
-        print(solution.summary, file=sys.stderr)
-    if solution.failure:
-        raise Exit(NOT_CONVERGED)
+    finish(solution, printer, plot)
 
 
 def evaluate(
     world: WorldName,
     policy: Annotated[str, Option("--policy", metavar="POLICY", help=POLICY_HELP)],
     options: GivenOptions,
-    display: GivenDisplay,
+    display: GivenCourseDisplay,
     plot: GivenPlot,
     tolerance: Tolerance = TOLERANCE,
 ) -> None:
@@ -101,7 +96,4 @@ def evaluate(
     """
     with progress_bar("Evaluating"):
         evaluation = mdp_engine.evaluate(opened(world, options), policy, tolerance=tolerance)
-    display.printer().result(evaluation)
-    plot.save(evaluation)
-    if evaluation.failure:
-        raise Exit(NOT_CONVERGED)
+    finish(evaluation, display.printer(), plot)
