@@ -118,11 +118,11 @@ def test_an_opponent_plays_its_best(world, horizon, policy, returns):
 
 
 def test_episodes_that_are_cut_off_are_counted(world):
-    played = simulate(world(FOR_EVER), runs=3, max_steps=7)
+    played = simulate(world(FOR_EVER), runs=3, episode_length=7)
     assert (played.returns.tolist(), played.cut_off, played.exact_mean) == ([7] * 3, 3, inf)
     assert isnan(played.exact_sd)
     assert "3 were cut off after 7 steps" in played.render()
-    assert simulate(world(LADDER), max_steps=1, runs=50, seed=1).cut_off == 0
+    assert simulate(world(LADDER), episode_length=1, runs=50, seed=1).cut_off == 0
 
 
 def test_a_discounted_world_is_played_until_nothing_is_left(world):
@@ -131,12 +131,12 @@ def test_a_discounted_world_is_played_until_nothing_is_left(world):
 
 def test_a_fair_bet_for_ever_has_an_infinite_spread(world):
     text = FOR_EVER.replace("{to: a, reward: 1}", "[{to: a, p: 1/2, reward: 1}, {to: a, p: 1/2, reward: -1}]")
-    played = simulate(world(text), runs=2, max_steps=5)
+    played = simulate(world(text), runs=2, episode_length=5)
     assert (played.exact_mean, played.exact_sd) == (0, inf)
 
 
 def test_the_average_criterion_gives_reward_per_step(world):
-    played = simulate(world(FOR_EVER), criterion="average", runs=2, max_steps=20)
+    played = simulate(world(FOR_EVER), criterion="average", runs=2, episode_length=20)
     assert (played.mean, played.exact_mean) == pytest.approx((1, 1))
 
 
@@ -151,7 +151,9 @@ def test_a_seed_gives_the_same_returns_compiled_or_not(monkeypatch):
     for compiled in (False, True):
         monkeypatch.setattr("mdp_engine.api.simulating.moments", lambda *_: None)
         monkeypatch.setattr(Kernel, "always", compiled)
-        runs.append(simulate("aima-4x3", policy=solution, max_steps=99, runs=900, seed=5).returns.tolist())
+        runs.append(
+            simulate("aima-4x3", policy=solution, episode_length=99, runs=900, seed=5).returns.tolist()
+        )
     assert runs[0] == runs[1]
 
 
@@ -186,7 +188,7 @@ def test_csv_lists_the_returns():
 
 
 @pytest.mark.parametrize(
-    "keywords", [{"runs": 0}, {"runs": 10**10}, {"start": "(9,9)"}, {"episode": 1001}, {"max_steps": 0}]
+    "keywords", [{"runs": 0}, {"runs": 10**10}, {"start": "(9,9)"}, {"episode": 1001}, {"episode_length": 0}]
 )
 def test_a_bad_request_is_refused(keywords):
     with pytest.raises(WorldError):

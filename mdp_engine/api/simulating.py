@@ -38,7 +38,7 @@ def simulate(
     runs: int = RUNS,
     start: str | int | None = None,
     policy: AnyPolicy | Solution | None = None,
-    max_steps: int | None = None,
+    episode_length: int | None = None,
     episode: int | None = None,
     record: str | os.PathLike[str] | None = None,
     seed: int | None = None,
@@ -48,7 +48,7 @@ def simulate(
     """Play episodes under the optimal policy or another. The keywords are the options of `mdp simulate`."""
     runs = _at_most(runs, "runs", _MOST_RUNS)
     episode = None if episode is None else _at_most(episode, "episode", runs)
-    limit = None if max_steps is None else _at_most(max_steps, "max_steps", _MOST_STEPS)
+    limit = None if episode_length is None else _at_most(episode_length, "the episode length", _MOST_STEPS)
     (seed, random), world = seeded(seed), load(world, **options)
     model = world.model
     first = None if start is None else model.states.index(str(start))

@@ -31,7 +31,7 @@ class Simulation(Result):
     model: Model
     episodes: Episodes
     exact: Moments
-    max_steps: int
+    episode_length: int
     seed: int
     is_optimal: bool
     episode: int | None
@@ -45,7 +45,7 @@ class Simulation(Result):
     def returns(self) -> Numbers:
         """Of an episode that was cut off, what it had earned. Under `average`, the reward per step."""
         returns = self.episodes.returns
-        return returns / self.max_steps if self.model.criterion == "average" else returns
+        return returns / self.episode_length if self.model.criterion == "average" else returns
 
     @cached_property
     def mean(self) -> float:
@@ -77,7 +77,7 @@ class Simulation(Result):
 
     @cached_property
     def cut_off(self) -> int:
-        """How many episodes were stopped at `max_steps`."""
+        """How many episodes were stopped at `episode_length`."""
         return int(self.episodes.cut_off.sum())
 
     @property
@@ -89,21 +89,19 @@ class Simulation(Result):
         return f"{self.model.name}: {played}, {steps}, seed {self.seed}.{self._caveat()}"
 
     def _caveat(self) -> str:
-        steps = counted(self.max_steps, "step")
+        steps = counted(self.episode_length, "step")
         if self.model.criterion == "average":
             return f" A return is the reward per step over {steps}; the exact mean is that of the long run."
         if not self.cut_off:
             return ""
-        cut = (
-            f" {self.cut_off:,} {'was' if self.cut_off == 1 else 'were'} cut off after {steps} (--max-steps)"
-        )
+        cut = f" {self.cut_off:,} {'was' if self.cut_off == 1 else 'were'} cut off after {steps} (--episode-length)"
         if (discount := float(self.model.discount)) == 1:
             return (
                 f"{cut}: the sample counts what they had earned by then, the exact figures all that follows."
             )
         outcomes = self.model.outcomes
         largest = float(abs(outcomes.reward).max() + abs(outcomes.state_reward).max())
-        return f"{cut}, with at most {largest * discount**self.max_steps / (1 - discount):.2g} still to come."
+        return f"{cut}, with at most {largest * discount**self.episode_length / (1 - discount):.2g} still to come."
 
     @property
     def _measure(self) -> str:
@@ -122,7 +120,7 @@ class Simulation(Result):
             "confidence_interval": [if_any(end) for end in self.confidence_interval],
             "exact_mean": json_number(self.exact_mean, self.model.exact),
             "exact_sd": if_any(self.exact_sd),
-            "max_steps": self.max_steps,
+            "episode_length": self.episode_length,
             "cut_off": self.cut_off,
             "mean_steps": float(self.episodes.steps.mean()),
             "returns": json_numbers(self.returns),

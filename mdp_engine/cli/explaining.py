@@ -61,8 +61,8 @@ def simulate(
     policy: Annotated[
         str | None, Option("--policy", metavar="POLICY", help=POLICY_HELP, show_default="the optimal one")
     ] = None,
-    max_steps: Annotated[
-        int | None, Option(metavar="N", help="Cut an episode off after so many steps.")
+    episode_length: Annotated[
+        int | None, Option(metavar="N", help="Cut an episode off after N steps.")
     ] = None,
     episode: Annotated[int | None, Option(metavar="N", help="Show this episode step by step.")] = None,
     record: Annotated[
@@ -82,7 +82,7 @@ def simulate(
             runs=runs,
             start=start,
             policy=policy,
-            max_steps=max_steps,
+            episode_length=episode_length,
             episode=episode,
             record=record,
             seed=seed,
