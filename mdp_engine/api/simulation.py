@@ -94,14 +94,16 @@ class Simulation(Result):
             return f" A return is the reward per step over {steps}; the exact mean is that of the long run."
         if not self.cut_off:
             return ""
-        cut = f" {self.cut_off:,} {'was' if self.cut_off == 1 else 'were'} cut off after {steps} (--episode-length)"
+        verb = "was" if self.cut_off == 1 else "were"
+        cut = f" {self.cut_off:,} {verb} cut off after {steps} (--episode-length)"
         if (discount := float(self.model.discount)) == 1:
             return (
                 f"{cut}: the sample counts what they had earned by then, the exact figures all that follows."
             )
         outcomes = self.model.outcomes
         largest = float(abs(outcomes.reward).max() + abs(outcomes.state_reward).max())
-        return f"{cut}, with at most {largest * discount**self.episode_length / (1 - discount):.2g} still to come."
+        remainder = largest * discount**self.episode_length / (1 - discount)
+        return f"{cut}, with at most {remainder:.2g} still to come."
 
     @property
     def _measure(self) -> str:
