@@ -1,0 +1,117 @@
+"""What all commands have in common: their help, their options, their refusals and their packaging."""
+
+import inspect
+import json
+import shlex
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+from typer.main import get_command
+
+import mdp_engine
+from mdp_engine.api.loading import WorldOptions
+from mdp_engine.cli.app import COMMANDS, app, example_of, run
+
+ROOT = Path(__file__).parent.parent
+EXAMPLES = {command.__name__: example_of(command) for commands in COMMANDS.values() for command in commands}
+KEYWORDS = {"--set": "params", "--limit": "limits"}
+FOR_PRINTING = {"--output", "--digits", "--all", "--plot"}
+
+
+@pytest.fixture
+def mdp(capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def typed(line):
+        return run(shlex.split(line)), *capsys.readouterr()
+
+    return typed
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_help_has_an_example_that_runs(mdp, name):
+    _, shown, _ = mdp(f"{name} --help")
+    assert "Example: mdp " + name in shown
+    assert "<bool>" not in shown
+    status, *printed = mdp(EXAMPLES[name].removeprefix("mdp ").partition(" > ")[0])
+    assert status == 0
+    assert any(printed)
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_each_option_is_a_keyword_of_the_function(name):
+    keywords = set(inspect.signature(getattr(mdp_engine, name)).parameters)
+    if "options" in keywords:
+        keywords |= WorldOptions.__annotations__.keys()
+    options = {
+        KEYWORDS.get(option.opts[0], option.name)
+        for option in get_command(app).commands[name].params
+        if option.opts[0].startswith("--") and option.opts[0] not in FOR_PRINTING
+    }
+    assert options == keywords - {"world", "file", "kind", "options", "progress", "digits"}
+
+
+@pytest.mark.parametrize(
+    ("line", "cause", "fix"),
+    [
+        ("slove racing", "'solve'?", "mdp --help"),
+        ("--verbose", "--verbose", "mdp --help"),
+        ("solve", "WORLD", "mdp solve aima-4x3"),
+        ("solve racing --gamma 0.9", "--gamma", "--discount 0.9"),
+        ("solve racing --discount", "--discount", "--discount 0.9"),
+        ("solve racing --method value-iteration", "--method cannot be 'value-iteration'", "value"),
+        ("solve racing --objective minimise", "'minimise'", "did you mean 'minimize'?"),
+        ("solve racing --horizon 2.5", "--horizon is '2.5'", "1000"),
+        ("solve racing --tolerance 1e999", "--tolerance is '1e999'", "1e-3"),
+        ("solve racing --limit 5", "--limit 5", "--limit NAME=VALUE"),
+        ("solve racing --compare discount=0,1 --compare horizon=1,2", "one thing", "keep one --compare"),
+        ("simulate racing --runs 1,000", "--runs is '1,000'", "1000"),
+        ("simulate missing --output lab", "--output cannot be 'lab'", "latex"),
+        ("evaluate racing", "--policy", "--policy"),
+        ("bandit --arms 0.8 0.4 --plays 10", "0.4", "--arms 0.8,0.4"),
+    ],
+)
+def test_a_wrong_command_line_is_told_what_to_do(mdp, line, cause, fix):
+    status, printed, complaint = mdp(line)
+    assert (status, printed) == (2, "")
+    told_cause, told_fix = complaint.split("\n  fix: ")
+    assert cause in told_cause
+    assert fix in told_fix
+
+
+def test_options_take_numbers_as_files_do_and_choices_in_any_case(mdp):
+    _, printed, _ = mdp("simulate racing --runs 1e2 --episode-length 5 --output JSON")
+    assert len(json.loads(printed)["returns"]) == 100
+    assert mdp("solve racing --tolerance 1/1000")[0] == 0
+
+
+def test_csv_leaves_the_seed_on_standard_error(mdp):
+    _, printed, told = mdp("bandit --arms 0.8,0.4 --plays 5 --runs 2 --seed 31415 --output csv")
+    assert "seed 31415" in told
+    assert "seed" not in printed
+
+
+@pytest.mark.parametrize(
+    ("words", "offered"), [("mdp solve aima-4", "aima-4x3"), ("mdp solve racing --method ga", "gauss-seidel")]
+)
+def test_the_shell_completes_worlds_and_choices(mdp, monkeypatch, capsys, words, offered):
+    monkeypatch.setenv("_MDP_COMPLETE", "complete_bash")
+    monkeypatch.setenv("COMP_WORDS", words)
+    monkeypatch.setenv("COMP_CWORD", str(words.count(" ")))
+    with pytest.raises(SystemExit):
+        run([])
+    assert offered in capsys.readouterr().out.split()
+
+
+def test_the_launcher_runs_from_any_folder(tmp_path):
+    printed = subprocess.check_output([sys.executable, ROOT / "cli.py", "--version"], cwd=tmp_path, text=True)
+    assert printed == f"mdp-engine {mdp_engine.__version__}\n"
+
+
+def test_the_wheel_takes_every_package():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    found = {".".join(file.parent.relative_to(ROOT).parts) for file in ROOT.glob("mdp_engine/**/*.py")}
+    assert set(listed) == found | {"mdp_engine.bundled_schemas", "mdp_engine.bundled_worlds"}
