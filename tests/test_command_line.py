@@ -113,5 +113,6 @@ def test_the_launcher_runs_from_any_folder(tmp_path):
 
 def test_the_wheel_takes_every_package():
     listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
-    found = {".".join(file.parent.relative_to(ROOT).parts) for file in ROOT.glob("mdp_engine/**/*.py")}
+    files = [*ROOT.glob("mdp_engine/**/*.py"), *ROOT.glob("mdp_engine/**/*.yaml")]
+    found = {".".join(file.parent.relative_to(ROOT).parts) for file in files}
     assert set(listed) == found | {"mdp_engine.bundled_schemas", "mdp_engine.bundled_worlds"}
