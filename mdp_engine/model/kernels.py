@@ -111,10 +111,13 @@ def _announce_compilations() -> None:
         announced = False
 
         def on_start(self, started: Any) -> None:
-            if not self.announced and started.data["dispatcher"].py_func.__module__.startswith("mdp_engine"):
+            loop = started.data["dispatcher"]
+            if not self.announced and loop.py_func.__module__.startswith("mdp_engine"):
                 self.announced = True
+                uncached = "every time, until NUMBA_CACHE_DIR names a folder that you can write to"
                 logging.getLogger("mdp_engine").warning(
-                    "Compiling the engine's loops for this machine: a few seconds, the first time only."
+                    "Compiling the engine's loops for this machine: a few seconds, %s.",
+                    "the first time only" if loop.stats.cache_path else uncached,
                 )
 
         def on_end(self, ended: Any) -> None:
