@@ -111,6 +111,17 @@ def test_the_launcher_runs_from_any_folder(tmp_path):
     assert printed == f"mdp-engine {mdp_engine.__version__}\n"
 
 
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_full_disk_is_a_message():
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run(
+            [sys.executable, ROOT / "cli.py", "new", "grid"], stdout=full, stderr=subprocess.PIPE
+        )
+    assert done.returncode == 2
+    assert done.stderr.startswith(b"cannot write the output")
+    assert done.stderr.count(b"\n") == 2
+
+
 def test_the_wheel_takes_every_package():
     listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
     files = [*ROOT.glob("mdp_engine/**/*.py"), *ROOT.glob("mdp_engine/**/*.yaml")]

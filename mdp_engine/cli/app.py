@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Annotated, Any
 
 from typer import Exit, Option, Typer, TyperException
@@ -112,6 +113,9 @@ def run(arguments: Sequence[str]) -> int:
         tell(str(error))
     except TyperException as error:
         tell(str(Fault(error.format_message(), _usage_fix(arguments[0]))))
+    except OSError as error:  # Files that a command names are refused where they are opened.
+        cause = f"cannot write {error.filename or 'the output'}: {error.strerror}"
+        tell(str(Fault(cause, "check that the disk has room, and that you may write there")))
     except MemoryError:
         tell(str(Fault("this machine has too little memory for that", "make the world or the run smaller")))
     return BAD_INPUT
@@ -125,4 +129,7 @@ def main() -> None:
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     gc.freeze()
-    sys.exit(run(sys.argv[1:]))
+    status = run(sys.argv[1:])
+    with suppress(OSError):  # Output that could not be written has been reported, and would be again at exit.
+        sys.stdout.close()
+    sys.exit(status)

@@ -61,7 +61,7 @@ def _read_here(parameter: Parameter) -> Parameter:
         choices = get_args(kind)
         read = partial(_choice, choices)
         option.autocompletion = lambda: choices
-        option.metavar = option.metavar or parameter.name.upper()
+        option.metavar = option.metavar or "NAME"
         option.help = f"One of {listing(choices)}. {option.help}"
     elif kind in (int, float):
         read = _whole_number if kind is int else _number
