@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdp_engine.analysis.playing import planned_rows
+from mdp_engine.analysis.plans import planned_rows
 from mdp_engine.model.arrays import Flags, Indices, Number, Numbers, owners, reduce_runs
 from mdp_engine.model.model import Model, Start
 from mdp_engine.solvers.answer import Answer, Request
@@ -69,9 +69,8 @@ def _by_stages(model: Model, problem: Problem, plan: Indices) -> tuple[Numbers, 
 
 def _mean_over(model: Model, rows: Flags, by_row: Numbers) -> Numbers:
     counts = reduce_runs(np.add, rows.astype(int), model.row_start)
-    means: Numbers = reduce_runs(np.add, by_row * rows, model.row_start) / (
-        counts * Fraction(1) if model.exact else counts
-    )
+    totals = reduce_runs(np.add, by_row * rows, model.row_start)
+    means: Numbers = totals / (counts * Fraction(1) if model.exact else counts)
     return means
 
 

@@ -9,7 +9,8 @@ from typing import Unpack
 import numpy as np
 
 from mdp_engine.analysis.moments import moments
-from mdp_engine.analysis.playing import Batch, Player, plan_by_steps_left, plan_of, step_limit
+from mdp_engine.analysis.plans import plan_by_steps_left, plan_of, step_limit
+from mdp_engine.analysis.playing import NO_HORIZON, Episodes, Player, play
 from mdp_engine.api.comparing import comparable
 from mdp_engine.api.evaluating import evaluate
 from mdp_engine.api.loading import AnyWorld, WorldOptions, load, whole_number
@@ -53,23 +54,22 @@ def simulate(
     model = world.model
     first = None if start is None else model.states.index(str(start))
     dynamics, (plan, failure) = dynamics_of(model, first), _plan(world, policy)
-    player = Player(model, dynamics, plan, limit or step_limit(model, plan, dynamics.start_state))
-    shown: list[Indices] = []
+    limit = limit or step_limit(model, plan, dynamics.start_state)
+    player = Player(
+        plan, float(model.discount), limit, NO_HORIZON if model.horizon is None else model.horizon
+    )
+    episodes, shown = Episodes.unplayed(runs), [np.zeros(0, int)]
     inputs = world.path, policy if isinstance(policy, str | os.PathLike) else None
     with nullcontext() if record is None else recording(record, model, *inputs) as writer:
-
-        def listener(batch: Batch) -> None:
+        for batch, done in play(dynamics, player, episodes, random, logged=bool(writer or episode)):
             if writer:
                 writer.write(batch.episodes + 1, batch.outcomes)
             if episode:
                 shown.append(batch.outcomes[batch.episodes == episode - 1])
-
-        episodes = player.play(
-            runs, random, listener if writer or episode else None, progress or (lambda _: None)
-        )
-    exact = moments(model, plan, _start(model, dynamics, first))
-    steps = np.concatenate(shown) if episode else np.zeros(0, int)
-    return Simulation(model, episodes, exact, player.limit, seed, policy is None, episode, steps, failure)
+            if progress:
+                progress(done / runs)
+    exact, steps = moments(model, plan, _start(model, dynamics, first)), np.concatenate(shown)
+    return Simulation(model, episodes, exact, limit, seed, policy is None, episode, steps, failure)
 
 
 def _at_most(number: int, name: str, most: int) -> int:
@@ -83,10 +83,9 @@ def _plan(world: World, policy: AnyPolicy | Solution | None) -> tuple[Indices, s
     model = world.model
     if isinstance(policy, Solution):
         if model.horizon and policy.model.horizon == model.horizon:
-            world = load(policy.model)
-            if not np.array_equal(world.model.row_start, model.row_start):
+            if not np.array_equal(policy.model.row_start, model.row_start):
                 raise refusal("this solution is of a world with other states or actions", "solve this world")
-            return _plan(world, None)
+            return _plan(load(policy.model), None)
         policy = policy.policy
     if model.horizon is not None and (policy is None or model.opponent is not None):
         world.settings.limits.check("states", model.horizon * model.state_count)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from math import isfinite, nan, sqrt
+from math import nan, sqrt
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -12,10 +12,9 @@ from mdp_engine.analysis.moments import Moments
 from mdp_engine.analysis.playing import Episodes
 from mdp_engine.api.result import Result
 from mdp_engine.model.arrays import Indices, Number, Numbers
-from mdp_engine.model.episodes import DONE
 from mdp_engine.model.model import Model
-from mdp_engine.model.tensors import END
-from mdp_engine.render.blocks import Block, Column, Heading, Table, View
+from mdp_engine.render.blocks import Block, Heading, Table, View
+from mdp_engine.render.episodes import episode_table
 from mdp_engine.render.histogram import bars
 from mdp_engine.render.numbers import counted, fixed, json_number, json_numbers
 from mdp_engine.render.states import MOST_ROWS, omission
@@ -82,8 +81,8 @@ class Simulation(Result):
 
     @property
     def summary(self) -> str:
-        policy = "the optimal policy" if self.is_optimal and not self.failure else "the policy given"
-        policy = "a policy not proven optimal" if self.is_optimal and self.failure else policy
+        best = "a policy not proven optimal" if self.failure else "the optimal policy"
+        policy = best if self.is_optimal else "the policy given"
         played = f"{counted(len(self.returns), 'episode')} of {policy}"
         steps = counted(int(self.episodes.steps.sum()), "step")
         return f"{self.model.name}: {played}, {steps}, seed {self.seed}.{self._caveat()}"
@@ -107,8 +106,9 @@ class Simulation(Result):
 
     @property
     def _measure(self) -> str:
-        noun = "return" if self.model.sense > 0 else "cost"
-        return f"{noun.replace('return', 'reward')} per step" if self.model.criterion == "average" else noun
+        if self.model.criterion == "average":
+            return "reward per step" if self.model.sense > 0 else "cost per step"
+        return "return" if self.model.sense > 0 else "cost"
 
     def fields(self) -> dict[str, Any]:
         def if_any(number: float) -> Any:
@@ -128,7 +128,7 @@ class Simulation(Result):
             "returns": json_numbers(self.returns),
         }
         if self.episode:
-            table = self._steps(len(self.outcomes))
+            table = episode_table(self.model, self.outcomes)
             names = [heading.replace(" ", "_") for heading in table.header]
             columns = (json_numbers(own) if isinstance(own, np.ndarray) else own for own in table.columns)
             fields["episode"] = [dict(zip(names, step, strict=True)) for step in zip(*columns, strict=True)]
@@ -147,8 +147,6 @@ class Simulation(Result):
             "mean": self.mean,
             "95% from": low,
             "95% to": high,
-        }
-        figures |= {
             "exact mean": self.exact_mean,
             "sd": self.sd,
             "exact sd": self.exact_sd,
@@ -159,17 +157,16 @@ class Simulation(Result):
     def details(self, view: View) -> Iterator[Block]:
         if self.episode:
             shown = len(self.outcomes) if view.everything else min(len(self.outcomes), MOST_ROWS)
-            yield self._steps(shown)
+            ending = ", cut off" if self.episodes.cut_off[self.episode - 1] else ""
+            yield episode_table(self.model, self.outcomes[:shown], f"Episode {self.episode}{ending}")
             yield from omission(shown, len(self.outcomes), "steps")
-            yield Heading("Histogram")
+        yield Heading(f"Episodes by {self._measure}")
         yield bars(self.returns, view.digits)
 
     def blocks(self, view: View) -> Iterator[Block]:
         def text(number: Number) -> str:
             return "-" if number != number else fixed(number, view.digits)
 
-        if not self.episode:
-            yield Heading(f"Episodes by {self._measure}")
         yield from self.details(view)
         interval = " to ".join(map(text, self.confidence_interval)) if len(self.returns) > 1 else "-"
         sampled = [text(self.mean), text(self.sd), interval]
@@ -177,26 +174,6 @@ class Simulation(Result):
         names = ["mean", "standard deviation", "95% interval of the mean"]
         yield Table(["", "sampled", "exact"], [names, sampled, exact], is_grid=True)
         yield self.summary
-
-    def _steps(self, count: int) -> Table:
-        model, outcomes, chosen = self.model, self.model.outcomes, self.outcomes[:count]
-        rows = np.searchsorted(outcomes.start, chosen, side="right") - 1
-        states, successors = model.state_of_row[rows], outcomes.successor[chosen]
-        following = np.where(successors == END, DONE, np.array(model.states.take(successors.clip(0)), object))
-        rewards = (outcomes.state_reward[states] + outcomes.reward[chosen]).astype(float)
-        weights = float(model.discount) ** np.arange(count)
-        columns: dict[str, Column] = {
-            "step": np.arange(1, count + 1),
-            "state": model.states.take(states),
-            "action": model.action_names(rows),
-            "next state": following.tolist(),
-            "probability": outcomes.probability[chosen],
-            "reward": rewards,
-            **({} if model.discount == 1 else {"weight": weights}),
-            "return": np.cumsum(weights * rewards),
-        }
-        cut_off = ", cut off" if self.episode and self.episodes.cut_off[self.episode - 1] else ""
-        return Table(list(columns), list(columns.values()), f"Episode {self.episode}{cut_off}")
 
     def draw(self, axes: "Axes") -> None:
         self.draw_together(axes, {"": self})
@@ -206,10 +183,7 @@ class Simulation(Result):
         from mdp_engine.render.plots.returns import Sample, draw_histograms
 
         samples = [
-            Sample(
-                name, own.returns, float(own.exact_mean) if isfinite(own.exact_mean) else None, own.cut_off
-            )
-            for name, own in results.items()
+            Sample(name, own.returns, float(own.exact_mean), own.cut_off) for name, own in results.items()
         ]
         first = next(iter(results.values()))
         draw_histograms(axes, samples, first.model.name, first._measure)

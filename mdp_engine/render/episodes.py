@@ -1,4 +1,4 @@
-"""Recorded episodes as CSV, a step a row, in the form that `mdp learn --replay` reads.
+"""Episodes, a step a row: as a table, and as the CSV that `mdp learn --replay` reads.
 
 A step's reward is R(s) plus the outcome's own. A terminal state has a row with no action, which pays
 its reward. An episode has ended only if its last row leads to `done`; any other was cut off.
@@ -6,22 +6,57 @@ its reward. An episode has ended only if its last row leads to `done`; any other
 
 import csv
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import SimpleNamespace
-from typing import TextIO
+from typing import NamedTuple, TextIO
 
 import numpy as np
 
-from mdp_engine.model.arrays import Indices
+from mdp_engine.model.arrays import Indices, Numbers
 from mdp_engine.model.episodes import DONE, HEADER, state_cells
 from mdp_engine.model.files import written_whole
 from mdp_engine.model.model import Model
 from mdp_engine.model.spreadsheets import guarded
 from mdp_engine.model.tensors import END
+from mdp_engine.render.blocks import Column, Table
 from mdp_engine.render.numbers import full_column
 
 _BLOCK = 1 << 16
+
+
+class _Steps(NamedTuple):
+    states: list[str]
+    actions: list[str]
+    next_states: list[str]
+    rewards: Numbers
+
+
+def _steps(model: Model, chosen: Indices, spelled: Callable[[list[str]], list[str]] = list) -> _Steps:
+    """`chosen` holds indices into `model.outcomes`, and `spelled` is applied to the names of states."""
+    outcomes = model.outcomes
+    rows = np.searchsorted(outcomes.start, chosen, side="right") - 1
+    states, successors = model.state_of_row[rows], outcomes.successor[chosen]
+    next_states = np.full(len(chosen), DONE, object)
+    next_states[successors != END] = spelled(model.states.take(successors[successors != END]))
+    rewards = outcomes.state_reward[states] + outcomes.reward[chosen]
+    return _Steps(spelled(model.states.take(states)), model.action_names(rows), next_states.tolist(), rewards)
+
+
+def episode_table(model: Model, chosen: Indices, title: str = "") -> Table:
+    """One episode from its beginning, with the return so far."""
+    steps, weights = _steps(model, chosen), float(model.discount) ** np.arange(len(chosen))
+    columns: dict[str, Column] = {
+        "step": np.arange(1, len(chosen) + 1),
+        "state": steps.states,
+        "action": steps.actions,
+        "next state": steps.next_states,
+        "probability": model.outcomes.probability[chosen],
+        "reward": steps.rewards.astype(float),
+        **({} if model.discount == 1 else {"weight": weights}),
+        "return": np.cumsum(weights * steps.rewards.astype(float)),
+    }
+    return Table(list(columns), list(columns.values()), title)
 
 
 @contextmanager
@@ -51,19 +86,9 @@ class EpisodeWriter:
 
     def _texts(self, chosen: Indices) -> list[str]:
         """Each outcome's line, but for the episode."""
-        model, outcomes = self._model, self._model.outcomes
-        rows = np.searchsorted(outcomes.start, chosen, side="right") - 1
-        states, successors = model.state_of_row[rows], outcomes.successor[chosen]
-        next_states = np.full(len(chosen), DONE, object)
-        next_states[successors != END] = state_cells(model.states.take(successors[successors != END]))
-        columns = (
-            state_cells(model.states.take(states)),
-            guarded(model.action_names(rows)),
-            next_states.tolist(),
-            full_column(outcomes.state_reward[states] + outcomes.reward[chosen]),
-        )
+        steps = _steps(self._model, chosen, state_cells)
+        columns = steps.states, guarded(steps.actions), steps.next_states, full_column(steps.rewards)
         lines: list[str] = []
-        csv.writer(SimpleNamespace(write=lines.append), lineterminator="\n").writerows(
-            zip(*columns, strict=True)
-        )
+        writer = csv.writer(SimpleNamespace(write=lines.append), lineterminator="\n")
+        writer.writerows(zip(*columns, strict=True))
         return lines

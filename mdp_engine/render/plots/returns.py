@@ -19,7 +19,7 @@ _BINS = 60
 class Sample(NamedTuple):
     name: str
     returns: Numbers
-    exact_mean: float | None
+    exact_mean: float
     cut_off: int
 
 
@@ -49,7 +49,7 @@ def draw_histograms(axes: Axes, samples: Sequence[Sample], world: str, measure: 
 def _mark_means(axes: Axes, sample: Sample) -> None:
     mean = float(sample.returns.mean())
     lines: dict[str, Artist] = {f"sample mean {mean:.4g}": axes.axvline(mean, color=colour(1), linewidth=2)}
-    if sample.exact_mean is not None:
+    if np.isfinite(sample.exact_mean):
         lines[f"exact mean {sample.exact_mean:.4g}"] = axes.axvline(
             sample.exact_mean, color=INK, linestyle="--", linewidth=1
         )
