@@ -9,6 +9,7 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from rich.text import Text
 from typer.main import get_command
 
 import mdp_engine
@@ -34,7 +35,7 @@ def mdp(capsys, tmp_path, monkeypatch):
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_help_has_an_example_that_runs(mdp, name):
     _, shown, _ = mdp(f"{name} --help")
-    assert "Example: mdp " + name in shown
+    assert f"Example: {EXAMPLES[name]}" in Text.from_ansi(shown).plain
     assert "<bool>" not in shown
     status, *printed = mdp(EXAMPLES[name].removeprefix("mdp ").partition(" > ")[0])
     assert status == 0
@@ -51,7 +52,7 @@ def test_each_option_is_a_keyword_of_the_function(name):
         for option in get_command(app).commands[name].params
         if option.opts[0].startswith("--") and option.opts[0] not in FOR_PRINTING
     }
-    assert options == keywords - {"world", "file", "kind", "options", "progress", "digits"}
+    assert options == keywords - {"world", "file", "kind", "name", "options", "progress", "digits"}
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack, overload
 
 import numpy as np
 
@@ -81,8 +81,14 @@ class Summary(Result):
         yield Table(["property", "value"], [list(facts), list(facts.values())])
 
 
-def worlds() -> "Catalogue":
-    """The bundled worlds, whose names `load` and every command take in place of a path."""
+@overload
+def worlds() -> "Catalogue": ...
+@overload
+def worlds(name: str) -> str: ...
+def worlds(name: str | None = None) -> "Catalogue | str":
+    """The bundled worlds, whose names stand for a path everywhere; or, given a name, that world's file."""
+    if name is not None:
+        return _text_of(name, bundled_worlds(), "bundled world")
     return Catalogue({name: load(path) for name, path in bundled_worlds().items()})
 
 
@@ -115,11 +121,6 @@ class Catalogue(Result):
             "Solve one with `mdp solve NAME`, or `mdp constraints NAME` if that is its format.\n"
             "See its file with `mdp worlds NAME`."
         )
-
-
-def world_text(name: str) -> str:
-    """The file of a bundled world."""
-    return _text_of(name, bundled_worlds(), "bundled world")
 
 
 def new(kind: str) -> str:

@@ -30,7 +30,7 @@ def bandit(
 ) -> None:
     """Compare the regret of strategies that must find the best of several coins.
 
-    Example: mdp bandit --arms 0.8,0.4 --plays 500 --strategy ucb --strategy greedy:0.1
+    Example: mdp bandit --arms 0.8,0.4 --plays 500 --strategy greedy:0.1
     """
     printer = display.printer()
     with progress_bar("Playing") as report:

@@ -33,12 +33,10 @@ def worlds(
 
     Example: mdp worlds blackjack > my-blackjack.yaml
     """
-    from mdp_engine.api.catalogue import world_text
-
     if name is None:
         display.printer().result(mdp_engine.worlds())
     else:
-        sys.stdout.write(world_text(name))
+        sys.stdout.write(mdp_engine.worlds(name))
 
 
 def new(

@@ -32,7 +32,7 @@ def learn(
     world: Annotated[
         str | None, Argument(metavar="WORLD", help="A file or a bundled name. A replay needs none.")
     ] = None,
-    method: Annotated[Method, Option(help="monte-carlo counts first visits.")] = "q-learning",
+    method: Annotated[Method, Option(help="Monte Carlo counts first visits.")] = "q-learning",
     replay: Annotated[str | None, Option(metavar="FILE", help="Learn from these recorded episodes.")] = None,
     steps: Annotated[int | None, Option(metavar="N", help="Stop after N steps.")] = None,
     episodes: Annotated[int | None, Option(metavar="N", help="Stop after N episodes.")] = None,
@@ -69,7 +69,7 @@ def learn(
 ) -> None:
     """Learn from experience, played or recorded, and see how far that is from the truth.
 
-    Example: mdp learn cliff --method sarsa --episodes 500 --alpha 0.5 --epsilon 0.1
+    Example: mdp learn cliff --method sarsa --episodes 500 --alpha 0.5
     """
     if compare and record:
         raise refusal("several runs cannot share one record", "leave out --record or --compare")
