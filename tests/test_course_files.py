@@ -250,3 +250,57 @@ def test_a_mutated_file_gives_a_sound_model_or_a_world_error(text, edits, exact)
         sums = np.add.reduceat(model.outcomes.probability.astype(float), model.outcomes.start[:-1])
         assert np.abs(sums - 1).max() < 1e-12
         assert np.isfinite(model.reward.astype(float)).all()
+
+
+HEADER = "state,action,next_state,probability,reward\n"
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        HEADER + "(1,1),go,(1,2),1,2\n(1,2),go,x,1,3\n",
+        HEADER + '"(1,1)",go,"(1, 2)",1,2\n#(1,1),off,x,1,9\n"(1,2)",go,x,1,3\n',
+        "| s | a | s' | p | r |\n|---|---|---|--:|--:|\n"
+        "| (1,1) | go | (1,2) | 1 | 2 |\n| (1,2) | go | x | 1 | 3 |",
+        "from action to prob reward\n(1,1)  go  (1,2)  1  2\n(1,2)  go  x  1  3\n",
+    ],
+)
+def test_a_csv_of_cells_may_be_typed_in_many_ways(typed):
+    assert exact_rows(typed) == {
+        ("(1,1)", "go"): (2, {"(1,2)": 1}),
+        ("(1,2)", "go"): (3, {"x": 1}),
+        ("x", ""): (0, {}),
+    }
+
+
+def test_a_column_of_state_numbers_may_have_been_saved_as_decimals():
+    assert exact_rows(HEADER + "0,go,1.0,1,2\n1,go,0.0,1,3\n") == {
+        ("0", "go"): (2, {"1": 1}),
+        ("1", "go"): (3, {"0": 1}),
+    }
+
+
+def test_names_may_begin_with_a_hash():
+    assert exact_rows(HEADER + "#1,go,#2,1,2\n") == {("#1", "go"): (2, {"#2": 1}), ("#2", ""): (0, {})}
+
+
+def test_a_table_dumped_from_gymnasium_keeps_its_endings():
+    text = "state,action,prob,next_state,reward,terminated\n0,0,.5,0,4,True\n0,0,.5,0,0,False\n"
+    assert exact_rows(text) == {("0", "0"): (2, {"0": HALF})}
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("a,go,b,1,9\n" + CSV, "w:1: this row stands above the header"),
+        (CSV.replace("reward", "Profit"), "'Profit' would be ignored"),
+        ("a,-.04,1,go,1,Köln,1\n" + LAB, "w:1:1"),
+        ("trap -1 0\n" + LAB, "w:1:1"),
+        ("a;1,000;0\n", "1.000 or 1000"),
+        ("A = 1,000\nB : [A]\n", "1.000 or 1000"),
+        ("A 5\nA : [B]\nB = 1\n", "w:1:1: cannot read"),
+        ("A: 5\nA : [B]\nB = 1\n", "w:1:1: cannot read"),
+    ],
+)
+def test_what_would_be_lost_in_silence_is_refused(text, expected):
+    assert expected in complaint(text)

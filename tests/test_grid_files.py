@@ -133,3 +133,19 @@ def test_a_map_may_be_written_in_several_ways(drawn):
 def test_a_faulty_grid_is_refused_with_its_cause(text, expected):
     message = complaint(f"kind: grid\n{text}")
     assert [part for part in expected if part not in message] == [], message
+
+
+@pytest.mark.parametrize(
+    "drawn",
+    ["\n - S . # 1\n - . . # .", "\n - S . 1\n - # . .\n - . . .", " |\n  S . 1\n# . .", " |\n  S.1\n#.."],
+)
+def test_a_wall_is_never_lost_as_a_comment(drawn):
+    assert "takes the wall # for a comment" in complaint(f"kind: grid\nmap:{drawn}\n")
+
+
+@pytest.mark.parametrize(
+    "drawn",
+    [" |  # x y\n  S . 1\n# how it slips", "\n - S . 1  # the only row", " ['S . 1']\n#", " |\n  S.1\n# 2"],
+)
+def test_a_comment_beside_a_map_stays_one(drawn):
+    assert model_of(f"kind: grid\nmap:{drawn}\n").state_count == 3

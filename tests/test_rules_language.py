@@ -50,7 +50,7 @@ def bundled(name):
         ("reward: sum(range(x))", "length cannot depend on the state"),
         ("let: {x: 1}", "'x' is already a variable"),
         ("args: {n: 0..x}", "narrow them with 'when"),
-        ("args: {n: 0..10**9}", "too many actions"),
+        ("args: {n: 0..10**9}", "limit on actions"),
         ("draw: {c: 'uniform(1, 10**12)'}", "too large: 1,000,000,000,000 outcomes"),
     ],
 )
@@ -76,6 +76,27 @@ def test_a_fault_is_told_with_its_place_and_its_circumstances(body, message):
 def test_an_impossible_world_is_refused(head, body, message):
     with pytest.raises(WorldError, match=message):
         one_action(body, head)
+
+
+@pytest.mark.parametrize(
+    ("limit", "needed", "head", "body"),
+    [
+        ("actions", 12, "variables: {x: bool}", "args: {a: 1..3, b: 1..4}"),
+        (
+            "outcomes",
+            36,
+            "variables: {x: bool}",
+            "draw: {a: 'uniform(1, 6)', b: 'uniform(1, 6)'}\nreward: a * b",
+        ),
+        ("cells", 6, "variables: {x: {size: 2, of: {size: 3, of: bool}}}", "{}"),
+        ("passes", 1200, "variables: {x: 0..1200}\nstart: {x: 0}", "while: x < 1200\nnext: {x: x + 1}"),
+        ("trials", 9, "variables: {x: bool}", "draw: {c: 'binomial(9, 1/2)'}"),
+    ],
+)
+def test_each_limit_is_where_it_is_set(limit, needed, head, body):
+    assert one_action(body, head, limits=Limits(**{limit: needed})).row_count
+    with pytest.raises(WorldError, match=f"--limit {limit}=N"):
+        one_action(body, head, limits=Limits(**{limit: needed - 1}))
 
 
 def test_the_search_stops_at_the_limit_on_states():

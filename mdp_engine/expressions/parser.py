@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 
 from mdp_engine.expressions import tree
 from mdp_engine.expressions.tree import Expression, Node, Span, locate
@@ -28,6 +29,7 @@ _NUMBER = re.compile(r"(?:\d[\d_]*\.?[\d_]*|\.\d[\d_]*)(?:[eE]([-+]?\d+))?", re.
 _WORD = re.compile(r"[^\W\d]\w*")
 _LEADING_ZEROS = re.compile(r"(?<![\w.])0+(?=\d)")
 _STRAY = re.compile(r"[^\w +\-*/%<>=!()\[\],.:]", re.ASCII)
+_DASHES = str.maketrans(dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2212\ufe63\uff0d", "-"))
 _HINTS = {
     r"\^": "write a power with **",
     r"&": "write 'and'",
@@ -45,6 +47,11 @@ _HINTS = {
     r"(?<![\w.])[\d.]+(?![eE][-+]?\d)[A-Za-z(]": "write a product with *",
 }
 _GENERAL_HINT = "use numbers, names, arithmetic, comparisons, 'a if condition else b', lists and functions"
+
+
+def plain_minus(text: str) -> str:
+    """With a hyphen for the minus signs and dashes that a PDF or a word processor puts in its place."""
+    return text if text.isascii() else text.translate(_DASHES)
 
 
 def is_name(text: str) -> bool:
@@ -77,14 +84,14 @@ def _disguised(text: str) -> str:
         foreign = not word[0].isascii() or (keyword.iskeyword(word[0]) and word[0] not in RESERVED)
         return "q" * len(word[0]) if foreign else word[0]
 
-    spaced = re.sub(r"\s", " ", text).replace("\N{MINUS SIGN}", "-")
+    spaced = re.sub(r"\s", " ", text)
     return _LEADING_ZEROS.sub(lambda zeros: "1" * len(zeros[0]), _WORD.sub(plain, spaced))
 
 
 class _Parser:
     def __init__(self, text: str, position: Position | None) -> None:
-        self._text = text
-        self._position = position
+        self._text = plain_minus(text)
+        self._locate = partial(locate, text, position=position)
         self._offset = 0
 
     def parse(self, span: Span) -> Node:
@@ -190,7 +197,7 @@ class _Parser:
         return self._error(cause, "name some of its parts, or use sum([...]) or a list to look up", span)
 
     def _error(self, cause: str, fix: str, span: Span) -> WorldError:
-        return refusal(cause, fix, locate(self._text, span, self._position))
+        return refusal(cause, fix, self._locate(span))
 
 
 def _hint(source: str) -> str:

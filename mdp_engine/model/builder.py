@@ -51,7 +51,7 @@ class Draft:
     row_reward: Numbers | None = None
     """(rows,): in place of `reward`, where all of a row's outcomes pay the same."""
     state_reward: Numbers | None = None
-    locate: Callable[[int], Position] | None = None
+    locate: Callable[[int], Position | None] | None = None
     slack: Slack | None = None
 
     def describe(self, row: int, outcome: int) -> tuple[str, Position | None]:

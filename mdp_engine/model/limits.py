@@ -15,6 +15,18 @@ class Limits:
     """Nodes that a YAML file gains when its aliases are expanded."""
     bytes: int = 2_000_000_000
     """The size of a file, once unpacked."""
+    actions: int = 1_000_000
+    """Those of a rules world, counting each combination of arguments."""
+    outcomes: int = 20_000_000
+    """Those of one action in one state of a rules world, before they are merged."""
+    cells: int = 10_000
+    """Those of one array."""
+    passes: int = 1_000
+    """Those of a `while` loop."""
+    trials: int = 1_000_000
+    """Those of `binomial`, and the cap of `poisson`."""
+    variables: int = 50
+    """Those of a file of constraints."""
 
     def check(self, name: str, count: int, position: Position | None = None) -> None:
         """Refuse a count above the limit of that name. Call it before spending the memory."""
@@ -22,6 +34,10 @@ class Limits:
             size = f"{count:,}" if count < 10**18 else "more than 10^18"
             raise refusal(
                 f"this is past the limit on {name}: {size}, where {limit:,} are allowed",
-                f"make it smaller or, if the machine has the memory, raise the limit with --limit {name}=N",
+                or_raise("make it smaller", name),
                 position,
             )
+
+
+def or_raise(fix: str, limit: str) -> str:
+    return f"{fix}, or raise the limit with --limit {limit}=N"

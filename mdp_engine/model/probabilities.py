@@ -64,7 +64,7 @@ def check_probabilities(
 def shortest_slack(probability: Numbers) -> Numbers:
     """Half the last place of each number that is a decimal of three or more places, and else 0."""
     values = probability.astype(float)
-    slack = np.zeros(len(values))
+    slack = np.zeros(values.shape)
     for places in range(_MOST_PLACES, FEWEST_PLACES - 2, -1):
         slack[np.round(values, places) == values] = 0.5 * 10.0**-places if places >= FEWEST_PLACES else 0
     return slack

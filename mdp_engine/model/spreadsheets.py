@@ -1,4 +1,4 @@
-"""Keep a name from running as a formula when a CSV file is opened in a spreadsheet."""
+"""Names in spreadsheets, which run some as formulas and respell others."""
 
 import re
 from collections.abc import Sequence
@@ -15,6 +15,21 @@ def guarded(names: Sequence[str]) -> list[str]:
 
 def unguarded(name: str) -> str:
     return name[1:] if name.startswith("'") and _needs_guard(name[1:]) else name
+
+
+def unguarded_all(names: Sequence[str]) -> Sequence[str]:
+    """Different names stay as they are if two would become one."""
+    if "'" not in "".join(names):
+        return names
+    bare = list(map(unguarded, names))
+    return bare if len(set(bare)) == len(names) else names
+
+
+def plain_name(name: str) -> str:
+    """What is alike in `3.0` and `3`, or in `(1, 2)` and `(1,2)`."""
+    if name.startswith(("(", "[")):
+        return re.sub(r" *([,()\[\]]) *", r"\1", " ".join(name.split()))
+    return whole[1] if "." in name and (whole := re.fullmatch(r"(-?\d+)\.0+", name)) else name
 
 
 def _needs_guard(name: str) -> bool:

@@ -1,86 +1,96 @@
 """Files that give something for each state: `solve`'s own JSON or CSV, or one entry a line."""
 
-import csv
 import json
 import re
-from typing import NamedTuple
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from mdp_engine.model.errors import Position, refusal
 from mdp_engine.model.model import Model
-from mdp_engine.model.spreadsheets import unguarded
+from mdp_engine.model.spreadsheets import plain_name, unguarded
+from mdp_engine.readers.columns import Column
+from mdp_engine.readers.sheets import Headings, Sheet
 from mdp_engine.readers.sources import Source
 
-_SEPARATORS = ",;\t"
-_HEADER_WITHIN = 50
+_NAME_AND_ENTRY = re.compile(r'(?:"([^"]+)"|(.+?))\s*(?:->|[:=,;\s])\s*"?([^\s:=,;"()]+(?:\(.*\))?)')
+_BEGINS_WITH_A_DECIMAL = re.compile(r"\d+,\d+$|\d+\.\d{6}\s")
+"""A value with a decimal comma, or a line of `--output cs747`."""
 
 
-class Entry(NamedTuple):
-    state: int
-    text: str
-    line: int
+class ByState(NamedTuple):
+    states: list[int]
+    column: Column
+    """An entry for each of `states`."""
 
 
-def read_by_state(source: Source, model: Model, field: str, column: str) -> list[Entry]:
-    """The JSON's `field`, the CSV's `column`, or else the lines in state order."""
+def read_by_state(source: Source, model: Model, field: str, called: str) -> ByState:
+    """The JSON's `field`, the CSV's column of either name, or else the lines."""
     if source.text.lstrip().startswith("{"):
-        return _from_json(source, model, field)
-    for number, line in enumerate(source.lines[:_HEADER_WITHIN], 1):
-        for separator in _SEPARATORS:
-            headings = [heading.strip(' "').lower() for heading in line.split(separator)]
-            headings = [column if heading == field else heading for heading in headings]
-            if "state" in headings and column in headings:
-                return _from_csv(
-                    source, model, number, separator, (headings.index("state"), headings.index(column))
-                )
-    return _from_lines(source, model, column)
+        return by_name(_from_json(source, field), model, called, source.position())
+    if sheet := Headings({"state": "state", called: f"{called} {field}"}, ("state", called)).find(source):
+        return _from_sheet(replace(sheet, states=model.states), model, called)
+    return _from_lines(source, model, called)
 
 
-def _from_json(source: Source, model: Model, field: str) -> list[Entry]:
+def by_name(given: Mapping[str, Any], model: Model, called: str, place: Position | None = None) -> ByState:
+    states = [model.states.index(str(name), place) for name in given]
+    return ByState(states, Column(called, [str(text).strip() for text in given.values()], lambda _: place))
+
+
+def _from_json(source: Source, field: str) -> Any:
     # After a trace, the result is the last line.
-    text = source.text.rstrip().rpartition("\n")[2] if source.text.startswith('{"event"') else source.text
+    text = source.text[source.text.rfind("\n{") + 1 :] if source.text.startswith('{"event"') else source.text
     try:
         found = json.loads(text, parse_float=str, parse_int=str)
     except (json.JSONDecodeError, RecursionError) as error:
         position = source.position(getattr(error, "lineno", 0), getattr(error, "colno", 0))
         raise refusal("this is not valid JSON", "write it with `mdp solve --output json`", position) from None
-    by_name = found[field] if isinstance(found.get(field), dict) else found
-    return [
-        Entry(model.states.index(name, source.position()), str(text), 0) for name, text in by_name.items()
+    return found[field] if isinstance(found.get(field), dict) else found
+
+
+def _from_sheet(sheet: Sheet, model: Model, called: str) -> ByState:
+    columns = sheet.columns()
+    names, given = columns["state"], columns[called]
+    states = [
+        model.states.index(name, names.locate(entry)) if (state := _state(model, name)) is None else state
+        for entry, name in enumerate(map(unguarded, names.texts))
     ]
+    return ByState(states, replace(given, texts=list(map(unguarded, given.texts))))
 
 
-def _from_csv(
-    source: Source, model: Model, header: int, separator: str, places: tuple[int, int]
-) -> list[Entry]:
-    records, entries = csv.reader(source.lines[header:], delimiter=separator, skipinitialspace=True), []
-    try:
-        for cells in records:
-            line = header + records.line_num
-            name, text = (unguarded(cells[place].strip()) if place < len(cells) else "" for place in places)
-            if not (name or text) or (name.startswith("#") and model.states.find(name) is None):
-                continue
-            if (state := model.states.find(name)) is None:
-                state = model.states.index(name, source.position(line))
-            entries.append(Entry(state, text, line))
-    except csv.Error as error:
-        raise refusal(
-            f"cannot read this row: {error}", "check its quotes", source.position(header + records.line_num)
-        ) from None
-    return entries
-
-
-def _from_lines(source: Source, model: Model, column: str) -> list[Entry]:
-    stripped = (
-        (number, line.strip().rstrip(_SEPARATORS).strip('"')) for number, line in enumerate(source.lines, 1)
-    )
-    lines = [(number, text) for number, text in stripped if text and not re.match(r"#( |$)", text)]
+def _from_lines(source: Source, model: Model, called: str) -> ByState:
+    """Each line has a state's name and its entry, or all have just the entry, in the order of the states."""
+    stripped = enumerate((line.strip().rstrip(",;") for line in source.lines), 1)
+    lines = {number: text for number, text in stripped if text and not re.match(r"#( |$)", text)}
+    numbers, texts = list(lines), [text.strip('"') for text in lines.values()]
     states = list(range(model.state_count))
-    if len(lines) != len(states) and column == "action":
+    if len(lines) != len(states) and called == "action":
         states = [state for state in states if not model.terminal[state]]
-    if len(lines) != len(states):
+    if named := _named_lines(list(lines.values()), model):
+        states, texts = list(named), list(named.values())
+    elif len(lines) != len(states):
         raise refusal(
             f"this file has {len(lines):,} entries, but the world has {model.state_count:,} states",
-            f"give one {column} a line for every state, or a CSV file with the columns state and {column}",
-            Position(source.file),
+            f"give one {called} a line for every state, or a CSV file with the columns state and {called}",
+            source.position(),
         )
-    return [Entry(state, text, number) for state, (number, text) in zip(states, lines, strict=True)]
+    return ByState(states, Column(called, texts, lambda entry: source.position(numbers[entry])))
+
+
+def _named_lines(lines: list[str], model: Model) -> dict[int, str]:
+    """From lines such as `cool: fast`. Empty unless each names another state."""
+    named: dict[int, str] = {}
+    for line in lines:
+        match = (
+            None if _BEGINS_WITH_A_DECIMAL.match(line) else _NAME_AND_ENTRY.fullmatch(line[:1000].rstrip('"'))
+        )
+        state = _state(model, match[1] or match[2]) if match else None
+        if match is None or state is None or state in named or line in model.actions:
+            return {}
+        named[state] = match[3]
+    return named
+
+
+def _state(model: Model, name: str) -> int | None:
+    return state if (state := model.states.find(name)) is not None else model.states.find(plain_name(name))

@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 
-from mdp_engine.model import spreadsheets
 from mdp_engine.model.arrays import Indices, Numbers
 from mdp_engine.model.builder import LARGEST_NUMBER
 from mdp_engine.model.errors import (
@@ -27,6 +26,9 @@ from mdp_engine.model.probabilities import shortest_slack
 from mdp_engine.readers.numerals import is_too_large, numeral, typed_slack
 from mdp_engine.readers.vocabulary import Coded
 
+UNKNOWN = -2
+"""In place of a state or an action that does not exist; -1 is `END`, or `NO_ACTION`."""
+
 
 def numbering() -> defaultdict[Any, int]:
     """Gives each key that it has not met the next number."""
@@ -35,14 +37,6 @@ def numbering() -> defaultdict[Any, int]:
 
 def coded(texts: Iterable[Any], numbers: Mapping[Any, int]) -> Indices:
     return np.fromiter(map(numbers.__getitem__, texts), np.int32)
-
-
-def unguarded(names: Sequence[str]) -> Sequence[str]:
-    """Without the apostrophes that keep a spreadsheet from running them, unless two would then be one."""
-    if "'" not in "".join(names):
-        return names
-    bare = list(map(spreadsheets.unguarded, names))
-    return bare if len(set(bare)) == len(names) else names
 
 
 def together(*steps: Callable[[], Any]) -> list[Any]:
@@ -62,7 +56,7 @@ class Column:
     called: str
     """What one entry is, such as `probability`."""
     texts: Sequence[str]
-    locate: Callable[[int], Position]
+    locate: Callable[[int], Position | None]
     formula: Callable[[int], Fraction] | None = None
     """Works out an entry that is no numeral, in a format that allows expressions."""
 
@@ -77,6 +71,16 @@ class Column:
 
     def numbers(self, exact: bool = False) -> Numbers:
         return self._worked_out(object) if exact else self._doubles
+
+    def whole_numbers(self, least: int, bound: int) -> Indices:
+        """`UNKNOWN` for an entry that is no whole number in this range."""
+        distinct = numbering()
+        codes = self.by_entry(coded(self.vocabulary, distinct))
+        values = (int(text) if text.isdecimal() and len(text) < 12 else numeral(text) for text in distinct)
+        fitting = [
+            value if isinstance(value, int) and least <= value < bound else UNKNOWN for value in values
+        ]
+        return np.array(fitting, np.int64)[codes]
 
     def slack(self, entries: Indices) -> Numbers:
         """How far the way that each entry was typed lets it be off, as a probability."""
@@ -98,8 +102,8 @@ class Column:
 
     def found_in(self, states: Mapping[Any, int], remedy: str) -> Indices:
         """The state that each entry names. `remedy` says how to add one."""
-        found = self.by_entry(np.fromiter(map(states.get, self.vocabulary, repeat(-2)), np.int32))
-        raise_faults(self._unknown(entry, states, remedy) for entry in np.flatnonzero(found == -2))
+        found = self.by_entry(np.fromiter(map(states.get, self.vocabulary, repeat(UNKNOWN)), np.int32))
+        raise_faults(self._unknown(entry, states, remedy) for entry in np.flatnonzero(found == UNKNOWN))
         return found
 
     def fault(self, entry: int | np.integer, cause: str, fix: str) -> Fault:
@@ -144,7 +148,8 @@ class Column:
         first: dict[str, int] = {}
         for entry, name in enumerate(self.texts):
             if first.setdefault(name, entry) != entry:
-                cause = f"the {self.called} '{name}' is already given on line {self.locate(first[name]).line}"
+                line = getattr(self.locate(first[name]), "line", 0)
+                cause = f"the {self.called} '{name}' is already given on line {line}"
                 yield self.fault(entry, cause, "remove or rename one of them")
 
     def _unknown(self, entry: np.integer, states: Mapping[Any, int], remedy: str) -> Fault:

@@ -1,9 +1,10 @@
 """`kind: constraints`: real variables, with equations and inequalities among them."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import partial
 
 from mdp_engine.expressions import tree
 from mdp_engine.expressions.parser import is_name, parse, parse_range
@@ -13,15 +14,14 @@ from mdp_engine.expressions.walker import Undefined, check_call, walk
 from mdp_engine.intervals import arithmetic as iv
 from mdp_engine.intervals.system import System, Variable
 from mdp_engine.intervals.terms import Intervals, Term, term_of
-from mdp_engine.model.errors import Fault, WorldError, raise_faults, refusal, suggestion
+from mdp_engine.model.errors import Fault, raise_faults, refusal, suggestion
 from mdp_engine.model.model import Model
+from mdp_engine.readers.columns import together
 from mdp_engine.readers.common import YamlWorld, name_of
 from mdp_engine.readers.nodes import Node
-from mdp_engine.readers.numerals import is_too_large, plain_minus
+from mdp_engine.readers.numerals import is_too_large
 from mdp_engine.readers.params import Names
 from mdp_engine.readers.world import Settings
-
-MOST_VARIABLES = 50
 
 
 def read_constraints(root: Node) -> "ConstraintsFile":
@@ -38,27 +38,13 @@ class ConstraintsFile(YamlWorld):
     def system(self, settings: Settings) -> System:
         raise_faults(_idle_settings(settings))
         params, declared = self.parameters(settings), self.root["variables"]
-        if len(declared.value) > MOST_VARIABLES:
-            cause = f"there are {len(declared.value):,} variables, where {MOST_VARIABLES} are allowed"
-            raise refusal(cause, "solve independent parts in separate files", declared.key_position)
-        faults: list[Fault] = []
-        variables, constraints = [], []
-        for name, node in declared.items():
-            with _collected(faults):
-                variables.append(_variable(name, node, params))
-        for node in self.root["constraints"]:
-            with _collected(faults):
-                constraints.append(_constraint(node, list(declared.value), params))
-        raise_faults(faults)
-        return System(name_of(self.root), tuple(variables), tuple(constraints), params)
-
-
-@contextmanager
-def _collected(faults: list[Fault]) -> Iterator[None]:
-    try:
-        yield
-    except WorldError as error:
-        faults += error.faults
+        settings.limits.check("variables", len(declared.value), declared.key_position)
+        found = together(
+            *(partial(_variable, name, node, params) for name, node in declared.items()),
+            *(partial(_constraint, node, list(declared.value), params) for node in self.root["constraints"]),
+        )
+        count = len(declared.value)
+        return System(name_of(self.root), tuple(found[:count]), tuple(found[count:]), params)
 
 
 def _idle_settings(settings: Settings) -> Iterator[Fault]:
@@ -75,7 +61,7 @@ def _variable(name: str, node: Node, params: Names) -> Variable:
         raise refusal(f"an expression could not refer to a variable called '{name}'", fix, node.key_position)
     if name in params:
         raise refusal(f"'{name}' is both a variable and a parameter", "rename one", node.key_position)
-    if not (ends := parse_range(plain_minus(node.text), node.position)):
+    if not (ends := parse_range(node.text, node.position)):
         raise node.error(
             f"'{name}' needs a range", "write low..high, as in 0..2; a constant goes under params"
         )
@@ -102,7 +88,7 @@ def _end(end: Expression, params: Names) -> Term:
 
 
 def _constraint(node: Node, variables: list[str], params: Names) -> Expression:
-    expression = parse(plain_minus(node.text), node.position)
+    expression = parse(node.text, node.position)
     known = [*variables, *params]
     for call in expression.calls:
         try:

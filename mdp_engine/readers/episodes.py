@@ -19,14 +19,12 @@ from mdp_engine.model.goal import Goal
 from mdp_engine.model.limits import Limits
 from mdp_engine.model.model import NO_ACTION, Model
 from mdp_engine.model.names import ListedNames
-from mdp_engine.model.spreadsheets import unguarded
+from mdp_engine.model.spreadsheets import plain_name, unguarded
 from mdp_engine.model.tensors import END
-from mdp_engine.readers.columns import Column, together
-from mdp_engine.readers.courses.spelling import respelled
+from mdp_engine.readers.columns import UNKNOWN, Column, together
 from mdp_engine.readers.episode_lines import Step, Transcript, read_transcript
 from mdp_engine.readers.sources import Source
-
-_UNKNOWN = -2
+from mdp_engine.readers.spelling import respelled
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,8 +143,12 @@ class Episodes:
         for index, step in enumerate(self._steps):
             for cell in (getattr(step, field) for field in fields):
                 name = _tidy(cell)
-                key = unicodedata.normalize("NFKC", name).casefold().removesuffix(".")
-                if len(key) > 2 and key != DONE and spellings.setdefault(key, name) != name:
+                key = plain_name(unicodedata.normalize("NFKC", name)).casefold().removesuffix(".")
+                if (
+                    (len(key) > 2 or key.isdecimal())
+                    and key != DONE
+                    and spellings.setdefault(key, name) != name
+                ):
                     fix = "spell them alike or, if they really differ, name the world before --replay"
                     cause = f"'{cell}' is nearly the same name as '{spellings[key]}'"
                     yield Fault(cause, fix, self._position(index, cell))
@@ -156,13 +158,13 @@ class Episodes:
         finder = _Finder(model)
         for index, step in enumerate(self._steps):
             state = finder.state(step.state)
-            row = _UNKNOWN if state == _UNKNOWN else finder.row(state, step.action)
-            rows[index], successors[index] = row, END if row == _UNKNOWN else finder.successor(row, step)
-            if state == _UNKNOWN or successors[index] == _UNKNOWN:
-                name = step.state if state == _UNKNOWN else step.next_state
+            row = UNKNOWN if state == UNKNOWN else finder.row(state, step.action)
+            rows[index], successors[index] = row, END if row == UNKNOWN else finder.successor(row, step)
+            if state == UNKNOWN or successors[index] == UNKNOWN:
+                name = step.state if state == UNKNOWN else step.next_state
                 cause = f"there is no state '{name}' in {model.name}"
                 yield Fault(cause, suggestion(name, model.states), self._position(index, name))
-            elif row == _UNKNOWN:
+            elif row == UNKNOWN:
                 yield Fault(*_not_offered(model, state, step), self._position(index, step.action))
             elif model.terminal[state] and not np.isclose(
                 float(model.reward[row]), float(self._rewards[index])
@@ -189,8 +191,8 @@ class _Finder:
     def state(self, cell: str) -> int:
         if cell not in self._states:
             name = state_name(cell)
-            found = map(self._model.states.find, (name, _tidy(name), name.replace(" ", "")))
-            self._states[cell] = next((state for state in found if state is not None), _UNKNOWN)
+            found = map(self._model.states.find, (name, plain_name(name), name.replace(" ", "")))
+            self._states[cell] = next((state for state in found if state is not None), UNKNOWN)
         return self._states[cell]
 
     def row(self, state: int, cell: str) -> int:
@@ -198,14 +200,14 @@ class _Finder:
             own = {self._model.action_name(row): row for row in self._model.rows_of(state)}
             self._rows[state] = {_tidy(name).lower(): row for name, row in own.items()} | own
         rows, name = self._rows[state], unguarded(cell)
-        return rows.get(name, rows.get(_tidy(name), rows.get(_tidy(name).lower(), _UNKNOWN)))
+        return rows.get(name, rows.get(_tidy(name), rows.get(_tidy(name).lower(), UNKNOWN)))
 
     def successor(self, row: int, step: Step) -> int:
         """Where a row can end the episode, a name that the world lacks, such as `bust`, stands for that."""
         state, may_end = self.state(step.next_state), self._model.may_end[row]
-        if _is_done(step.next_state) and (may_end or state == _UNKNOWN):
+        if _is_done(step.next_state) and (may_end or state == UNKNOWN):
             return END
-        return END if state == _UNKNOWN and may_end else state
+        return END if state == UNKNOWN and may_end else state
 
 
 def _not_offered(model: Model, state: int, step: Step) -> tuple[str, str]:
@@ -222,7 +224,7 @@ def _is_done(cell: str) -> bool:
 
 def _tidy(name: str) -> str:
     """`(1, 2)` and `(1,2)` are one name."""
-    return re.sub(r"\s*([,()\[\]])\s*", r"\1", name) if name.startswith(("(", "[")) else name
+    return plain_name(name) if name.startswith(("(", "[")) else name
 
 
 def _natural(name: str) -> list[tuple[int, str]]:

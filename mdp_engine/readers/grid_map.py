@@ -29,6 +29,7 @@ class Meaning(NamedTuple):
 
 
 _BUILT_IN = {".": Meaning(), "_": Meaning(), "#": Meaning(wall=True), "S": Meaning(start=True)}
+_COMMENT = re.compile(r"""([^#"']*)(?<!\S)(#.*)""")
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,10 +87,9 @@ def read_map(node: Node, limits: Limits) -> Map:
     texts = [text for text in _lines(node) if text]
     if not texts:
         raise node.error("the map has no cells", "put its rows on the lines after 'map: |'")
-    if node.is_text and "\n" not in node.value.strip():
-        _check_single_row(node)
-    spaced = any(len(text.split(None, 1)) > 1 for text in texts)
+    spaced = _is_spaced(texts)
     width = len(texts[0].split() if spaced else texts[0])
+    raise_faults(_lost_to_yaml(node, width, spaced))
     limits.check("states", len(texts) * width, node.source.position())
     rows = [text.split() for text in texts] if spaced else texts
     raise_faults(_ragged(node, [len(row) for row in rows], spaced))
@@ -107,26 +107,35 @@ def _prize(symbol: str) -> Meaning | None:
     return None if reward is None or is_too_large(reward) else Meaning(reward, terminal=True)
 
 
-def _check_single_row(node: Node) -> None:
+def _is_spaced(rows: list[str]) -> bool:
+    return any(len(row.split(None, 1)) > 1 for row in rows)
+
+
+def _lost_to_yaml(node: Node, width: int, spaced: bool) -> Iterator[Fault]:
     """Without a `|`, YAML joins the rows into one, and takes a wall for the start of a comment."""
-    position, row = node.position, node.value.strip()
+    source, fix = node.source, "write 'map: |', with all the rows indented below it"
+    first = node.position.line
+    last = node[len(node.value) - 1].position.line if node.is_list else first
     if node.style == "|":
-        return
-    if node.style == ">" or (row not in position.text and "\\" not in position.text):
-        if not any(row in line for line in node.source.lines[position.line : position.line + 1]):
-            raise node.error("YAML joins these rows into one", "write 'map: |', with the rows below it")
-    elif not node.style:
-        after = position.text[position.column - 1 + len(row) :].split()
-        below = "".join(node.source.lines[position.line : position.line + 1])
-        for cells in (after, below.split() if below.startswith(" ") else []):
-            if (
-                cells
-                and cells[0].startswith("#")
-                and all(len(c) == 1 or _prize(c) or not c.strip("#._S") for c in cells)
-            ):
-                raise node.error(
-                    "YAML takes the wall # for a comment", "write 'map: |', with the rows below it"
-                )
+        last += node.value.rstrip().count("\n") + 1
+    elif node.is_text and "\n" not in (row := node.value.strip()):
+        nearby = source.lines[first - 1 : first + 1]
+        if not any(row in line or "\\" in line for line in nearby):
+            yield node.fault("YAML joins these rows into one", fix)
+    for line in range(
+        last if node.style == "|" else node.key_position.line - 1, min(last + 1, len(source.lines))
+    ):
+        text = source.lines[line]
+        if not (comment := _COMMENT.match(text)) or (line == last and comment[1].strip(" -")):
+            continue
+        cells = comment[2].split() if spaced or comment[1].strip() else list(comment[2].rstrip())
+        is_like_cells = all(len(cell) == 1 or _prize(cell) or not cell.strip("#._S") for cell in cells)
+        is_row = (
+            len(cells) == width and (spaced or " " not in cells) and not re.search("[a-z]{2}", comment[2])
+        )
+        if is_like_cells and (is_row or comment[1].strip()):
+            position = source.position(line + 1, comment.start(2) + 1)
+            yield Fault("YAML takes the wall # for a comment", fix, position)
 
 
 def _ragged(node: Node, lengths: list[int], spaced: bool) -> Iterator[Fault]:
@@ -145,6 +154,6 @@ def _place(node: Node, row: int, column: int) -> Position:
     if node.style != "|":
         return node[index].position if node.is_list else node.position
     line = node.position.line + 1 + index
-    pattern = r"\S+" if any(len(text.split(None, 1)) > 1 for text in lines) else r"\S"
+    pattern = r"\S+" if _is_spaced(lines) else r"\S"
     cell = next(islice(re.finditer(pattern, node.source.position(line).text), column, None), None)
     return node.source.position(line, cell.start() + 1, len(cell[0])) if cell else node.position

@@ -8,18 +8,13 @@ from itertools import repeat
 
 import numpy as np
 
+from mdp_engine.expressions.parser import plain_minus
 from mdp_engine.model.arrays import Numbers
 from mdp_engine.model.builder import LARGEST_NUMBER
 from mdp_engine.model.probabilities import FEWEST_PLACES
 
 _DECIMAL = r"[-+]?(?=\.?\d)\d{0,400}(?:\.(\d{0,400}))?(?:[eE]([-+]?0{0,2}\d{1,3}))?"
 _NUMERAL = re.compile(rf"({_DECIMAL})(?:\s*/\s*(0*[1-9]\d{{0,400}}))?", re.ASCII)
-_DASHES = str.maketrans(dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2212\ufe63\uff0d", "-"))
-
-
-def plain_minus(text: str) -> str:
-    """With a hyphen for the minus signs and dashes that a PDF or a word processor puts in its place."""
-    return text if text.isascii() else text.translate(_DASHES)
 
 
 def numeral(text: str) -> int | Fraction | None:

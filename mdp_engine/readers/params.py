@@ -14,7 +14,7 @@ from mdp_engine.expressions.scalars import Scalar, Value, evaluate, show
 from mdp_engine.model.errors import Fault, Position, WorldError, raise_faults, refusal, suggestion
 from mdp_engine.model.limits import Limits
 from mdp_engine.readers.nodes import Node, read_yaml
-from mdp_engine.readers.numerals import is_too_large, numeral, plain_minus
+from mdp_engine.readers.numerals import is_too_large, numeral
 from mdp_engine.readers.sources import Source
 from mdp_engine.readers.yaml_text import extent
 
@@ -65,12 +65,11 @@ def value_of(node: Node, names: Names) -> Value:
         return _mapping(node, names)
     if (number := numeral(node.value)) is not None:
         return number
-    text = plain_minus(node.value)
     try:
-        return evaluate(parse(text), names)
+        return evaluate(parse(node.value), names)
     except WorldError:
         # Only a fault is worth the cost of finding the node's place, so meet it again with that in hand.
-        return evaluate(parse(text, node.position), names)
+        return evaluate(parse(node.value, node.position), names)
 
 
 def number_of(node: Node, names: Names, exact: bool = False) -> Fraction:
@@ -169,4 +168,4 @@ def _from_text(text: str, names: Names, limits: Limits) -> Value:
     text = text.strip()
     if text.startswith(("{", "'", '"')) or (text.startswith("[") and "{" in text):
         return value_of(read_yaml(Source("", text), limits), names)
-    return evaluate(parse(plain_minus(text)), names)
+    return evaluate(parse(text), names)

@@ -17,6 +17,14 @@ from mdp_engine.readers.bundled import schemas
 from mdp_engine.readers.nodes import Node
 
 _TYPE_WORDS = {"object": "a mapping (key: value)", "array": "a list"}
+_OTHER_WORDS = {
+    "discount": "gamma",
+    "slip": "noise",
+    "step_reward": "living_reward",
+    "p": "prob probability",
+    "to": "next next_state",
+}
+"""What textbooks call some of the keys."""
 
 
 def kind_of(root: Node, known: Collection[str]) -> str:
@@ -101,7 +109,8 @@ def _unknown_keys(node: Node, unknown: list[str], known: Collection[str]) -> Ite
     unused = [key for key in known if key not in node] or known
     for key in unknown:
         cause = f"'{key}' is not a key of {_called(node)}"
-        yield Fault(cause, suggestion(key, unused), node[key].key_position)
+        meant = next((own for own in unused if key.lower() in _OTHER_WORDS.get(own, "").split()), key)
+        yield Fault(cause, suggestion(meant, unused), node[key].key_position)
 
 
 def _complaint(node: Node, keyword: str, rule: Any) -> tuple[str, str]:

@@ -4,6 +4,8 @@ from functools import partial, reduce
 from operator import getitem
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from mdp_engine.model.errors import MOST_FAULTS, Fault, raise_faults
 from mdp_engine.model.model import Model
 from mdp_engine.model.names import ListedNames
@@ -66,7 +68,7 @@ class _Walk:
         return Listing(
             states=ListedNames(names),
             actions=list(self._actions),
-            rows=rows_as_listed(*(zip(*self._rows, strict=True) if self._rows else [()] * 3)),
+            rows=rows_as_listed(*np.reshape(self._rows, (-1, 3)).T),
             successor=successor,
             probability=probability,
             reward=reward,

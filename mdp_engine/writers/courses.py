@@ -13,14 +13,14 @@ import numpy as np
 from mdp_engine.model.arrays import Flags, Indices, Numbers, owners, reduce_runs
 from mdp_engine.model.errors import refusal
 from mdp_engine.model.model import NO_ACTION, Model
-from mdp_engine.model.spreadsheets import guarded
+from mdp_engine.model.spreadsheets import guarded, plain_name
 from mdp_engine.model.tensors import END
 from mdp_engine.writers.numerals import decimal, goal_of
 
 _BLOCK = 100_000
 _ELSEWHERE = "convert to .yaml or .npz, which can hold it"
 _UNFIT_FOR_LAB = re.compile(r'^$|^[\s#]|\s$|[;"\x00-\x1f\xa0]|\s#|\([^()]*$|mdp-engine:')
-_UNFIT_FOR_CSV = re.compile(r"^$|^\s|\s$|^# |[\r\0\xa0]|mdp-engine:")
+_UNFIT_FOR_CSV = re.compile(r"^$|^[\s#]|\s$|[\r\0\xa0]|mdp-engine:")
 
 
 @dataclass(frozen=True)
@@ -55,6 +55,7 @@ def csv_lines(model: Model, notes: list[str]) -> Iterator[str]:
     unreached = np.bincount(model.successor, minlength=model.state_count) == 0
     flat = _flat(model, unreached, notes)
     _check_names([*flat.states, *model.actions], _UNFIT_FOR_CSV, "CSV")
+    _check_distinct(flat.states)
     _note_lost_start(model, notes)
     states, actions = (list(map(_csv_cell, guarded(names))) for names in (flat.states, flat.actions))
     remark = _remark(goal_of(model), notes)
@@ -165,6 +166,15 @@ def _check_rewards_belong_to_states(model: Model) -> None:
 def _check_names(names: Iterable[str], unfit: re.Pattern[str], format_name: str) -> None:
     if (name := next(filter(unfit.search, names), None)) is not None:
         raise refusal(f"{format_name} cannot hold the name {name!r}", f"rename it, or {_ELSEWHERE}")
+
+
+def _check_distinct(names: list[str]) -> None:
+    first: dict[str, str] = {}
+    for name in names:
+        if (other := first.setdefault(plain_name(name), name)) != name:
+            raise refusal(
+                f"CSV cannot tell the states '{other}' and '{name}' apart", f"rename one, or {_ELSEWHERE}"
+            )
 
 
 def _csv_cell(cell: str) -> str:

@@ -11,14 +11,14 @@ from mdp_engine.model.arrays import Flags, Indices, pick_runs, reduce_runs
 from mdp_engine.model.errors import Fault, Position, raise_faults, refusal, suggestion
 from mdp_engine.model.limits import Limits
 from mdp_engine.model.names import NumberedNames
-from mdp_engine.readers.columns import Column, coded, numbering, together
-from mdp_engine.readers.courses.spelling import respelled
+from mdp_engine.readers.columns import UNKNOWN, Column, together
 from mdp_engine.readers.listing import Listing, Rows, gathered_rows
-from mdp_engine.readers.numerals import numeral, plain_minus
+from mdp_engine.readers.numerals import numeral
 from mdp_engine.readers.sources import Source
+from mdp_engine.readers.spelling import respelled
 
 _KEYWORDS = ("numStates", "numActions", "start", "end", "transition", "mdptype", "discount")
-_BY_LOWER_CASE = {keyword.lower(): keyword for keyword in _KEYWORDS}
+_BY_LOWER_CASE = {keyword.lower(): keyword for keyword in _KEYWORDS} | {"gamma": "discount"}
 _TRANSITION = ("state", "action", "next state", "reward", "probability")
 _OTHER_SEPARATOR = re.compile(r'^[ \t"]*numstates[ "]*([,;])', re.IGNORECASE | re.MULTILINE)
 _BLOCK = 2000
@@ -30,7 +30,7 @@ def read_cs747(source: Source, limits: Limits) -> Listing:
     state_count, action_count = together(lambda: lines.count("numStates"), lambda: lines.count("numActions"))
     limits.check("states", state_count, lines.setting("numStates").locate(0))
     state, action, successor, *numbers = lines.transitions()
-    reward, probability, discount = respelled([*numbers, lines.setting("discount")], usual_mark=",")
+    reward, probability, discount = respelled([*numbers, lines.setting("discount")])
     state_of, action_of, successor_of, ends, start, *_ = together(
         lambda: _indices(state, state_count),
         lambda: _indices(action, action_count),
@@ -65,15 +65,11 @@ def _check_discount(discount: Column) -> None:
 
 
 def _indices(column: Column, count: int, least: int = 0) -> Indices:
-    distinct = numbering()
-    codes = coded(column.texts, distinct)
-    values = [int(text) if text.isdecimal() and len(text) < 12 else numeral(text) for text in distinct]
-    fitting = [value if isinstance(value, int) and least <= value < count else -2 for value in values]
-    indices: Indices = np.array(fitting, np.int64)[codes]
+    indices = column.whole_numbers(least, count)
     fix = f"they count from 0 to {count - 1}; a line reads 'transition state action next reward probability'"
     raise_faults(
         column.fault(entry, f"there is no {column.called} '{column.texts[entry][:40]}'", fix)
-        for entry in map(int, np.flatnonzero(indices == -2))
+        for entry in map(int, np.flatnonzero(indices == UNKNOWN))
     )
     return indices
 
@@ -165,7 +161,7 @@ class _Lines:
                 )
 
     def _words(self, line: int) -> list[str]:
-        return plain_minus(self._lines[line]).split()
+        return self._lines[line].split()
 
     def _position(self, line: int | np.integer, word: int) -> Position:
         found = next(islice(re.finditer(r"\S+", self._lines[line]), word, None), None)

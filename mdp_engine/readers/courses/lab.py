@@ -9,12 +9,13 @@ from mdp_engine.model.arrays import Indices, owners, starts_from
 from mdp_engine.model.errors import Fault, raise_faults, refusal
 from mdp_engine.model.limits import Limits
 from mdp_engine.model.names import ListedNames
-from mdp_engine.readers.columns import Column, coded, numbering, together, unguarded
+from mdp_engine.model.spreadsheets import unguarded_all
+from mdp_engine.readers.columns import Column, coded, numbering, together
 from mdp_engine.readers.courses.lab_fields import LabFields, split_fields
-from mdp_engine.readers.courses.spelling import respelled
 from mdp_engine.readers.listing import Listing, Rows, rows_as_listed
 from mdp_engine.readers.schema import validator
 from mdp_engine.readers.sources import Source
+from mdp_engine.readers.spelling import respelled
 
 FORMAT_LINE = "state;Reward;#Actions;Action1,#transitions,State1a,Prob1a,State1b,Prob1b;Action2,..."
 _LEADING_FIELDS = ("state's name", "reward", "number of actions")
@@ -48,9 +49,7 @@ def read_lab(source: Source, limits: Limits) -> Listing:
     names, lengths = numbering(), sizes[is_action] // 2 - 1
     rows = rows_as_listed(line[is_action], actions.by_entry(coded(actions.vocabulary, names)), lengths)
     target_word = np.repeat(action_word + 2 - 2 * starts_from(lengths)[:-1], lengths) + 2 * rows.outcomes
-    probability, reward = respelled(
-        [column("probability", target_word + 1), _rewards(fields)], usual_mark=","
-    )
+    probability, reward = respelled([column("probability", target_word + 1), _rewards(fields)])
     successor, *_ = together(
         lambda: column("next state", target_word).found_in(states.declared(), "give it a line of its own"),
         lambda: raise_faults(_repeated_actions(rows, states, actions)),
@@ -58,8 +57,8 @@ def read_lab(source: Source, limits: Limits) -> Listing:
         reward.numbers,
     )
     return Listing(
-        states=ListedNames(unguarded(list(states.texts))),
-        actions=unguarded(list(names)),
+        states=ListedNames(unguarded_all(list(states.texts))),
+        actions=unguarded_all(list(names)),
         rows=rows,
         successor=successor,
         probability=probability,
@@ -98,11 +97,7 @@ def _misshape(line: list[list[str]], at: int | None) -> str:
 
 
 def _miscounted(counts: Column, found: Indices, each: int) -> Indices:
-    distinct = numbering()
-    codes = counts.by_entry(coded(counts.vocabulary, distinct))
-    wholes = [text.removesuffix(".0") for text in distinct]
-    stated = np.array([int(text) if text.isdecimal() and len(text) < 12 else -1 for text in wholes], np.int64)
-    return np.flatnonzero(stated[codes] * each != found)
+    return np.flatnonzero(counts.whole_numbers(0, 2**31) * each != found)
 
 
 def _check_action_counts(states: Column, counts: Column, found: Indices) -> None:

@@ -26,6 +26,10 @@ _NUMBERS = re.compile(
     r'[^;]*;[\s"]*[-+\u2212\u2013]?[\d.,/eE+-]+[\s"]*(;|$)|[^;]*;[^;]*;[\s"]*\d+[\s",]*(;|$)'
 )
 _ACTION = re.compile(r";[^;,]+,\s*\d+\s*,[^;,]+,\s*[\d.]")
+_MISTYPED = re.compile(
+    r",\s*\d+\s*,[^;,]+,\s*(0?\.\d+|1(\.0*)?)\s*([,;]|$)|^\S+[,:\s]+[-+]?[\d.]+[,:\s]+0[,;\s]*$"
+)
+"""An action, or a terminal state, on a line that has other signs for its semicolons."""
 
 
 def is_state_line(line: str) -> bool:
@@ -116,9 +120,13 @@ def _cleaned(text: str) -> str:
 
 def _without_titles(text: str) -> str:
     begins = 0
-    while (ends := text.find("\n", begins)) >= 0 and not is_state_line(text[begins:ends]):
+    while (ends := text.find("\n", begins)) >= 0 and _is_title(text[begins:ends]):
         begins = ends + 1
     return "\n" * text.count("\n", 0, begins) + text[begins:]
+
+
+def _is_title(line: str) -> bool:
+    return not is_state_line(line) and not _MISTYPED.search(line, 0, 1000)
 
 
 def _protected(quoted: re.Match[str]) -> str:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
 
@@ -11,35 +10,35 @@ import numpy as np
 from mdp_engine.model.errors import Fault, raise_faults, refusal
 from mdp_engine.model.limits import Limits
 from mdp_engine.model.names import ListedNames
-from mdp_engine.readers.columns import Column, coded, numbering, together
-from mdp_engine.readers.courses.spelling import respelled
+from mdp_engine.readers.columns import Column, numbering, together
 from mdp_engine.readers.courses.words import Words, meaningful_lines
 from mdp_engine.readers.listing import Listing, rows_as_listed
 from mdp_engine.readers.sources import Source
+from mdp_engine.readers.spelling import respelled
 
 CHANCE = "chance"
 """The only action of a node that leaves no choice."""
 
 _LINE = re.compile(r"([^=:%\[\],]++)([=:%])\s*+")
 _STATEMENT = re.compile(r"[^=:%\[\],]++(:\s*+\[|[=%]\s*+[-+\u2212\u2013]?[.,]?\d)")
-_ONE_WORD_HEAD = re.compile(r"([^\s=:%]++)\s*+([=:%])")
+_FAULTY_HEAD = re.compile(r"([^\s=:%\[]++)\s*+([=:%\[]|[-+.\d\s]+$)")
 _WORDS = {
     "=": re.compile(r"\S.*"),
     ":": re.compile(r"[^\s,\[\]](?:[^,\[\]]*[^\s,\[\]])?"),
     "%": re.compile(r"[^\s,]+(?:,\d+(?![\d.,]))?"),
 }
-_CALLED = {"=": "reward", ":": "edges", "%": "probabilities"}
+_CALLED = {"=": "reward", ":": "edge", "%": "probability"}
 _EXAMPLE = "write 'A = 7' for a reward, 'A : [B, C]' for edges, or 'A % .2 .8' for probabilities"
 
 
-@dataclass
 class _Nodes:
     """For each sign, all of its words, and which of them belong to each node."""
 
-    source: Source
-    words: dict[str, Words]
-    spans: dict[str, dict[str, range]] = field(default_factory=lambda: {sign: {} for sign in _WORDS})
-    offsets: dict[tuple[str, str], int] = field(default_factory=dict)
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.words = {sign: Words(source, called) for sign, called in _CALLED.items()}
+        self.spans: dict[str, dict[str, range]] = {sign: {} for sign in _CALLED}
+        self.offsets: dict[tuple[str, str], int] = {}
 
     def read(self) -> Iterator[Fault]:
         text = self.source.text
@@ -53,7 +52,7 @@ class _Nodes:
                 continue
             name, sign = line[1].strip(), line[2]
             if name in self.spans[sign]:
-                cause = f"the node '{name}' already has its {_CALLED[sign]}"
+                cause = f"the node '{name}' already has a line with '{sign}'"
                 yield Fault(cause, "keep one of the two lines", self.source.position_at(begins, len(name)))
             words, first = self.words[sign], len(self.words[sign].texts)
             for word in _WORDS[sign].finditer(text, line.end(), ends):
@@ -65,13 +64,13 @@ class _Nodes:
         text = self.source.text
         if _STATEMENT.match(text, begins, ends):
             return False
-        head = _ONE_WORD_HEAD.match(text, begins, ends)
-        return not head or (head[2] == ":" and head[1] not in self._names)
+        head = _FAULTY_HEAD.match(text, begins, ends)
+        return not head or (head[2] not in ("=", "%") and head[1] not in self._names)
 
     @cached_property
     def _names(self) -> set[str]:
-        """Words that stand where a node's name would, other than before a colon."""
-        return set(re.findall(r"(?<![^\s\[,])([^\s=:%\[\],]++)[ \t]*+[=%\],]", self.source.text))
+        """Words that stand where only a node's name would."""
+        return set(re.findall(r"(?<![^\s\[,])([^\s=:%\[\],]++)[ \t]*+(?:[=%\],]|:\s*\[)", self.source.text))
 
     def mismatches(self, chances: Column) -> Iterator[Fault]:
         for name, span in self.spans["%"].items():
@@ -81,55 +80,51 @@ class _Nodes:
                 fix = "give one for each edge, or a single one for a decision"
                 yield Fault(cause, fix, self.source.position_at(self.offsets[name, "%"], len(name)))
             elif len(span) == 1 and not 0 <= chances.numbers()[span[0]] <= 1:
-                yield chances.fault(
-                    span[0], f"the probability of '{name}' is not from 0 to 1", "write 80% as .8"
-                )
+                cause = f"the probability of '{name}' is not from 0 to 1"
+                yield chances.fault(span[0], cause, "write 80% as .8")
+
+    def actions(self, chances: Column, limits: Limits) -> Iterator[tuple[str, str, dict[int, str]]]:
+        """Each node with each of its actions, and that action's probability for each edge."""
+        typed, count = chances.numbers(exact=True), 0
+        for name, edges in self.spans[":"].items():
+            span = self.spans["%"].get(name, range(0))
+            if len(span) == len(edges) > 1:
+                yield name, CHANCE, {edge: chances.texts[at] for edge, at in zip(edges, span, strict=True)}
+                continue
+            success = Fraction(typed[span[0]] if span else 1)
+            count += len(edges) if success == 1 else len(edges) ** 2
+            limits.check("transitions", count, self.source.position())
+            for action, outcomes in _decisions(edges, self.words[":"].texts, success):
+                yield name, action, outcomes
 
 
 def read_nyu(source: Source, limits: Limits) -> Listing:
-    called = {"=": "reward", ":": "edge", "%": "probability"}
-    nodes = _Nodes(source, {sign: Words(source, called[sign]) for sign in _WORDS})
+    nodes = _Nodes(source)
     raise_faults(nodes.read())
     if not nodes.offsets:
         raise refusal("no line of this file describes a node", _EXAMPLE, source.position())
     states = {name: state for state, name in enumerate(dict.fromkeys(name for name, _ in nodes.offsets))}
-    rewards, chances = respelled([nodes.words["="].column(), nodes.words["%"].column()], usual_mark=",")
+    rewards, chances = respelled([nodes.words["="].column(), nodes.words["%"].column()])
     edge_target, *_ = together(
         lambda: nodes.words[":"].column().found_in(states, "give it a line such as 'NAME = 0'"),
         lambda: raise_faults(nodes.mismatches(chances)),
         rewards.numbers,
         chances.numbers,
     )
-    typed = chances.numbers(exact=True)
-    rows, edge_of_outcome, probability = [], list[int](), Words(source, "probability")
-    for name, edges in nodes.spans[":"].items():
-        span, offset = nodes.spans["%"].get(name, range(0)), nodes.offsets.get((name, "%"), 0)
-        if len(edges) > 1 and len(span) == len(edges):
-            actions = [
-                (CHANCE, {edge: chances.texts[entry] for edge, entry in zip(edges, span, strict=True)})
-            ]
-        else:
-            success = Fraction(typed[span[0]] if span else 1)
-            limits.check(
-                "transitions", len(edge_of_outcome) + len(edges) ** (1 + (success != 1)), source.position()
-            )
-            actions = _decisions(edges, nodes.words[":"].texts, success)
-        for action, outcomes in actions:
-            rows.append((states[name], action, len(outcomes)))
-            edge_of_outcome += outcomes
-            probability.texts += outcomes.values()
-            probability.offsets += [offset] * len(outcomes)
-    state, action_names, lengths = zip(*rows, strict=True) if rows else [()] * 3
-    names = numbering()
-    listed = rows_as_listed(state, coded(action_names, names), lengths)
-    own = [rewards.texts[nodes.spans["="][name][0]] if name in nodes.spans["="] else "0" for name in states]
+    rows, actions, edges, probability = [], numbering(), list[int](), Words(source, "probability")
+    for name, action, outcomes in nodes.actions(chances, limits):
+        rows.append((states[name], actions[action], len(outcomes)))
+        edges += outcomes
+        probability.texts += outcomes.values()
+        probability.offsets += [nodes.offsets.get((name, "%"), 0)] * len(outcomes)
+    own = {name: rewards.texts[span[0]] for name, span in nodes.spans["="].items()}
     return Listing(
         states=ListedNames(list(states)),
-        actions=list(names),
-        rows=listed,
-        successor=edge_target[np.array(edge_of_outcome, np.int64)],
+        actions=list(actions),
+        rows=rows_as_listed(*np.reshape(rows, (-1, 3)).T),
+        successor=edge_target[np.array(edges, np.int64)],
         probability=probability.column(),
-        state_reward=Column("reward", own, lambda _: source.position()),
+        state_reward=Column("reward", [own.get(name, "0") for name in states], lambda _: source.position()),
     )
 
 

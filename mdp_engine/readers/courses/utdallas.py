@@ -8,10 +8,10 @@ from mdp_engine.model.errors import MOST_FAULTS, Fault, raise_faults, refusal
 from mdp_engine.model.limits import Limits
 from mdp_engine.model.names import ListedNames
 from mdp_engine.readers.columns import coded, numbering, together
-from mdp_engine.readers.courses.spelling import respelled
 from mdp_engine.readers.courses.words import Words, meaningful_lines
 from mdp_engine.readers.listing import Listing, gathered_rows
 from mdp_engine.readers.sources import Source
+from mdp_engine.readers.spelling import respelled
 
 _STATE = re.compile(r"([^\s()]++)\s++([^\s()]++)\s*+")
 _OUTCOME = re.compile(r"\(\s*+([^\s(),]++)[\s,]++([^\s(),]++)[\s,]++([^\s()]++)\s*+\)[\s,;]*+")
@@ -47,7 +47,7 @@ def read_utdallas(source: Source, limits: Limits) -> Listing:
     if not states.texts:
         raise refusal("no line of this file describes a state", _EXAMPLE, source.position())
     actions, targets, chances = (words.column() for words in outcome)
-    probability, reward = respelled([chances, rewards.column()], usual_mark=",")
+    probability, reward = respelled([chances, rewards.column()])
     successor, *_ = together(
         lambda: targets.found_in(states.column().declared(), "give it a line of its own"),
         probability.numbers,

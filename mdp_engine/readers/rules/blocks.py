@@ -11,6 +11,7 @@ from mdp_engine.expressions.columns import ROOM, integers, take
 from mdp_engine.expressions.tree import Expression
 from mdp_engine.model.arrays import Flags, Indices, Numbers, pick_runs, starts_from
 from mdp_engine.model.errors import Fault, Position, WorldError
+from mdp_engine.model.limits import or_raise
 from mdp_engine.model.model import NO_ACTION
 from mdp_engine.model.tensors import END
 from mdp_engine.readers.rules.amounts import amount_numbers
@@ -22,8 +23,6 @@ from mdp_engine.readers.rules.scopes import Scope
 from mdp_engine.readers.rules.space import Codes, Space
 from mdp_engine.readers.rules.trails import Trails
 
-MOST_PATHS = 20_000_000
-"""Through one action from one state, under way at once."""
 _MOST_PATHS_TOGETHER = 2_000_000
 _ORDINARY_CELLS = 32
 _PATHS_A_BLOCK = 130_000
@@ -84,8 +83,9 @@ class Expander:
         self._widest = max(family.arguments.size for family in families)
         # A path with many cells takes the memory of several ordinary ones.
         bulk = len(machine.space.domains) // _ORDINARY_CELLS + 1
-        self._paths_a_block, self._most_together = _PATHS_A_BLOCK // bulk, _MOST_PATHS_TOGETHER // bulk
-        self._most_paths = MOST_PATHS // bulk
+        self._paths_a_block = _PATHS_A_BLOCK // bulk + 1
+        self._most_paths = max(machine.settings.limits.outcomes // bulk, 1)
+        self._most_together = min(_MOST_PATHS_TOGETHER // bulk, self._most_paths)
 
     def start(self, steps: Block, position: Position) -> tuple[Codes, Numbers]:
         """The states that episodes begin in, in order, and their probabilities."""
@@ -288,6 +288,5 @@ def _within(fault: Fault, context: str) -> Fault:
 def _too_many(crowded: Crowded, position: Position) -> Fault:
     size = f"{crowded.size:,}" if crowded.size < 10**15 else "more than 10^15"
     cause = f"this is too large: {size} outcomes at once, where the limit is {crowded.room:,}"
-    return Fault(
-        cause, "draw from fewer values, or spread the draws over several steps", crowded.position or position
-    )
+    fix = or_raise("draw from fewer values, spread the draws over several steps", "outcomes")
+    return Fault(cause, fix, crowded.position or position)

@@ -12,7 +12,8 @@ from mdp_engine.expressions.arrays import RowError
 from mdp_engine.expressions.parser import parse
 from mdp_engine.expressions.scalars import Value
 from mdp_engine.model.arrays import Indices
-from mdp_engine.model.errors import Position, WorldError, raise_faults, refusal
+from mdp_engine.model.errors import Fault, Position, WorldError, raise_faults, refusal
+from mdp_engine.model.limits import Limits
 from mdp_engine.model.model import NO_ACTION, Model, Start
 from mdp_engine.readers.common import YamlWorld
 from mdp_engine.readers.nodes import Node
@@ -21,7 +22,7 @@ from mdp_engine.readers.rules.compiling import compile_outcomes, compile_tensors
 from mdp_engine.readers.rules.domains import read_variable
 from mdp_engine.readers.rules.names import VariableNames
 from mdp_engine.readers.rules.policies import chosen_actions
-from mdp_engine.readers.rules.program import Rulebook
+from mdp_engine.readers.rules.program import Action, Rulebook
 from mdp_engine.readers.rules.reachable import reachable
 from mdp_engine.readers.rules.reading import read_rulebook
 from mdp_engine.readers.rules.running import Machine
@@ -29,7 +30,6 @@ from mdp_engine.readers.rules.scopes import Globals, Scope, meaningless, symbols
 from mdp_engine.readers.rules.space import Space
 from mdp_engine.readers.world import Settings
 
-MOST_ACTIONS = 1_000_000
 _TRIES_A_TRANSITION = 10
 """Asking whether an action is offered takes time but no memory, so it may be done this much more often."""
 
@@ -99,29 +99,18 @@ class RulesWorld(YamlWorld):
     def _expander(self, settings: Settings) -> Expander:
         world = self._globals(settings)
         raise_faults(meaningless(self.rules, world.constants, settings.exact))
-        space = Space(
-            [read_variable(name, node, world.constants) for name, node in self.rules.variables.items()]
+        space = _space(dict(self.rules.variables.items()), world, settings.limits)
+        return Expander(
+            self.rules, Machine(world, space, settings), list(self._families(world, settings.limits))
         )
-        return Expander(self.rules, Machine(world, space, settings), list(self._families(world)))
 
-    def _families(self, world: Globals) -> Iterator[Family]:
+    def _families(self, world: Globals, limits: Limits) -> Iterator[Family]:
         count = 0
         for action in self.rules.actions:
-            for name, node in action.arguments.items():
-                if node.is_text and (used := world.variables.intersection(re.findall(r"\w+", node.text))):
-                    fix = (
-                        f"list every value that it can ever have, and narrow them with 'when: {name} <= ...'"
-                    )
-                    raise node.error(f"an argument's values cannot depend on the variable '{min(used)}'", fix)
-            arguments = Space(
-                [read_variable(*argument, world.constants) for argument in action.arguments.items()]
-            )
+            raise_faults(_varying_arguments(action, world.variables))
+            arguments = _space(action.arguments, world, limits)
             yield Family(action, arguments, count)
-            if (count := count + arguments.size) > MOST_ACTIONS:
-                cause = (
-                    f"this is too many actions: the limit is {MOST_ACTIONS:,}, counting each choice of args"
-                )
-                raise refusal(cause, "give the arguments fewer values", action.position)
+            limits.check("actions", count := count + arguments.size, action.position)
 
     def _states(self, expander: Expander) -> tuple[VariableNames, Start | None]:
         rules, space, limits = self.rules, expander.machine.space, expander.machine.settings.limits
@@ -143,8 +132,18 @@ class RulesWorld(YamlWorld):
         for family in expander.families:
             own = dict.fromkeys(family.names(np.arange(family.arguments.size)))
             if repeated := names.keys() & own:
-                raise refusal(
-                    f"two actions are called '{min(repeated)}'", "rename one", family.action.position
-                )
+                cause = f"two actions are called '{min(repeated)}'"
+                raise refusal(cause, "rename one", family.action.position)
             names |= own
         return list(names)
+
+
+def _space(declared: Mapping[str, Node], world: Globals, limits: Limits) -> Space:
+    return Space([read_variable(name, node, world.constants, limits) for name, node in declared.items()])
+
+
+def _varying_arguments(action: Action, variables: frozenset[str]) -> Iterator[Fault]:
+    for name, node in action.arguments.items():
+        if node.is_text and (used := variables.intersection(re.findall(r"\w+", node.text))):
+            fix = f"list every value that it can ever have, and narrow them with 'when: {name} <= ...'"
+            yield node.fault(f"an argument's values cannot depend on the variable '{min(used)}'", fix)

@@ -9,20 +9,12 @@ import numpy as np
 
 from mdp_engine.expressions import tree
 from mdp_engine.expressions.arrays import Arrays, UndefinedRows
-from mdp_engine.expressions.columns import (
-    Coded,
-    coded,
-    doubles,
-    identity,
-    integers,
-    stack,
-    take,
-    value_at,
-)
+from mdp_engine.expressions.columns import Coded, coded, doubles, identity, integers, stack, take, value_at
 from mdp_engine.expressions.scalars import SCALARS, number, show
 from mdp_engine.expressions.walker import Undefined
 from mdp_engine.model.arrays import Indices, Numbers, owners, pick_runs, starts_from
 from mdp_engine.model.errors import WorldError
+from mdp_engine.model.limits import or_raise
 from mdp_engine.model.probabilities import check_probabilities, shortest_slack
 from mdp_engine.readers.numerals import typed_slack
 from mdp_engine.readers.rules import series
@@ -31,7 +23,6 @@ from mdp_engine.readers.rules.program import Chance, Draw
 from mdp_engine.readers.rules.scopes import DISTRIBUTIONS, Scope
 from mdp_engine.readers.world import Settings
 
-LONGEST_SERIES = 1_000_000
 _MOST_REMEMBERED = 2_000_000
 
 
@@ -49,8 +40,8 @@ class _Entry(NamedTuple):
     """That of each of its values."""
     size: Any = 1
     """How many values it stands for, counting up from `value`."""
-    slack: float = np.nan
-    """How far off the way that the weight was typed lets it be; NaN where it was not typed in place."""
+    typed: str = "unknown"
+    """The weight as it stands in the file, or a name if it comes from elsewhere."""
 
 
 class Drawer:
@@ -99,7 +90,7 @@ class Drawer:
     def _entry(self, chance: Chance, scope: Scope) -> _Entry:
         value, weight = scope.value(chance.value), scope.value(chance.probability)
         size = _size(scope.operations, value, scope.value(chance.last)) if chance.last else 1
-        return _Entry(value, weight, size, typed_slack([chance.probability.text])[0])
+        return _Entry(value, weight, size, chance.probability.text)
 
     def _mapping(self, mapping: Any) -> Spread:
         if not isinstance(mapping, dict) or not mapping:
@@ -127,25 +118,18 @@ class Drawer:
             np.stack([doubles(take(column, off), len(off)) for column in columns], axis=1)
             for columns in ([entry.weight for entry in entries], [entry.size for entry in entries])
         )
-        typed = np.array([entry.slack for entry in entries])
-        slack = (
-            np.where(np.isnan(typed), shortest_slack(weights.ravel()).reshape(weights.shape), typed) * sizes
-        )
+        typed = typed_slack([entry.typed for entry in entries])
+        slack = sizes * np.where(np.isnan(typed), shortest_slack(weights), typed)
         described: list[int] = []
 
         def describe(row: int, outcome: int) -> Any:
             described.append(row)
             return f"the draw '{self._draw.name}'", self._draw.position
 
-        start = np.arange(len(off) + 1) * len(entries)
+        chances, start = (weights * sizes).ravel(), np.arange(len(off) + 1) * len(entries)
+        normalize = self._settings.normalize
         try:
-            checked = check_probabilities(
-                (weights * sizes).ravel(),
-                start,
-                describe,
-                normalize=self._settings.normalize,
-                slack=slack.take,
-            )
+            checked = check_probabilities(chances, start, describe, normalize=normalize, slack=slack.take)
         except WorldError as error:
             fault = error.faults[0]
             raise UndefinedRows(Undefined(fault.cause, fault.fix), off[described[0] :]) from None
@@ -193,7 +177,7 @@ class Drawer:
         return Spread(start, take(value, picked), np.concatenate([c.probability for c in cases]).take(picked))
 
     def _binomial(self, trials: Any, chance: Any) -> Spread:
-        trials = _count(trials, "binomial's number of trials")
+        trials = self._count(trials, "binomial's number of trials")
         if SCALARS.apply("not", miss := SCALARS.apply("-", 1, chance)) or SCALARS.apply("not", chance):
             return self._series(round(chance) * trials, [1])
         self._check_exact([chance])
@@ -202,8 +186,15 @@ class Drawer:
     def _poisson(self, mean: Any, cap: Any) -> Spread:
         if number(mean) < 0:
             raise Undefined(f"poisson's mean is negative: {show(mean)}", "keep it at 0 or above")
-        cap = _count(cap, "poisson's cap")
+        cap = self._count(cap, "poisson's cap")
         return self._series(0, series.poisson(mean, cap) if mean else [1])
+
+    def _count(self, value: Any, what: str) -> int:
+        most, fix = self._settings.limits.trials, "use floor, min or max to keep it so"
+        if number(value) % 1 or not 0 <= value <= most:
+            cause = f"{what} must be a whole number from 0 to {most:,}, not {show(value)}"
+            raise Undefined(cause, or_raise(fix, "trials") if value > most else fix)
+        return int(value)
 
     def _series(self, first: int, terms: list[Any]) -> Spread:
         exact = self._settings.exact
@@ -257,10 +248,3 @@ def _total(rows: Arrays, entries: list[_Entry], word: str) -> Any:
             rows, rows.apply(">=", entry.weight, 0), cause, entry.value, entry.weight, fix="make it 0 or more"
         )
     return reduce(partial(rows.apply, "+"), (rows.apply("*", entry.weight, entry.size) for entry in entries))
-
-
-def _count(value: Any, what: str) -> int:
-    if number(value) % 1 or not 0 <= value <= LONGEST_SERIES:
-        cause = f"{what} must be a whole number from 0 to {LONGEST_SERIES:,}, not {show(value)}"
-        raise Undefined(cause, "use floor, min or max to keep it so")
-    return int(value)

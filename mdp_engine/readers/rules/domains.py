@@ -16,13 +16,13 @@ from mdp_engine.expressions.parser import RESERVED, TRUTH_VALUES, is_name, parse
 from mdp_engine.expressions.scalars import Scalar, Value, evaluate, show
 from mdp_engine.model.arrays import Indices
 from mdp_engine.model.errors import Position, listing, refusal
+from mdp_engine.model.limits import Limits
 from mdp_engine.readers.nodes import Node
-from mdp_engine.readers.numerals import numeral, plain_minus
+from mdp_engine.readers.numerals import numeral
 from mdp_engine.readers.params import value_of, whole_number_of
 
 OUTSIDE = -1
 LARGEST_END = 10**18
-MOST_CELLS = 10_000
 _WORDS = re.compile(r"(?!not )\w+ \w+")
 _FORMS = "write low..high, bool, a list such as [sun, rain], or {size: n, of: ...}"
 
@@ -152,12 +152,13 @@ class Variable:
         return cells
 
 
-def read_variable(name: str, node: Node, names: Mapping[str, Value]) -> Variable:
+def read_variable(name: str, node: Node, names: Mapping[str, Value], limits: Limits) -> Variable:
     shape: list[int] = []
     while node.is_mapping:
         shape.append(whole_number_of(node["size"], names))
-        if shape[-1] < 0 or prod(size or 1 for size in shape) > MOST_CELLS:
-            raise node["size"].error(f"an array has from 0 to {MOST_CELLS:,} cells", "change its size")
+        if shape[-1] < 0:
+            raise node["size"].error("an array's size cannot be negative", "make it 0 or more")
+        limits.check("cells", prod(size or 1 for size in shape), node["size"].position)
         node = node["of"]
     return Variable(name, _domain(node, names), tuple(shape))
 
@@ -179,7 +180,7 @@ def symbols_in(node: Node, params: Mapping[str, Node]) -> list[tuple[str, Positi
 def _domain(node: Node, names: Mapping[str, Value]) -> Domain:
     if node.is_text and node.text.lower() in ("bool", "boolean"):
         return Truth(0, 1)
-    if node.is_text and (ends := parse_range(plain_minus(node.text), node.position)):
+    if node.is_text and (ends := parse_range(node.text, node.position)):
         return _range(node, *(evaluate(end, names) for end in ends))
     if node.is_text and is_name(node.text) and node.text not in names:
         raise node.error(f"'{node.text}' does not say which values are possible", _FORMS)

@@ -8,7 +8,6 @@ from mdp_engine.expressions.parser import is_name, parse, parse_range
 from mdp_engine.expressions.tree import Expression
 from mdp_engine.model.errors import Fault, Position, WorldError, raise_faults, suggestion
 from mdp_engine.readers.nodes import Node
-from mdp_engine.readers.numerals import plain_minus
 from mdp_engine.readers.rules import program
 from mdp_engine.readers.rules.domains import symbols_in
 from mdp_engine.readers.rules.program import Block, Instruction, NameSet, Rulebook, Use
@@ -57,19 +56,9 @@ class _Reader:
         if only_reachable and start is None:
             self._faults.append(root["states"].fault("reachable from where?", "add start, or write 'all'"))
         raise_faults(self._faults)
-        symbols = frozenset(self._symbols)
-        return Rulebook(
-            root["variables"],
-            lets,
-            terminal,
-            reward,
-            opponent,
-            start,
-            only_reachable,
-            actions,
-            symbols,
-            self._uses,
-        )
+        symbols, uses = frozenset(self._symbols), self._uses
+        of_state = terminal, reward, opponent
+        return Rulebook(root["variables"], lets, *of_state, start, only_reachable, actions, symbols, uses)
 
     def _declare_all(self) -> None:
         for key, kind in (("variables", "a variable"), ("let", "a named expression")):
@@ -99,10 +88,9 @@ class _Reader:
 
     def _lets(self, nodes: Mapping[str, Node]) -> dict[str, Expression]:
         lets = {name: self._expression(node) for name, node in nodes.items()}
+        uses = {name: lets.keys() & lets[name].names for name in lets}
         try:
-            for name in TopologicalSorter(
-                {name: lets.keys() & lets[name].names for name in lets}
-            ).static_order():
+            for name in TopologicalSorter(uses).static_order():
                 self._behind[name] = self._reads(lets[name])
         except CycleError as error:
             cause = f"these names are defined by each other: {' -> '.join(error.args[1])}"
@@ -243,7 +231,7 @@ class _Reader:
 
     def _parse(self, text: str, position: Position) -> Expression:
         try:
-            return parse(plain_minus(text), position)
+            return parse(text, position)
         except WorldError as error:
             self._faults += error.faults
             return parse("0", position)

@@ -12,6 +12,7 @@ from mdp_engine.expressions.scalars import show
 from mdp_engine.expressions.walker import Undefined
 from mdp_engine.model.arrays import Indices, Numbers, owners, pick_runs
 from mdp_engine.model.errors import Fault, Position
+from mdp_engine.model.limits import or_raise
 from mdp_engine.model.sums import accurate_sums
 from mdp_engine.readers.rules import program
 from mdp_engine.readers.rules.amounts import amount_column, amount_numbers, gains_and_losses
@@ -23,8 +24,6 @@ from mdp_engine.readers.rules.scopes import Globals, Scope
 from mdp_engine.readers.rules.space import Codes, OutOfRange, Space
 from mdp_engine.readers.rules.trails import Trails
 from mdp_engine.readers.world import Settings
-
-MOST_PASSES = 1000
 
 Rewards: TypeAlias = Literal["ignored", "expected", "each"]
 """What to do with rewards: nothing, sum them for each origin, or keep them with each path."""
@@ -92,9 +91,8 @@ class Run:
                 raise _failure(error.faults[0], frame, error.rows) from None
             except Undefined as error:
                 position = part.condition.position if isinstance(part, program.Branch) else None
-                raise _failure(
-                    Fault(error.cause, error.fix, position), frame, np.arange(len(frame))
-                ) from None
+                fault = Fault(error.cause, error.fix, position)
+                raise _failure(fault, frame, np.arange(len(frame))) from None
         return frame.keep(after)
 
     def let(self, let: program.Let, frame: Frame, after: NameSet) -> Frame:
@@ -134,13 +132,9 @@ class Run:
             raise RowError(error.faults[0], _members(groups, error.rows)) from None
         parents, picked = self._fan_out(spread.start, groups, draw.position)
         frame = frame.keep(after - {draw.name}).take(parents)
-        value, probability = (
-            take(spread.value, picked),
-            product(frame.probability, spread.probability.take(picked)),
-        )
-        frame = replace(frame, probability=probability, roundings=frame.roundings + 2).bind(
-            {draw.name: value}
-        )
+        value, chance = take(spread.value, picked), spread.probability.take(picked)
+        frame = replace(frame, probability=product(frame.probability, chance), roundings=frame.roundings + 2)
+        frame = frame.bind({draw.name: value})
         return self._trails.record(frame, draw, value) if self._trails else frame
 
     def branch(self, branch: program.Branch, frame: Frame, after: NameSet) -> Frame:
@@ -150,16 +144,17 @@ class Run:
     def loop(self, loop: program.Loop, frame: Frame, after: NameSet) -> Frame:
         finished: list[Frame] = []
         each_pass = loop.needs(after)
-        for passes in range(MOST_PASSES + 1):
+        most = self._machine.settings.limits.passes
+        for passes in range(most + 1):
             frame, done = self._split(loop, frame, after)
             finished.append(done.merged() if len(done) > self._origins else done)
             self._make_room(sum(map(len, finished)), loop.condition.position)
-            if len(frame) and passes < MOST_PASSES:
+            if len(frame) and passes < most:
                 frame = self._body(loop, frame, each_pass)
             if not len(frame):
                 return joined(finished)
-        fix = "make sure that it stops: count the passes in a name, and add a bound to the condition"
-        cause = f"this loop is still going after {MOST_PASSES:,} passes"
+        fix = or_raise("count the passes in a name and add a bound to the condition", "passes")
+        cause = f"this loop is still going after {most:,} passes"
         raise _failure(Fault(cause, fix, loop.condition.position_of()), frame, np.arange(len(frame)))
 
     def step(self, step: program.Step, frame: Frame, after: NameSet) -> Frame:

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from mdp_engine.expressions.parser import plain_minus
 from mdp_engine.model.errors import raise_faults
 from mdp_engine.readers.columns import Column
-from mdp_engine.readers.numerals import plain_minus
 
 _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,' \u202f\u2019])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
@@ -18,7 +18,7 @@ def respelled(columns: Sequence[Column], usual_mark: str = "") -> list[Column]:
     """The columns without decimal commas, thousands separators, per cent signs or typeset minus signs.
 
     `1,234` and `1.234` are read as the file's other numbers suggest. Where none does, a point is a
-    decimal point, and a comma is a decimal comma only if that is the format's `usual_mark`.
+    decimal point, and a comma is a decimal comma only if that is the file's `usual_mark`.
     """
     joined = "".join(["".join(column.vocabulary) for column in columns])
     if joined.isascii() and not any(sign in joined for sign in ",%' "):
