@@ -15,7 +15,7 @@ import yaml
 from scipy import sparse
 
 from mdp_engine.api.convert import convert
-from mdp_engine.readers.arrays import from_arrays
+from mdp_engine.api.interchange import from_arrays
 from mdp_engine.readers.load import read_world
 from mdp_engine.readers.world import Settings
 

@@ -14,6 +14,7 @@ from .api.constraining import constraints as constraints
 from .api.convert import convert as convert
 from .api.evaluating import Evaluation as Evaluation
 from .api.evaluating import evaluate as evaluate
+from .api.interchange import from_arrays as from_arrays
 from .api.interchange import from_gymnasium as from_gymnasium
 from .api.interchange import to_arrays as to_arrays
 from .api.interchange import to_gymnasium as to_gymnasium
@@ -32,7 +33,6 @@ from .api.solving import solve as solve
 from .api.varying import thresholds as thresholds
 from .model.errors import WorldError as WorldError
 from .model.model import Model as Model
-from .readers.arrays import from_arrays as from_arrays
 from .readers.world import World as World
 
 __version__: str

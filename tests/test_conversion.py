@@ -113,6 +113,53 @@ def test_an_altered_npz_is_refused(tmp_path, change, cause):
         _ = read_world(path, Settings()).model
 
 
+ABOUT_IN_VERSION_1 = {
+    "name": "ledge",
+    "description": "Step or wait.",
+    "discount": 0.5,
+    "horizon": 7,
+    "criterion": "total",
+    "objective": "minimize",
+    "states": ["(1,1)", "(2,1)"],
+    "actions": ["step", "wait"],
+    "layout": {
+        "rows": {"name": "y", "labels": ["1"]},
+        "columns": {"name": "x", "labels": ["1", "2", "3"]},
+        "panels": [""],
+        "moves": {"step": [1, 0], "wait": [0, 0]},
+    },
+}
+ARRAYS_IN_VERSION_1 = {
+    "format_version": 1,
+    "row_start": [0, 2, 3],
+    "action_of_row": [0, 1, -1],
+    "outcome_start": [0, 3, 4, 5],
+    "successor": [1, 1, -1, 0, -1],
+    "probability": [0.25, 0.25, 0.5, 1.0, 1.0],
+    "reward": [4.0, 8.0, -2.0, 0.0, 0.0],
+    "state_reward": [1.0, 5.0],
+    "opponent": [True, False],
+    "start_states": [0],
+    "start_probability": [1.0],
+    "layout_cells": [[[0, 1, -1]]],
+}
+
+
+def test_version_1_of_npz_is_read_and_written_as_it_always_was(tmp_path):
+    """People keep these files: a new layout needs a new version, and this one must still be read."""
+    about = np.frombuffer(json.dumps(ABOUT_IN_VERSION_1).encode(), np.uint8)
+    np.savez(tmp_path / "old.npz", about=about, **ARRAYS_IN_VERSION_1)
+    world = read_world(tmp_path / "old.npz", Settings())
+    assert rows(world.model) == {
+        ("(1,1)", "step"): (1 + 1 + 2 - 1, {"(2,1)": 0.5}),
+        ("(1,1)", "wait"): (1, {"(1,1)": 1}),
+        ("(2,1)", ""): (5, {}),
+    }
+    written = dict(np.load(convert(world, tmp_path / "new.npz").path))
+    assert json.loads(written.pop("about").tobytes()) == ABOUT_IN_VERSION_1
+    assert {name: array.tolist() for name, array in written.items()} == ARRAYS_IN_VERSION_1
+
+
 def test_a_damaged_npz_gives_its_own_values_or_a_world_error(tmp_path):
     world = read_world("racing", Settings())
     path = convert(world, tmp_path / "w.npz").path

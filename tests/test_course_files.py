@@ -304,3 +304,9 @@ def test_a_table_dumped_from_gymnasium_keeps_its_endings():
 )
 def test_what_would_be_lost_in_silence_is_refused(text, expected):
     assert expected in complaint(text)
+
+
+def test_a_discount_that_the_format_cannot_hold_is_pointed_out():
+    titled = "Hunt, gamma = 0.9\n" + LAB
+    assert "w:1:7: this format has no discount" in model_of(titled).notes[0]
+    assert model_of(titled, discount=HALF).notes == ()

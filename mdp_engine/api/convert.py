@@ -58,7 +58,7 @@ def convert(
     with written_whole(path, world.path) as scratch:
         model = _most_exact(world)
         if format == "npz":
-            write_npz(model, scratch)
+            write_npz(model, world.description, scratch)
         else:
             with scratch.open("w", encoding="utf-8", errors="replace", newline="") as file:
                 file.writelines(f"{line}\n" for line in _lines(model, format, world.description, notes))

@@ -1,17 +1,52 @@
 """Models to and from SciPy arrays and Gymnasium environments."""
 
-from typing import TYPE_CHECKING, Literal, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Unpack
 
-from mdp_engine.api.loading import AnyWorld, WorldOptions, load
+from mdp_engine.api.loading import AnyWorld, WorldOptions, checked_settings, load
 from mdp_engine.model.errors import refusal
-from mdp_engine.readers.arrays import from_arrays
-from mdp_engine.readers.environments import from_gymnasium
+from mdp_engine.model.model import Model
+from mdp_engine.readers.arrays import built, named, read_arrays
+from mdp_engine.readers.environments import read_environment
+from mdp_engine.readers.world import Settings
 from mdp_engine.writers.arrays import Arrays, arrays_of
 
 if TYPE_CHECKING:
     from mdp_engine.writers.environment import ModelEnv
 
-__all__ = ["from_arrays", "from_gymnasium", "to_arrays", "to_gymnasium"]
+
+def from_arrays(
+    P: Any,
+    R: Any,
+    *,
+    state_of_row: Any = None,
+    action_of_row: Any = None,
+    layout: Literal["ass", "sas"] = "ass",
+    states: Any = None,
+    actions: Any = None,
+    name: str = "model",
+    **options: Unpack[WorldOptions],
+) -> Model:
+    """A model from transition probabilities `P` and rewards `R`. The arrays are copied, and stay sparse.
+
+    - `P[action][state, next]`, dense or a list of sparse matrices; `R` is (S,), (S, A) or (A, S, S).
+    - `layout="sas"`: `P[state, action, next]`; `R` is (S,), (S, A) or (S, A, S).
+    - With `state_of_row`: `P[row, next]`, a row for each (state, action) pair; `R` is (rows,) or like `P`.
+      `action_of_row` numbers the actions; without it they count from 0 in each state.
+
+    A reward of -inf (+inf under `minimize`) marks an action that a state does not offer.
+    `states` and `actions` are names, where numbers will not do. `discount` and the rest are as for `load`.
+    """
+    settings = Settings(**checked_settings(options))
+    draft = read_arrays(P, R, state_of_row, action_of_row, layout, settings)
+    return built(named(draft, states, actions), settings, name=name)
+
+
+def from_gymnasium(env: Any, **options: Unpack[WorldOptions]) -> Model:
+    """The model in `env.unwrapped.P`. An outcome marked `terminated` pays its reward and ends the episode.
+
+    Wrappers, a time limit among them, are not part of the model: pass `horizon` for one.
+    """
+    return read_environment(env, Settings(**checked_settings(options)))
 
 
 def to_arrays(

@@ -2,19 +2,18 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields
 from fractions import Fraction
 from math import isfinite
 from numbers import Integral, Rational, Real
 from typing import Any, TypeAlias, TypedDict, Unpack
 
 from mdp_engine.model.errors import refusal, suggestion
-from mdp_engine.model.goal import Goal
 from mdp_engine.model.limits import Limits
 from mdp_engine.model.model import Criterion, Model, Objective
 from mdp_engine.readers.load import read_world
 from mdp_engine.readers.numerals import numeral
-from mdp_engine.readers.world import Definition, Settings, World
+from mdp_engine.readers.world import Compiled, Settings, World
 
 AnyWorld: TypeAlias = World | Model | str | os.PathLike[str]
 """A loaded world, a compiled model, a path, `-` for standard input, or a bundled world's name."""
@@ -36,28 +35,30 @@ class WorldOptions(TypedDict, total=False):
 
 def load(world: AnyWorld, **options: Unpack[WorldOptions]) -> World:
     """Read and check a world. Its `model` is compiled on first use. Bad input raises `WorldError`."""
+    chosen = checked_settings(options)
+    if isinstance(world, Model):
+        world = World(world.name, "", "arrays", Compiled(world))
+    if isinstance(world, World):
+        return world.varied(**chosen) if chosen else world
+    if not isinstance(world, str | os.PathLike):
+        fix = "give a path, a bundled name, or what load, from_arrays or from_gymnasium returns"
+        raise refusal(f"a {type(world).__name__} is not a world", fix)
+    return read_world(world, Settings(**chosen), options.get("input_format"))
+
+
+def checked_settings(options: Mapping[str, Any]) -> dict[str, Any]:
+    """The fields of `Settings` that these `WorldOptions` set."""
     for name in options.keys() - WorldOptions.__annotations__.keys():
         raise TypeError(f"there is no option '{name}': {suggestion(name, WorldOptions.__annotations__)}")
-    chosen: dict[str, Any] = {
-        name: value
-        for name, value in options.items()
-        if value is not None and value is not False and value != {}
-    }
-    input_format = chosen.pop("input_format", None)
+    given = {name: value for name, value in options.items() if value is not None and value is not False}
+    chosen = {name: value for name, value in given.items() if name != "input_format" and value != {}}
     if "discount" in chosen:
         chosen["discount"] = exact_number(chosen["discount"], "discount")
     if "horizon" in chosen:
         chosen["horizon"] = whole_number(chosen["horizon"], "horizon")
     if "limits" in chosen:
         chosen["limits"] = _limits(chosen["limits"])
-    if isinstance(world, Model):
-        world = World(world.name, "", "arrays", _Compiled(world))
-    if isinstance(world, World):
-        return world.varied(**chosen) if chosen else world
-    if not isinstance(world, str | os.PathLike):
-        fix = "give a path, a bundled name, or what load, from_arrays or from_gymnasium returns"
-        raise refusal(f"a {type(world).__name__} is not a world", fix)
-    return read_world(world, Settings(**chosen), input_format)
+    return chosen
 
 
 def exact_number(number: AnyNumber, name: str) -> Fraction:
@@ -81,19 +82,3 @@ def _limits(raised: Mapping[str, Any]) -> Limits:
     for name in raised.keys() - known:
         raise refusal(f"there is no limit on '{name}'", suggestion(name, known))
     return Limits(**{name: int(exact_number(most, f"limit on {name}")) for name, most in raised.items()})
-
-
-@dataclass(frozen=True)
-class _Compiled(Definition):
-    model: Model
-
-    def compile(self, settings: Settings) -> Model:
-        model = self.model
-        for name in settings.params:
-            raise refusal(f"there is no parameter '{name}': a compiled model has none", "set it when loading")
-        if settings.exact and not model.exact:
-            raise refusal("this model holds doubles, not fractions", "use exact=True on a world file")
-        if not (chosen := settings.chosen_goal()):
-            return model
-        goal = Goal(exact_number(model.discount, "discount"), model.horizon, model.criterion, model.objective)
-        return replace(model, **replace(goal, **chosen).model_fields(model.exact))

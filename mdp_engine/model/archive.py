@@ -1,4 +1,7 @@
-"""The layout of a `.npz` model, which its writer and its reader share."""
+"""The layout of a `.npz` model, which its writer and its reader share.
+
+People keep these files, so every version that was ever written must stay readable.
+"""
 
 from typing import Any
 
@@ -31,6 +34,7 @@ _LAYOUT = _record(
 
 ABOUT_SCHEMA = _record(
     name=_TEXT,
+    description=_TEXT,
     discount={"type": "number"},
     horizon={"type": ["integer", "null"]},
     criterion=_TEXT,

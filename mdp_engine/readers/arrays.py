@@ -1,9 +1,8 @@
 """Models from arrays in pymdptoolbox's and QuantEcon's layouts, or with one sparse row for each action."""
 
-import numbers
 from dataclasses import replace
-from fractions import Fraction
-from typing import Any, Literal
+from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -11,46 +10,21 @@ from scipy import sparse
 from mdp_engine.model.arrays import Indices, Numbers, index_type, owners, starts_from
 from mdp_engine.model.builder import LARGEST_NUMBER, Draft, build
 from mdp_engine.model.errors import refusal, suggestion
-from mdp_engine.model.goal import Goal
 from mdp_engine.model.limits import Limits
-from mdp_engine.model.model import Criterion, Model, Objective
+from mdp_engine.model.model import Model
 from mdp_engine.model.names import ListedNames, NumberedNames
 from mdp_engine.model.probabilities import shortest_slack
+from mdp_engine.readers.world import Settings
 
 _LAYOUTS = (
     "P[action][state, next]; layout='sas' for P[state, action, next]; or P[row, next] with state_of_row"
 )
 
 
-def from_arrays(
-    P: Any,
-    R: Any,
-    *,
-    discount: float | Fraction = 1,
-    state_of_row: Any = None,
-    action_of_row: Any = None,
-    layout: Literal["ass", "sas"] = "ass",
-    states: Any = None,
-    actions: Any = None,
-    horizon: int | None = None,
-    criterion: Criterion = "total",
-    objective: Objective = "maximize",
-    normalize: bool = False,
-    limits: Limits | None = None,
-    name: str = "model",
-) -> Model:
-    """A model from transition probabilities `P` and rewards `R`. The arrays are copied, and stay sparse.
-
-    - `P[action][state, next]`, dense or a list of sparse matrices; `R` is (S,), (S, A) or (A, S, S).
-    - `layout="sas"`: `P[state, action, next]`; `R` is (S,), (S, A) or (S, A, S).
-    - With `state_of_row`: `P[row, next]`, a row for each (state, action) pair; `R` is (rows,) or like `P`.
-      `action_of_row` numbers the actions; without it they count from 0 in each state.
-
-    A reward of -inf (+inf under `minimize`) marks an action that a state does not offer.
-    `states` and `actions` are names, where numbers will not do.
-    """
-    limits = limits or Limits()
-    goal = goal_fields(discount, horizon, criterion, objective)
+def read_arrays(
+    P: Any, R: Any, state_of_row: Any, action_of_row: Any, layout: str, settings: Settings
+) -> Draft:
+    limits = settings.limits
     if layout not in ("ass", "sas"):
         raise refusal(f"there is no layout '{layout}'", suggestion(str(layout), ["ass", "sas"]))
     if state_of_row is None:
@@ -59,24 +33,26 @@ def from_arrays(
     else:
         matrix, state, action = _given_rows(P, state_of_row, action_of_row, limits)
         rewards = _row_rewards(R, matrix, limits)
-    draft = _draft(matrix, state, action, rewards, -np.inf if objective == "maximize" else np.inf)
-    draft = replace(
-        draft,
-        states=draft.states if states is None else ListedNames(_names(states, len(draft.states), "states")),
-        actions=draft.actions if actions is None else _names(actions, len(draft.actions), "actions"),
+    return _draft(matrix, state, action, rewards, np.inf if settings.objective == "minimize" else -np.inf)
+
+
+def named(draft: Draft, states: Any, actions: Any) -> Draft:
+    """With names in place of numbers, where they are given."""
+    if states is not None:
+        draft = replace(draft, states=ListedNames(_names(states, len(draft.states), "states")))
+    return (
+        draft if actions is None else replace(draft, actions=_names(actions, len(draft.actions), "actions"))
     )
-    check_rewards(draft)
-    return build(draft, normalize=normalize, limits=limits, name=name, **goal)
 
 
-def goal_fields(discount: Any, horizon: Any, criterion: Criterion, objective: Objective) -> dict[str, Any]:
-    """The checked goal of a model that is made in Python."""
-    if not isinstance(discount, numbers.Real) or not np.isfinite(float(discount)):
-        raise refusal(f"the discount must be a number, not {discount!r}", "give one from 0 to 1")
-    if not isinstance(horizon, numbers.Integral | None):
-        raise refusal(f"the horizon must be a whole number, not {horizon!r}", "give a number of steps")
-    steps = None if horizon is None else int(horizon)
-    return Goal(Fraction(float(discount)), steps, criterion, objective).model_fields(exact=False)
+def built(draft: Draft, settings: Settings, **fields: Any) -> Model:
+    """The model of numbers that were made in Python, and so may be anything."""
+    if settings.exact:
+        raise refusal("arrays hold doubles, not fractions", "use exact=True on a world file")
+    _check_rewards(draft)
+    return build(
+        draft, normalize=settings.normalize, limits=settings.limits, **settings.goal_fields(), **fields
+    )
 
 
 def _dense(array: Any, called: str) -> Numbers:
@@ -121,9 +97,8 @@ def _stacked(array: Any, called: str, limits: Limits) -> tuple[Any, tuple[int, .
 def _stacked_rows(P: Any, layout: str, limits: Limits) -> tuple[Any, Indices, Indices]:
     matrix, shape = _stacked(P, "P", limits)
     if shape[layout.index("s")] != shape[2]:
-        raise refusal(
-            f"P has the shape {shape}, which does not fit the layout '{layout}'", f"give {_LAYOUTS}"
-        )
+        cause = f"P has the shape {shape}, which does not fit the layout '{layout}'"
+        raise refusal(cause, f"give {_LAYOUTS}")
     outer, inner = np.divmod(np.arange(matrix.shape[0], dtype=index_type(matrix.shape[0])), shape[1])
     return (matrix, outer, inner) if layout == "sas" else (matrix, inner, outer)
 
@@ -143,9 +118,8 @@ def _stacked_rewards(
     if shape in ((states,), (states, actions)):
         small = (rewards.toarray() if sparse.issparse(rewards) else rewards).astype(float)
         return {"state_reward": small} if small.ndim == 1 else {"row_reward": small[state, action]}
-    raise refusal(
-        f"R has the shape {shape}", f"for this P it must be {(states,)}, {(states, actions)} or {full}"
-    )
+    fix = f"for this P it must be {(states,)}, {(states, actions)} or {full}"
+    raise refusal(f"R has the shape {shape}", fix)
 
 
 def _at_entries(rewards: Any, matrix: Any) -> Numbers:
@@ -164,9 +138,8 @@ def _given_rows(
     if action_of_row is None:
         action = np.empty(rows, np.int32)
         counts = np.bincount(state, minlength=states)
-        action[np.argsort(state, kind="stable")] = np.arange(rows) - np.repeat(
-            starts_from(counts)[:-1], counts
-        )
+        first = np.repeat(starts_from(counts)[:-1], counts)
+        action[np.argsort(state, kind="stable")] = np.arange(rows) - first
         return matrix, state, action
     action = _indices(action_of_row, rows, max(rows, 1 << 20), "action_of_row")
     pairs = np.sort(state.astype(np.int64) << 32 | action)
@@ -179,9 +152,8 @@ def _given_rows(
 def _indices(given: Any, count: int, bound: int, called: str) -> Indices:
     values = _dense(given, called)
     if values.shape != (count,):
-        raise refusal(
-            f"{called} has the shape {values.shape}", f"give one number for each of P's {count:,} rows"
-        )
+        fix = f"give one number for each of P's {count:,} rows"
+        raise refusal(f"{called} has the shape {values.shape}", fix)
     if not (0 <= values.min() <= values.max() < bound and (values == np.floor(values)).all()):
         raise refusal(f"{called} must hold whole numbers from 0 to {bound - 1}", "count from 0")
     return values.astype(index_type(bound))
@@ -193,9 +165,8 @@ def _row_rewards(R: Any, matrix: Any, limits: Limits) -> dict[str, Numbers]:
         return {"reward": _at_entries(rewards, matrix)}
     if rewards.shape == matrix.shape[:1]:
         return {"row_reward": rewards.astype(float)}
-    raise refusal(
-        f"R has the shape {rewards.shape}", f"for this P it must be {matrix.shape[:1]} or {matrix.shape}"
-    )
+    fix = f"for this P it must be {matrix.shape[:1]} or {matrix.shape}"
+    raise refusal(f"R has the shape {rewards.shape}", fix)
 
 
 def _draft(matrix: Any, state: Indices, action: Indices, rewards: dict[str, Any], missing: float) -> Draft:
@@ -204,12 +175,11 @@ def _draft(matrix: Any, state: Indices, action: Indices, rewards: dict[str, Any]
         matrix, state, action = matrix[np.flatnonzero(offered)], state[offered], action[offered]
         rewards = {"row_reward": rewards["row_reward"][offered]}
     if len(idle := np.flatnonzero(np.bincount(state, minlength=states) == 0)):
-        raise refusal(
-            f"state {idle[0]} has no action", "give it one; to end there, one that stays and pays 0"
-        )
+        fix = "give it one; to end there, one that stays and pays 0"
+        raise refusal(f"state {idle[0]} has no action", fix)
     if not 0 <= matrix.indices.min(initial=0) <= matrix.indices.max(initial=0) < states:
         raise refusal("P has a column index outside its shape", "build the matrix again")
-    typed, probability = matrix.data.dtype, matrix.data.astype(float)
+    probability = matrix.data.astype(float)
     return Draft(
         states=NumberedNames(states),
         actions=list(map(str, range(action_count))),
@@ -218,16 +188,15 @@ def _draft(matrix: Any, state: Indices, action: Indices, rewards: dict[str, Any]
         start=matrix.indptr.copy(),
         successor=matrix.indices.astype(index_type(states)),
         probability=probability,
-        slack=(lambda outcomes: _single_precision_slack(probability[outcomes]))
-        if typed == np.float32
-        else None,
+        slack=partial(_single_precision_slack, probability) if matrix.dtype == np.float32 else None,
         **rewards,
     )
 
 
-def _single_precision_slack(probability: Numbers) -> Numbers:
+def _single_precision_slack(probability: Numbers, outcomes: Indices) -> Numbers:
     """Room for rows that were normalised in single precision, besides that of their decimals."""
-    slack: Numbers = shortest_slack(np.round(probability, 7)) + 16 * 2.0**-24 * probability
+    chosen = probability[outcomes]
+    slack: Numbers = shortest_slack(np.round(chosen, 7)) + 16 * 2.0**-24 * chosen
     return slack
 
 
@@ -238,14 +207,13 @@ def _names(given: Any, count: int, called: str) -> list[str]:
     return names
 
 
-def check_rewards(draft: Draft) -> None:
+def _check_rewards(draft: Draft) -> None:
     for rewards in (draft.reward, draft.row_reward, draft.state_reward):
         if rewards is None or not len(wrong := np.flatnonzero(~(np.abs(rewards) <= LARGEST_NUMBER))):
             continue
         first = int(wrong[0])
         row = int(np.searchsorted(draft.start, first, "right")) - 1 if rewards is draft.reward else first
-        where = (
-            f"state '{draft.states[first]}'" if rewards is draft.state_reward else draft.describe(row, 0)[0]
-        )
+        is_own = rewards is draft.state_reward
+        where = f"state '{draft.states[first]}'" if is_own else draft.describe(row, 0)[0]
         fix = "give a finite number; in R[state, action], -inf (+inf for costs) marks a missing action"
         raise refusal(f"{where} has the reward {rewards[first]}", fix)

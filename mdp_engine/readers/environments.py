@@ -2,39 +2,24 @@
 
 import operator
 from collections.abc import Iterator, Mapping
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
 from mdp_engine.model.arrays import starts_from
-from mdp_engine.model.builder import Draft, build
+from mdp_engine.model.builder import Draft
 from mdp_engine.model.errors import refusal
-from mdp_engine.model.limits import Limits
-from mdp_engine.model.model import Criterion, Model, Objective, Start
+from mdp_engine.model.model import Model, Start
 from mdp_engine.model.names import ListedNames
 from mdp_engine.model.tensors import END
-from mdp_engine.readers.arrays import check_rewards, goal_fields
+from mdp_engine.readers.arrays import built
 from mdp_engine.readers.columns import numbering
+from mdp_engine.readers.world import Settings
 
 _SHAPE = "P[state][action] must be a list of (probability, next state, reward, terminated)"
 
 
-def from_gymnasium(
-    env: Any,
-    *,
-    discount: float | Fraction = 1,
-    horizon: int | None = None,
-    criterion: Criterion = "total",
-    objective: Objective = "maximize",
-    normalize: bool = False,
-    limits: Limits | None = None,
-) -> Model:
-    """The model in `env.unwrapped.P`. An outcome marked `terminated` pays its reward and ends the episode.
-
-    Wrappers, a time limit among them, are not part of the model: pass `horizon` for one.
-    """
-    goal = goal_fields(discount, horizon, criterion, objective)
+def read_environment(env: Any, settings: Settings) -> Model:
     core = getattr(env, "unwrapped", env)
     if not hasattr(core, "P"):
         fix = "use one that has env.unwrapped.P, such as FrozenLake, Taxi or CliffWalking"
@@ -43,10 +28,9 @@ def from_gymnasium(
         draft = _draft(core.P)
     except (TypeError, ValueError, KeyError, OverflowError) as error:
         raise refusal(f"cannot read env.unwrapped.P ({type(error).__name__}: {error})", _SHAPE) from None
-    check_rewards(draft)
     name = getattr(getattr(core, "spec", None), "id", type(core).__name__)
     start = _start(getattr(core, "initial_state_distrib", None), len(draft.states))
-    return build(draft, normalize=normalize, limits=limits or Limits(), name=name, start=start, **goal)
+    return built(draft, settings, name=name, start=start)
 
 
 def _entries(table: Any) -> Iterator[tuple[Any, Any]]:

@@ -9,12 +9,9 @@ import numpy as np
 
 from mdp_engine.model.arrays import Indices, Numbers, pick_runs, starts_from
 from mdp_engine.model.builder import Draft, build
-from mdp_engine.model.errors import raise_faults
-from mdp_engine.model.goal import Goal
 from mdp_engine.model.model import Model, Start
 from mdp_engine.model.names import Names
 from mdp_engine.readers.columns import Column
-from mdp_engine.readers.params import unknown_params
 from mdp_engine.readers.world import Definition, Settings
 
 
@@ -71,8 +68,7 @@ class Listing(Definition):
     notes: Sequence[str] = ()
 
     def compile(self, settings: Settings) -> Model:
-        raise_faults(unknown_params(settings.params, []))
-        goal = Goal(**{**self.goal, **settings.chosen_goal()}).model_fields(settings.exact)
+        goal = settings.goal_fields(**self.goal)
         start = equally_likely(np.array(self.start), settings.exact) if self.start else None
         return self.built(settings, name=self.name, start=start, notes=self.notes, **goal)
 

@@ -26,6 +26,7 @@ _MODULES = {
     "npz": "npz",
 }
 _ZIP_SIGNATURE = b"PK\x03\x04"
+_DISCOUNT = re.compile(r"(?i)\bdiscount\b|\bgamma\s*[=:]")
 _GOAL_REMARK = re.compile(r"mdp-engine:((?: +\w+=[\w./+-]+)+)")
 
 
@@ -36,8 +37,7 @@ def read_world(source: str | os.PathLike[str], settings: Settings, input_format:
     source = source if source == STANDARD_INPUT else _located(source)
     file, data = label_of(source), read_bytes(source, settings.limits)
     if input_format == "npz" or (input_format is None and data.startswith(_ZIP_SIGNATURE)):
-        stored = _reader("npz")(file, data, settings.limits)
-        world = World(stored.about["name"], "", "npz", stored)
+        world: World = _reader("npz")(file, data, settings)
     else:
         text = decode(file, data)
         del data
@@ -51,26 +51,19 @@ def read_text(source: Source, settings: Settings, input_format: str | None = Non
         root = read_yaml(source, settings.limits)
         kind = kind_of(root, _KINDS)
         check_schema(root, kind)
-        return World(
-            name_of(root), root.value.get("description", "").strip(), kind, _reader(kind)(root), settings
-        )
+        description = root.value.get("description", "").strip()
+        return World(name_of(root), description, kind, _reader(kind)(root), settings)
     with collector_paused():
         listing = _reader(found)(source, settings.limits)
-    name = PurePath(source.file).stem
-    return World(
-        name,
-        "",
-        found,
-        replace(listing, name=name, goal={**_remarked_goal(source), **listing.goal}),
-        settings,
-    )
+    name, goal = PurePath(source.file).stem, _remarked_goal(source) | listing.goal
+    notes = [*listing.notes, *_unread_discount(source, goal, settings)]
+    return World(name, "", found, replace(listing, name=name, goal=goal, notes=notes), settings)
 
 
 def _reader(name: str) -> Callable[..., Any]:
     """Imported on demand, so that a world pays for its own format only."""
-    reader: Callable[..., Any] = getattr(
-        import_module(f"mdp_engine.readers.{_MODULES[name]}"), f"read_{name}"
-    )
+    module = import_module(f"mdp_engine.readers.{_MODULES[name]}")
+    reader: Callable[..., Any] = getattr(module, f"read_{name}")
     return reader
 
 
@@ -88,6 +81,15 @@ def _located(source: str | os.PathLike[str]) -> str | os.PathLike[str]:
     nearest = suggestion(name, [*bundled, *neighbours])
     fix = nearest if nearest.endswith("?") else "check the path; `mdp worlds` lists the bundled worlds"
     raise refusal("there is no such file, and no bundled world of that name", fix, Position(name))
+
+
+def _unread_discount(source: Source, goal: dict[str, Any], settings: Settings) -> list[str]:
+    """A title or a further column may give a discount, in a format that has no place for one."""
+    word = _DISCOUNT.search(source.text, 0, 2000)
+    if not word or "discount" in goal or settings.discount is not None:
+        return []
+    place = source.position_at(word.start())
+    return [f"{place}: this format has no discount, so it is 1; --discount sets another"]
 
 
 def _remarked_goal(source: Source) -> dict[str, Any]:

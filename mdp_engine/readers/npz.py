@@ -4,10 +4,9 @@ import io
 import json
 import zipfile
 from collections.abc import Iterator
-from dataclasses import dataclass
-from fractions import Fraction
 from functools import partial
-from typing import Any
+from itertools import chain
+from typing import Any, TypeAlias
 
 import jsonschema_rs
 import numpy as np
@@ -15,78 +14,58 @@ import numpy as np
 from mdp_engine.model.archive import ABOUT_SCHEMA, ARRAYS, FORMAT_VERSION, OPTIONAL_ARRAYS
 from mdp_engine.model.arrays import Indices, owners
 from mdp_engine.model.builder import LARGEST_NUMBER, Draft, build
-from mdp_engine.model.errors import Position, WorldError, raise_faults, refusal
+from mdp_engine.model.errors import Position, WorldError, refusal
 from mdp_engine.model.goal import Goal
 from mdp_engine.model.layout import TELEPORT, Axis, Layout
 from mdp_engine.model.limits import Limits
 from mdp_engine.model.model import NO_ACTION, Model, Start
 from mdp_engine.model.names import ListedNames, NumberedNames
 from mdp_engine.model.tensors import END
-from mdp_engine.readers.params import unknown_params
-from mdp_engine.readers.world import Definition, Settings
+from mdp_engine.readers.world import Compiled, Settings, World
 
 _AGAIN = "write it again with `mdp convert`"
 
-
-@dataclass(frozen=True, eq=False)
-class Stored(Definition):
-    file: str
-    about: dict[str, Any]
-    arrays: dict[str, Any]
-
-    def compile(self, settings: Settings) -> Model:
-        raise_faults(unknown_params(settings.params, []))
-        if settings.exact:
-            cause = "a .npz file holds doubles, not fractions"
-            raise refusal(cause, "use --exact on the world that it was made from", Position(self.file))
-        about, arrays = self.about, self.arrays
-        written: dict[str, Any] = {key: about[key] for key in vars(Goal())} | {
-            "discount": Fraction(about["discount"])
-        }
-        goal = Goal(**written | settings.chosen_goal()).model_fields(exact=False)
-        draft = Draft(
-            states=ListedNames(about["states"])
-            if about["states"]
-            else NumberedNames(len(arrays["state_reward"])),
-            actions=about["actions"],
-            state_of_row=owners(arrays["row_start"]),
-            action_of_row=arrays["action_of_row"],
-            start=arrays["outcome_start"],
-            successor=arrays["successor"],
-            probability=arrays["probability"],
-            reward=arrays["reward"] if arrays["reward"].any() else None,
-            state_reward=arrays["state_reward"],
-            locate=lambda _: Position(self.file),
-        )
-        return build(
-            draft,
-            normalize=settings.normalize,
-            limits=settings.limits,
-            name=about["name"],
-            opponent=arrays.get("opponent"),
-            start=Start(arrays["start_states"], arrays["start_probability"])
-            if "start_states" in arrays
-            else None,
-            make_layout=partial(_layout, about["layout"], arrays["layout_cells"])
-            if about["layout"]
-            else None,
-            **goal,
-        )
+Conditions: TypeAlias = Iterator[tuple[str, Any]]
+"""What each is about, and whether it holds. One is worked out only once those before it hold."""
 
 
-def read_npz(file: str, data: bytes, limits: Limits) -> Stored:
+def read_npz(file: str, data: bytes, settings: Settings) -> World:
     place = Position(file)
     try:
-        about, arrays = _unpacked(data, limits, place)
+        about, arrays = _unpacked(data, settings.limits, place)
     except WorldError:
         raise
-    except (
-        Exception
-    ) as error:  # Zip, its codecs, NumPy's header parser and JSON each have errors of their own.
+    except Exception as error:  # Zip, its codecs, NumPy and JSON each have errors of their own.
         raise refusal(f"this .npz file is damaged: {error}", _AGAIN, place) from None
-    if flaw := next((what for what, holds in _soundness(about, arrays) if not holds), None):
+    conditions = chain(_of_types(arrays), _of_rows(about, arrays), _of_the_rest(about, arrays))
+    if flaw := next((what for what, holds in conditions if not holds), None):
         raise refusal(f"this .npz file is damaged: its {flaw} do not fit the rest", _AGAIN, place)
-    return Stored(file, about, arrays)
+    return World(about["name"], about["description"], "npz", Compiled(_model(about, arrays, settings, place)))
+
+
+def _model(about: dict[str, Any], arrays: dict[str, Any], settings: Settings, place: Position) -> Model:
+    names = about["states"]
+    draft = Draft(
+        states=ListedNames(names) if names else NumberedNames(len(arrays["state_reward"])),
+        actions=about["actions"],
+        state_of_row=owners(arrays["row_start"]),
+        action_of_row=arrays["action_of_row"],
+        start=arrays["outcome_start"],
+        successor=arrays["successor"],
+        probability=arrays["probability"],
+        reward=arrays["reward"] if arrays["reward"].any() else None,
+        state_reward=arrays["state_reward"],
+        locate=lambda _: place,
+    )
+    fields = Goal(about["discount"], about["horizon"], about["criterion"], about["objective"]).model_fields(
+        False
+    )
+    fields |= {"name": about["name"], "opponent": arrays.get("opponent")}
+    if "start_states" in arrays:
+        fields["start"] = Start(arrays["start_states"], arrays["start_probability"])
+    if about["layout"]:
+        fields["make_layout"] = partial(_layout, about["layout"], arrays["layout_cells"])
+    return build(draft, normalize=settings.normalize, limits=settings.limits, **fields)
 
 
 def _unpacked(data: bytes, limits: Limits, place: Position) -> tuple[Any, dict[str, Any]]:
@@ -99,54 +78,43 @@ def _unpacked(data: bytes, limits: Limits, place: Position) -> tuple[Any, dict[s
         if (version := stored["format_version"].tolist()) != FORMAT_VERSION:
             cause = f"this file has format version {version}, and this program reads version {FORMAT_VERSION}"
             raise refusal(cause, f"upgrade mdp-engine, or {_AGAIN}", place)
-        arrays = {
-            name: stored[name] for name in [*ARRAYS, *(name for name in OPTIONAL_ARRAYS if name in stored)]
-        }
+        arrays = {name: stored[name] for name in (*ARRAYS, *filter(stored.__contains__, OPTIONAL_ARRAYS))}
         about = json.loads(stored["about"].tobytes())
     if not jsonschema_rs.is_valid(ABOUT_SCHEMA, about):
         raise ValueError("its description is incomplete")
     return about, arrays
 
 
-def _soundness(about: dict[str, Any], arrays: dict[str, Any]) -> Iterator[tuple[str, Any]]:
-    """Each condition, worked out only once those before it hold."""
+def _of_types(arrays: dict[str, Any]) -> Conditions:
     kinds = ARRAYS | OPTIONAL_ARRAYS
-    yield (
-        "types",
-        all(array.dtype.kind == kinds[name] and array.dtype.isnative for name, array in arrays.items()),
-    )
-    yield "types", all(array.dtype == float for array in arrays.values() if array.dtype.kind == "f")
-    yield "shapes", all(array.ndim == (3 if name == "layout_cells" else 1) for name, array in arrays.items())
-    row_start, action, outcome_start, successor, probability, reward, state_reward = map(
-        arrays.__getitem__, ARRAYS
-    )
-    states = len(state_reward)
-    yield "rows", states and _divides(row_start, states, len(action))
+    for name, array in arrays.items():
+        yield "types", array.dtype.kind == kinds[name] and array.dtype.isnative
+        yield "types", array.dtype == float or kinds[name] != "f"
+        yield "shapes", array.ndim == (3 if name == "layout_cells" else 1)
+
+
+def _of_rows(about: dict[str, Any], arrays: dict[str, Any]) -> Conditions:
+    row_start, action, outcome_start, successor, probability, reward, own = (arrays[name] for name in ARRAYS)
+    yield "rows", len(own) and _divides(row_start, len(own), len(action))
     yield "outcomes", _divides(outcome_start, len(action), len(successor))
-    yield "outcomes", len(probability) == len(reward) == len(successor) and _within(successor, END, states)
+    yield "outcomes", len(probability) == len(reward) == len(successor) and _within(successor, END, len(own))
     yield "actions", _within(action, NO_ACTION, len(about["actions"]))
+    yield "rewards", all((np.abs(paid) <= LARGEST_NUMBER).all() for paid in (reward, own))
     idle = np.flatnonzero(action == NO_ACTION)
     only = outcome_start[idle]
-    yield "terminal states", (np.diff(row_start)[owners(row_start)[idle]] == 1).all()
-    yield (
-        "terminal states",
-        (
-            (outcome_start[idle + 1] == only + 1)
-            & (successor[only] == END)
-            & (reward[only] == 0)
-            & (probability[only] == 1)
-        ).all(),
-    )
-    yield "rewards", all((np.abs(paid) <= LARGEST_NUMBER).all() for paid in (reward, state_reward))
+    is_alone = (np.diff(row_start)[owners(row_start)[idle]] == 1) & (outcome_start[idle + 1] == only + 1)
+    just_ends = (successor[only] == END) & (reward[only] == 0) & (probability[only] == 1)
+    yield "terminal states", (is_alone & just_ends).all()
+
+
+def _of_the_rest(about: dict[str, Any], arrays: dict[str, Any]) -> Conditions:
+    states = len(arrays["state_reward"])
     yield "settings", 0 <= about["discount"] <= 1 and not isinstance(about["horizon"], float)
     yield "names", about["states"] is None or len(set(about["states"])) == len(about["states"]) == states
-    yield "players", len(arrays.get("opponent", state_reward)) == states
-    if "start_states" in arrays:
+    yield "players", len(arrays.get("opponent", range(states))) == states
+    if (first := arrays.get("start_states")) is not None:
         chances = arrays.get("start_probability", np.zeros(0))
-        yield (
-            "starts",
-            len(chances) == len(arrays["start_states"]) and _within(arrays["start_states"], 0, states),
-        )
+        yield "starts", len(chances) == len(first) and _within(first, 0, states)
         yield "starts", (chances > 0).all() and abs(chances.sum() - 1) < 1e-9
     if layout := about["layout"]:
         shape = (len(layout["panels"]), len(layout["rows"]["labels"]), len(layout["columns"]["labels"]))
@@ -156,12 +124,8 @@ def _soundness(about: dict[str, Any], arrays: dict[str, Any]) -> Iterator[tuple[
 
 def _divides(start: Indices, runs: int, total: int) -> bool:
     """Whether these are the starts of so many runs, none empty, over so many elements."""
-    return (
-        len(start) == runs + 1
-        and start[0] == 0
-        and start[-1] == total
-        and bool((start[1:] > start[:-1]).all())
-    )
+    rises = bool((start[1:] > start[:-1]).all())
+    return rises and len(start) == runs + 1 and (start[0], start[-1]) == (0, total)
 
 
 def _within(indices: Indices, least: int, bound: int) -> bool:

@@ -8,9 +8,11 @@ from functools import cached_property
 from typing import Any
 
 from mdp_engine.model.arrays import Indices
+from mdp_engine.model.errors import raise_faults, refusal
 from mdp_engine.model.goal import Goal
 from mdp_engine.model.limits import Limits
 from mdp_engine.model.model import Criterion, Model, Objective
+from mdp_engine.readers.params import unknown_params
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,11 @@ class Settings:
         """The fields of `Goal` that are not left to the file."""
         return {key: value for key in vars(Goal()) if (value := getattr(self, key)) is not None}
 
+    def goal_fields(self, **written: Any) -> dict[str, Any]:
+        """`Model`'s goal, for input that has no params and sets these fields of `Goal` itself."""
+        raise_faults(unknown_params(self.params, []))
+        return Goal(**written | self.chosen_goal()).model_fields(self.exact)
+
 
 class Definition(ABC):
     """What a reader makes of a file."""
@@ -48,6 +55,21 @@ class Definition(ABC):
         Terminal states get `NO_ACTION`. None where the world has no variables to speak of.
         """
         return None
+
+
+@dataclass(frozen=True, eq=False)
+class Compiled(Definition):
+    """A model from arrays or from a `.npz` file, of which only the goal can still change."""
+
+    model: Model
+
+    def compile(self, settings: Settings) -> Model:
+        model = self.model
+        if settings.exact and not model.exact:
+            raise refusal("this model holds doubles, not fractions", "use --exact on a world file")
+        written = {key: getattr(model, key) for key in vars(Goal())}
+        goal = replace(settings, exact=model.exact).goal_fields(**written)
+        return model if goal == written else replace(model, **goal)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -12,10 +12,11 @@ from mdp_engine.model.model import Model
 from mdp_engine.model.names import NumberedNames
 
 
-def write_npz(model: Model, path: Path) -> None:
+def write_npz(model: Model, description: str, path: Path) -> None:
     outcomes, layout, start = model.outcomes, model.layout, model.start
     about = {
         "name": model.name,
+        "description": description,
         "discount": float(model.discount),
         "horizon": model.horizon,
         "criterion": model.criterion,
@@ -44,7 +45,5 @@ def write_npz(model: Model, path: Path) -> None:
 
 
 def _described(layout: Layout) -> dict[str, Any]:
-    rows, columns = (
-        {"name": axis.name, "labels": list(axis.labels)} for axis in (layout.rows, layout.columns)
-    )
+    rows, columns = ({"name": at.name, "labels": list(at.labels)} for at in (layout.rows, layout.columns))
     return {"rows": rows, "columns": columns, "panels": list(layout.panels), "moves": dict(layout.moves)}
