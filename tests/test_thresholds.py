@@ -116,6 +116,25 @@ def test_a_probability_is_scanned_and_said_to_be(world):
     assert "may be incomplete" in found.render()
 
 
+def test_the_gambler_turns_timid_when_the_coin_is_fair():
+    """Staking nothing ties on both sides, and with a good coin most stakes tie to within rounding."""
+    found = thresholds("gambler", "heads", 0.3, 0.95, params={"goal": 16})
+    assert found.thresholds == pytest.approx([0.5], abs=1e-10)
+    assert [interval.policy["8"] for interval in found.intervals] == ["bet(8)", "bet(1)"]
+
+
+def test_ties_that_come_apart_slowly_are_no_thresholds(world):
+    assert (
+        thresholds(world(choice(flat=1, slow="1 - x ** 2", slower="1 - x ** 3")), "x", 0, 1).thresholds == []
+    )
+
+
+def test_a_scan_finds_several_thresholds_between_two_samples(world):
+    lines = {f"a{k}": f"{k} * x ** 3 - {k * k} / 100000" for k in range(6)}
+    expected = [((2 * k + 1) / 100000) ** (1 / 3) for k in range(5)]
+    assert thresholds(world(choice(**lines)), "x", 0, 20).thresholds == pytest.approx(expected, abs=1e-10)
+
+
 def test_the_4x3_world_changes_where_the_book_says():
     """Russell and Norvig, figure 17.2, give -0.0850 and -0.0221."""
     found = thresholds("aima-4x3", "living_reward", -5, 0)

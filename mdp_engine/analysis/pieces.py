@@ -11,6 +11,8 @@ from mdp_engine.model.model import Model
 
 ModelAt: TypeAlias = Callable[[Number], Model]
 
+_MOST_VALUES_KEPT = 10_000_000
+
 
 @dataclass(frozen=True, eq=False)
 class Piece:
@@ -48,12 +50,27 @@ class Piece:
         before, now = earlier._by_name(), self._by_name()
         return np.flatnonzero([before.get(name, actions) != actions for name, actions in now.items()])
 
+    def swapped_since(self, earlier: "Piece") -> Indices:
+        """The states in which neither policy's action is optimal in the other piece."""
+        if not same_rows(self.model, earlier.model):
+            return np.zeros(0, int)
+        return np.flatnonzero(~earlier.optimal[self.rows] & ~self.optimal[earlier.rows])
+
+    def in_common_with(self, later: "Piece") -> "Piece | None":
+        """With only the actions that are optimal in both, if in every state that keeps one policy's.
+
+        Any other will not do: at discount 1 idling ties with every best action, and earns nothing.
+        """
+        if not same_rows(self.model, later.model) or len(later.swapped_since(self)):
+            return None
+        both = self.optimal & later.optimal
+        return Piece.of(self.low, self.model, both, np.where(both[self.rows], self.rows, later.rows))
+
     def _by_name(self) -> dict[str, set[str]]:
         model, rows = self.model, np.flatnonzero(self.optimal)
         actions: dict[str, set[str]] = {name: set() for name in model.states}
-        for name, action in zip(
-            model.states.take(model.state_of_row[rows]), model.action_names(rows), strict=True
-        ):
+        names = model.states.take(model.state_of_row[rows])
+        for name, action in zip(names, model.action_names(rows), strict=True):
             actions[name].add(action)
         return actions
 
@@ -66,9 +83,6 @@ def same_rows(one: Model, other: Model) -> bool:
         and list(one.actions) == list(other.actions)
         and list(one.states) == list(other.states)
     )
-
-
-_MOST_VALUES_KEPT = 10_000_000
 
 
 def distinct(pieces: Iterable[Piece]) -> Iterator[Piece]:

@@ -1,207 +1,169 @@
-"""Thresholds of any parameter, by solving along it and halving each step over which the policy differs.
+"""Thresholds of any parameter, by solving along it and looking into each step over which the policy differs.
 
-A policy that leaves and comes back between two samples is missed.
+Where one action overtakes another, Brent's method finds the root of their difference. Any other step is
+halved. A policy that leaves and comes back between two samples is missed.
 """
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from fractions import Fraction
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from itertools import pairwise
-from math import isclose
+from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 
-from mdp_engine.analysis.pieces import ModelAt, Piece, same_rows
-from mdp_engine.model.arrays import Flags, Number
-from mdp_engine.model.errors import refusal
-from mdp_engine.model.model import Model
-from mdp_engine.solvers.answer import Answer, Request
-from mdp_engine.solvers.backup import near_best
-from mdp_engine.solvers.problem import Problem
-from mdp_engine.solvers.solve import answer_q, optimal_rows, solve_problem
+from mdp_engine.analysis.pieces import ModelAt, Piece
+from mdp_engine.analysis.samples import Sample
 
 _SAMPLES = 200
-_WORK = 100_000_000
-_COST_OF_A_SOLVE = 12_000
-_FEWEST_SOLVES = 300
+_WORK, _WORK_OF_ANY_SOLVE = 100_000_000, 30_000
+_FEWEST_SOLVES, _SOLVES_A_ROOT = 300, 8
 _OFFSET = 0.3819660112501051
 """Samples are set off from round numbers, where actions often tie."""
 _NEAR, _FINEST = 1e-7, 1e-13
 """As shares of the range: thresholds nearer than the first are one, and each is pinned to the second."""
-_CLEAR = 1e-9
 
 
-@dataclass(frozen=True, eq=False)
-class _Sample:
-    piece: Piece
-    close: Flags
-    """The rows that are all but optimal."""
+class _Step(NamedTuple):
+    left: Sample
+    right: Sample
 
     @property
-    def at(self) -> float:
-        return float(self.piece.low)
+    def width(self) -> float:
+        return self.right.at - self.left.at
 
-    def differs(self, other: "_Sample") -> bool:
-        return bool(len(self.piece.changed_since(other.piece)))
+    @property
+    def middle(self) -> float:
+        return self.left.at + self.width / 2
+
+
+class _Change(NamedTuple):
+    after: Piece
+    """It begins at the change."""
+    doubt: float = 0
+    """How far that may be from the truth."""
+    is_faint: bool = False
+    """Whether it may be only that a difference has sunk into rounding, or risen out of it."""
 
 
 class Scan:
     def __init__(self, model_at: ModelAt, low: float, high: float, progress: Callable[[float], None]) -> None:
-        self._model_at, self._low, self._high, self._progress = model_at, low, high, progress
-        self._last: Piece | None = None
+        self._model_at, self._progress = model_at, progress
+        self._low, self._high, self._span, self._near = low, high, high - low, _NEAR * (high - low)
         self._solves, self._budget = 0, _FEWEST_SOLVES
+        self._changes: list[_Change] = []
         self.samples = 0
-        self.precision = 0.0
-        """How far a threshold may be from where it is put."""
-
-    @property
-    def is_coarse(self) -> bool:
-        """Whether the work ran out before each threshold stood alone."""
-        return self.precision > _NEAR * (self._high - self._low)
+        self.blur = 0.0
+        """If the work ran out: the width within which thresholds were not told apart."""
 
     def pieces(self) -> list[Piece]:
-        span = self._high - self._low
-        near = _NEAR * span
-        first = self._sample(self._low + near)
-        model = first.piece.model
-        cost = (model.transition_count + 2 * model.row_count) * (1 + (model.horizon or 0) // 20)
-        self._budget = max(_WORK // (cost + _COST_OF_A_SOLVE), _FEWEST_SOLVES)
+        samples = self._evenly_spread()
+        steps = _differing(samples)
+        # All steps take turns, so that if the work runs out they are equally narrow.
+        while steps and self._solves + len(steps) <= self._budget:
+            roots = sum(len(right.piece.changed_since(left.piece)) for left, right in steps)
+            spare = self._budget - self._solves
+            steps = [part for step in steps for part in self._parts(step, spare > _SOLVES_A_ROOT * roots)]
+        self._changes += (_Change(step.right.begun_at(step.middle), step.width / 2) for step in steps)
+        return list(self._joined(samples[0].begun_at(self._low)))
+
+    def _evenly_spread(self) -> list[Sample]:
+        samples = [self._sample(self._low + self._near)]
+        model = samples[0].piece.model
+        work = (model.transition_count + 2 * model.row_count) * (1 + (model.horizon or 0) // 20)
+        self._budget = max(_WORK // (work + _WORK_OF_ANY_SOLVE), _FEWEST_SOLVES)
         self.samples = min(_SAMPLES, self._budget // 4)
-        places = self._low + span * (np.arange(self.samples) + _OFFSET) / self.samples
-        samples = [first, *map(self._sample, [*places.tolist(), self._high - near])]
-        return list(self._joined(first, self._halved(list(pairwise(samples)), near), near))
+        for share in [*((np.arange(self.samples) + _OFFSET) / self.samples).tolist(), 1 - _NEAR]:
+            samples.append(self._sample(self._low + share * self._span, samples[-1]))
+        return samples
 
-    def _halved(self, steps: list[tuple[_Sample, _Sample]], near: float) -> list[tuple[_Sample, _Sample]]:
-        """All steps in turn, so that if the work runs out they are equally narrow."""
-        while steps := [(left, right) for left, right in steps if right.differs(left)]:
-            if (
-                max(right.at - left.at for left, right in steps) <= near
-                or self._solves + len(steps) > self._budget
-            ):
+    def _parts(self, step: _Step, seeks_roots: bool) -> list[_Step]:
+        """Note the step's change if it can be placed, and give what is left to look into."""
+        left, right = step
+        is_slight = left.allows(right) and right.allows(left)
+        if is_slight and self._is_faint(step):
+            self._changes.append(_Change(right.begun_at(step.middle), is_faint=True))
+            return []
+        if is_slight or step.width <= self._near:
+            self._changes.append(_Change(right.begun_at(self._pinned(step))))
+            return []
+        if seeks_roots and (tried := self._towards_a_root(step)):
+            return self._around(*tried)
+        return _differing([left, self._sample(step.middle, left), right])
+
+    def _is_faint(self, step: _Step) -> bool:
+        """Where a tie truly ends, the action that drops out is clearly worse just beyond."""
+        left, right = step
+        before = max(left.at - 10 * self._near, self._low + self._near)
+        after = min(right.at + 10 * self._near, self._high - self._near)
+        for near, far, beyond in ((left, right, after), (right, left, before)):
+            if (dropped := near.piece.optimal & ~far.piece.optimal).any():
+                sample = self._sample(beyond, far)
+                if sample.piece.model is not far.piece.model or not sample.close[dropped].all():
+                    return False
+        return True
+
+    def _towards_a_root(self, step: _Step) -> tuple[Sample, list[Sample]] | None:
+        """The sample at which two actions draw level, and all the samples on the way, in order."""
+        from scipy.optimize import brentq
+
+        left, right = step
+        if not len(states := right.piece.swapped_since(left.piece)):
+            return None
+        leaving, entering = left.piece.rows[states[0]], right.piece.rows[states[0]]
+        tried = {left.at: left, right.at: right}
+
+        def lead(at: float) -> float:
+            sample = tried[at] = tried.get(at) or self._sample(at, left)
+            is_alike = sample.piece.model is left.piece.model
+            gap = float(sample.q[entering]) - float(sample.q[leaving]) if is_alike else np.nan
+            return gap if np.isfinite(gap) else np.nan
+
+        try:
+            root = brentq(lead, left.at, right.at, xtol=_FINEST * self._span, disp=False)
+        except ValueError:  # The lead is no number somewhere, or keeps its sign.
+            return None
+        return tried[root], sorted(tried.values(), key=attrgetter("at"))
+
+    def _around(self, root: Sample, samples: list[Sample]) -> list[_Step]:
+        """The change at the root spans as many samples as its ties account for."""
+        below = self._outside(root, [own for own in samples if own.at < root.at], -1)
+        above = self._outside(root, [own for own in reversed(samples) if own.at > root.at], 1)
+        self._changes.append(_Change(above[-1].begun_at(root.at)))
+        return _differing(below) + _differing(above[::-1])
+
+    def _outside(self, root: Sample, inwards: list[Sample], side: int) -> list[Sample]:
+        """The samples on one side, up to the first from which nothing else changes before the root."""
+        for count, sample in enumerate(inwards, 1):
+            if root.allows(sample) or abs(sample.at - root.at) <= self._near:
+                return inwards[:count]
+        return [*inwards, self._sample(root.at + side * self._near, root)] if inwards else [root]
+
+    def _pinned(self, step: _Step) -> float:
+        while step.width > _FINEST * self._span and step.left.at < step.middle < step.right.at:
+            if self._solves >= self._budget:
                 break
-            middles = [self._sample((left.at + right.at) / 2) for left, right in steps]
-            steps = [
-                half
-                for (left, right), middle in zip(steps, middles, strict=True)
-                for half in ((left, middle), (middle, right))
-            ]
-        return steps
+            middle = self._sample(step.middle, step.left)
+            step = _Step(step.left, middle) if middle.differs(step.left) else _Step(middle, step.right)
+        return step.middle
 
-    def _joined(self, first: _Sample, steps: list[tuple[_Sample, _Sample]], near: float) -> Iterator[Piece]:
-        piece = replace(first.piece, low=self._low)
-        halvings = min(
-            max(self._budget - self._solves, 0) // max(len(steps), 1), round(np.log2(_NEAR / _FINEST))
-        )
-        for left, right in steps:
-            if (kept := _in_common(piece, right.piece)) and not self._is_sharp(left, right, near):
+    def _joined(self, piece: Piece) -> Iterator[Piece]:
+        for after, doubt, is_faint in sorted(self._changes, key=lambda change: change.after.low):
+            if (is_faint or doubt) and (kept := piece.in_common_with(after)):
                 piece = kept
-                continue
-            threshold = self._pinned(left, right, halvings)
-            if threshold - piece.low > near:
+            elif after.low - piece.low > self._near:
+                self.blur = max(self.blur, 2 * doubt)
                 yield piece
-                piece = replace(right.piece, low=threshold)
+                piece = after
             else:
-                piece = replace(right.piece, low=piece.low)
+                piece = replace(after, low=piece.low)
         yield piece
 
-    def _is_sharp(self, left: _Sample, right: _Sample, near: float) -> bool:
-        """Whether a tie begins or ends here in truth, rather than fading into rounding."""
-        if right.at - left.at > near:
-            return False
-        before = self._sample(max(left.at - 10 * near, self._low + near))
-        after = self._sample(min(right.at + 10 * near, self._high - near))
-        if not (before.piece.model is left.piece.model is right.piece.model is after.piece.model):
-            return True
-        was, now = left.piece.optimal, right.piece.optimal
-        return bool(((was & ~now & ~after.close) | (now & ~was & ~before.close)).any())
-
-    def _pinned(self, left: _Sample, right: _Sample, halvings: int) -> float:
-        for _ in range(halvings):
-            middle = self._sample((left.at + right.at) / 2)
-            left, right = (left, middle) if middle.differs(left) else (middle, right)
-        self.precision = max(self.precision, (right.at - left.at) / 2)
-        return (left.at + right.at) / 2
-
-    def _sample(self, at: float) -> _Sample:
-        model, last = self._model_at(at), self._last
-        problem = Problem.of(model).in_doubles()
-        named = last.model if last and same_rows(model, last.model) else model
-        answer = _solved(model, problem, last if last and named is last.model else None)
-        if answer.failure and not answer.error_bound < np.inf:
-            raise refusal(
-                f"the world cannot be solved at {at:g}: {answer.failure}", "choose a narrower range"
-            )
-        q = answer_q(problem, answer)
-        close = near_best(problem, q, _CLEAR * abs(answer.values[np.isfinite(answer.values)]).max(initial=0))
-        self._last, self._solves = (
-            Piece.of(at, named, optimal_rows(problem, answer), answer.rows),
-            self._solves + 1,
-        )
+    def _sample(self, at: float, nearby: Sample | None = None) -> Sample:
+        self._solves += 1
         self._progress(min(self._solves / self._budget, 1))
-        return _Sample(self._last, close)
+        return Sample.of(self._model_at, at, nearby.piece if nearby else None)
 
 
-def _solved(model: Model, problem: Problem, nearby: Piece | None = None) -> Answer:
-    """By policy iteration, whose values are as close as doubles go."""
-    if model.horizon is not None:
-        return solve_problem(model, problem, Request())
-    rows = None if nearby is None else nearby.rows.astype(problem.row_start.dtype)
-    return solve_problem(model, problem, Request("policy", initial_policy=rows))
-
-
-def _in_common(piece: Piece, later: Piece) -> Piece | None:
-    """The piece with only the actions that are optimal in both, if that leaves every state one."""
-    if not same_rows(piece.model, later.model):
-        return None
-    both = piece.optimal & later.optimal
-    if not np.logical_or.reduceat(both, piece.model.row_start[:-1]).all():
-        return None
-    rows = np.where(both[piece.rows], piece.rows, Problem.of(piece.model).first(both))
-    return Piece.of(piece.low, piece.model, both, rows)
-
-
-_HAIR = Fraction(1, 10**70)
-
-
-def as_fraction(exact_at: ModelAt, before: Piece, after: Piece) -> Number:
-    """The threshold between two pieces as a fraction if it is one, by exact solves a hair to each side."""
-
-    def piece(at: Fraction) -> Piece:
-        problem = Problem.of(model := exact_at(at))
-        answer = _solved(model, problem)
-        return Piece.of(at, model, optimal_rows(problem, answer), answer.rows)
-
-    for guess in _guesses(exact_at, before, after):
-        if _is_near(guess, after.low) and len(piece(guess + _HAIR).changed_since(piece(guess - _HAIR))):
-            return guess
-    return after.low
-
-
-def _is_near(guess: Fraction, threshold: Number) -> bool:
-    return isclose(guess, threshold, rel_tol=1e-10, abs_tol=1e-10)
-
-
-def _guesses(exact_at: ModelAt, before: Piece, after: Piece) -> Iterator[Fraction]:
-    """A simple fraction; then one of up to 20 digits, from Newton's method on the gap between two actions."""
-    at = Fraction(after.low)
-    yield at.limit_denominator(10**5)
-    if not same_rows(before.model, after.model):
-        return
-    if not len(states := np.flatnonzero(~before.optimal[after.rows] & ~after.optimal[before.rows])):
-        return
-    entering, leaving = after.rows[states[0]], before.rows[states[0]]
-
-    def gap(at: Fraction) -> Number:
-        problem = Problem.of(model := exact_at(at))
-        q = answer_q(problem, _solved(model, problem))
-        difference: Number = q[entering] - q[leaving] if same_rows(model, after.model) else np.nan
-        return difference
-
-    for digits in (30, 55):
-        step, here = Fraction(1, 10**digits), gap(at)
-        if not isinstance(rise := gap(at + step) - here, Fraction) or not rise:
-            return
-        at = Fraction(at - here * step / rise).limit_denominator(10**digits)
-        if not _is_near(at, after.low):
-            return
-    yield at.limit_denominator(10**20)
+def _differing(samples: Iterable[Sample]) -> list[_Step]:
+    return [_Step(left, right) for left, right in pairwise(samples) if right.differs(left)]

@@ -9,7 +9,8 @@ from typing import Unpack
 
 from mdp_engine.analysis.pieces import ModelAt, Piece, distinct
 from mdp_engine.analysis.pivoting import Lost
-from mdp_engine.analysis.scanning import Scan, as_fraction
+from mdp_engine.analysis.rationals import as_fraction
+from mdp_engine.analysis.scanning import Scan
 from mdp_engine.analysis.thresholds import along_discount, along_rewards
 from mdp_engine.api.dependence import Role, role_of
 from mdp_engine.api.loading import AnyNumber, AnyWorld, WorldOptions, exact_number, load
@@ -114,6 +115,6 @@ def _caveat(scan: Scan | None) -> str:
     if scan is None:
         return ""
     missed = f"a change that is undone between two of the scan's {scan.samples} samples is missed"
-    if scan.is_coarse:
-        return f"{missed}, and thresholds within {2 * scan.precision:.1g} of one another are given as one"
+    if scan.blur:
+        return f"{missed}, and thresholds within {scan.blur:.1g} of one another are given as one"
     return missed
