@@ -24,7 +24,7 @@ from typing import (
 import numpy as np
 
 from mdp_engine.api.loading import AnyWorld, WorldOptions, exact_number, load
-from mdp_engine.api.result import Result
+from mdp_engine.api.result import LargeResult, Result
 from mdp_engine.model.errors import refusal, suggestion
 from mdp_engine.model.sampling import seeded
 from mdp_engine.render.blocks import Block, Column, Heading, Table, View
@@ -44,7 +44,7 @@ _EXAMPLE = "write NAME=a,b,c, as in discount=0.5,0.9"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison(Result, Generic[One]):
+class Comparison(LargeResult, Generic[One]):
     """`comparison[0.9]` is the result for that value."""
 
     name: str
@@ -70,8 +70,8 @@ class Comparison(Result, Generic[One]):
         texts = {label: getattr(result, attribute, "") for label, result in self.labelled.items()}
         return [f"{label}: {text}" for label, text in texts.items() if text]
 
-    def fields(self) -> dict[str, Any]:
-        results = ((value, iter(result.fields().items())) for value, result in self.results.items())
+    def streamed_fields(self) -> dict[str, Any]:
+        results = ((value, iter(result.streamed_fields().items())) for value, result in self.results.items())
         return {"compare": self.name, "results": results}
 
     def table(self) -> Table:

@@ -8,23 +8,26 @@ from typing import TYPE_CHECKING, Any, Unpack
 import numpy as np
 
 from mdp_engine.api.loading import AnyWorld, WorldOptions, load
-from mdp_engine.api.result import Result
+from mdp_engine.api.result import LargeResult
 from mdp_engine.api.solution import Solution, failure_of
 from mdp_engine.api.solving import checked_tolerance, warn_of
 from mdp_engine.model.arrays import Flags, Indices, Number, Numbers
-from mdp_engine.model.model import Model
+from mdp_engine.model.model import NO_ACTION, Model
 from mdp_engine.readers.policies import AnyPolicy, read_policy
 from mdp_engine.render.blocks import Block, Column, Table, View
+from mdp_engine.render.by_state import ByState
+from mdp_engine.render.columns import Labels
 from mdp_engine.render.courses import cs747_results, lab_results
-from mdp_engine.render.numbers import counted, fixed, json_number, json_numbers
+from mdp_engine.render.numbers import counted, fixed, json_number
 from mdp_engine.render.states import (
+    ActionSets,
     abridged,
     action_cells,
-    action_lists,
     grid_layout,
     grids,
     omission,
     shown_states,
+    state_labels,
     value_grids,
 )
 from mdp_engine.solvers.answer import TOLERANCE, Answer, Request, rounded_up
@@ -59,7 +62,7 @@ def evaluate(
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Evaluation(Result):
+class Evaluation(LargeResult):
     model: Model
     request: Request
     answer: Answer
@@ -112,15 +115,14 @@ class Evaluation(Result):
         value: Number = self.values[[self.model.states.index(str(name))]].tolist()[0]
         return value
 
-    def fields(self) -> dict[str, Any]:
-        names = list(self.model.states)
+    def streamed_fields(self) -> dict[str, Any]:
+        every = ByState(self.model, np.arange(self.model.state_count))
         numbers = {"values": self.values, "optimal_values": self.best.values, "loss": self.loss}
         if self.answer.bias is not None:
             numbers |= {"gain": self.values, "bias": as_written(self.model, self.answer.bias)}
-        better = self.model.action_names(self.best.answer.rows[self.mistakes])
         return {
-            **{name: dict(zip(names, json_numbers(column), strict=True)) for name, column in numbers.items()},
-            "better_actions": dict(zip(self.model.states.take(self.mistakes), better, strict=True)),
+            **{name: every.numbers(column) for name, column in numbers.items()},
+            "better_actions": ByState(self.model, self.mistakes).actions(self.best.answer.rows),
             "converged": self.converged,
             "error_bound": json_number(self.error_bound),
         }
@@ -129,21 +131,17 @@ class Evaluation(Result):
         return self._table(np.arange(self.model.state_count))
 
     def _table(self, states: Indices) -> Table:
-        model, chosen = self.model, action_lists(self.model, self.choices)
-        better = np.where(
-            np.isin(states, self.mistakes),
-            np.array(model.action_names(self.best.answer.rows[states]), object),
-            "",
-        )
-        columns: list[Column] = [
-            model.states.take(states),
-            [abridged(chosen[state]) for state in states.tolist()],
-        ]
-        columns += [self.values[states], self.best.values[states], self.loss[states], better.tolist()]
-        return Table(
-            ["state", "action", "value" if self.answer.bias is None else "gain", "optimal", "loss", "better"],
-            columns,
-        )
+        model, better = self.model, np.full(self.model.state_count, NO_ACTION)
+        better[self.mistakes] = model.action_of_row[self.best.answer.rows[self.mistakes]]
+        columns: dict[str, Column] = {
+            "state": state_labels(model, states),
+            "action": ActionSets.of(model, self.choices, states).labels(model.actions, abridged),
+            "value" if self.answer.bias is None else "gain": self.values[states],
+            "optimal": self.best.values[states],
+            "loss": self.loss[states],
+            "better": Labels.of([*model.actions, ""], better[states]),
+        }
+        return Table.of(columns)
 
     def blocks(self, view: View) -> Iterator[Block]:
         model = self.model
@@ -153,7 +151,7 @@ class Evaluation(Result):
             )
             yield from value_grids(layout, "Loss against the best", self.loss, view)
             cells = action_cells(model, layout, self.choices)
-            for state in self.mistakes:
+            for state in self.mistakes.tolist():
                 cells[state] += "!"
             yield from grids(layout, "Policy (! where another action is better)", cells)
         else:
@@ -164,9 +162,9 @@ class Evaluation(Result):
     def course_blocks(self, output: str, view: View) -> Iterable[Block]:
         rows = Problem.of(self.model).first(self.choices)
         if output == "cs747":
-            return [cs747_results(self.model, self.values, rows)]
+            return cs747_results(self.model, self.values, rows)
         if output == "lab":
-            return [lab_results(self.model, self.values, rows, view.digits)]
+            return lab_results(self.model, self.values, rows, view.digits)
         return super().course_blocks(output, view)
 
     def draw(self, axes: "Axes") -> None:

@@ -1,37 +1,24 @@
 """The result of learning, beside the truth where there is a world to ask."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress, pairwise
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from mdp_engine.api.evaluating import evaluate
-from mdp_engine.api.result import Result
-from mdp_engine.api.solving import solve
-from mdp_engine.learning.experience import NEVER, Player, Recorded
+from mdp_engine.api.result import LargeResult
+from mdp_engine.api.scoring import Score
+from mdp_engine.learning.experience import Player, Recorded
 from mdp_engine.learning.learner import Learner
 from mdp_engine.model.arrays import Indices, Number, Numbers
 from mdp_engine.model.model import Model
 from mdp_engine.readers.world import World
-from mdp_engine.render.blocks import Block, Column, Table, View
-from mdp_engine.render.numbers import DIGITS, counted, fixed, json_number, json_numbers, trimmed
-from mdp_engine.render.states import (
-    MOST_ROWS,
-    action_cells,
-    grid_layout,
-    grids,
-    omission,
-    policy_title,
-    shown_states,
-    value_grids,
-)
-from mdp_engine.solvers.answer import Request
-from mdp_engine.solvers.events import as_written
-from mdp_engine.solvers.problem import Problem
-from mdp_engine.solvers.solve import solve_problem, under_policy
+from mdp_engine.render.blocks import Block, Table, View
+from mdp_engine.render.by_state import ByState
+from mdp_engine.render.learned import LearnerSheet
+from mdp_engine.render.numbers import DIGITS, counted, json_number, trimmed
+from mdp_engine.render.states import MOST_ROWS, acting_rows
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -47,7 +34,7 @@ class LearnedState:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Learned(Result):
+class Learned(LargeResult):
     """Arrays are in state order; `learned["name"]` looks one state up."""
 
     learner: Learner
@@ -104,25 +91,20 @@ class Learned(Result):
         earned: Number = self.learner.clock.earned
         return earned
 
-    @cached_property
+    @property
     def true_values(self) -> Numbers | None:
         """What the method is after: the optimal values or, on policy, those of a policy that it was given."""
-        if self.world is None:
-            return None
-        if self._followed is None:
-            return solve(self.world).values
-        chain = under_policy(Problem.of(self.model), self._followed)
-        return as_written(self.model, solve_problem(self.model, chain, Request()).values)
+        return self._score.true_values if self._score else None
 
-    @cached_property
+    @property
     def policy_values(self) -> Numbers | None:
         """What the learned policy really earns; in a game, against the best opponent."""
-        return None if self.world is None or self.policy is None else evaluate(self.world, self.policy).values
+        return self._score.policy_values if self._score else None
 
-    @cached_property
+    @property
     def errors(self) -> Numbers | None:
         """How far each learned value is from the true one."""
-        return None if self.true_values is None else abs(self.values - self.true_values)
+        return self._score.errors if self._score else None
 
     @cached_property
     def failure(self) -> str:
@@ -136,69 +118,35 @@ class Learned(Result):
 
     def __getitem__(self, name: str | int) -> LearnedState:
         model, state = self.model, self.model.states.index(str(name))
-        rows = np.array(() if model.terminal[state] else model.rows_of(state), int)
-        return LearnedState(
-            value=self.values[state : state + 1].tolist()[0],
-            action=None if self.q is None else model.action_name(self._rows[state]) or None,
-            q={}
-            if self.q is None
-            else dict(zip(model.action_names(rows), self.q[rows].tolist(), strict=True)),
-            visits=int(self.visits[state]),
-        )
+        value, visits = self.values[[state]].tolist()[0], int(self.visits[state])
+        if self.q is None:
+            return LearnedState(value, None, {}, visits)
+        rows = acting_rows(model, np.array([state]))
+        q = dict(zip(model.action_names(rows), self.q[rows].tolist(), strict=True))
+        return LearnedState(value, model.action_name(self._rows[state]) or None, q, visits)
 
     @cached_property
     def _rows(self) -> Indices:
         return self.learner.greedy_rows()
 
-    @property
-    def _followed(self) -> Any:
-        if isinstance(self.experience, Recorded) or not len(self.experience.policy):
-            return None
-        is_off_policy = self.learner.method == "q-learning"
-        return None if is_off_policy else self.experience.policy > 0
+    @cached_property
+    def _score(self) -> Score | None:
+        return (
+            Score(self.world, self.learner, self.experience, self.values, self.policy) if self.world else None
+        )
 
     @property
-    def _truth(self) -> str:
-        return "optimal" if self._followed is None else "true"
+    def _sheet(self) -> LearnerSheet:
+        return LearnerSheet(self.learner, self.values, self.q, self._rows)
 
-    def fields(self) -> dict[str, Any]:
-        model, learner, names = self.model, self.learner, list(self.model.states)
-
-        def by_state(items: Iterable[Any]) -> dict[str, Any]:
-            return dict(zip(names, items, strict=True))
-
-        def if_acting(items: Iterable[Any]) -> dict[str, Any]:
-            return dict(compress(zip(names, items, strict=True), (~model.terminal).tolist()))
-
-        def by_row(items: list[Any]) -> dict[str, Any]:
-            actions, spans = (
-                model.action_names(np.arange(model.row_count)),
-                pairwise(model.row_start.tolist()),
-            )
-            return if_acting(dict(zip(actions[a:b], items[a:b], strict=True)) for a, b in spans)
-
-        moments = [
-            None if episode == NEVER else {"episode": episode, "step": step}
-            for episode, step in learner.memory.first_nonzero.tolist()
-        ]
-        fields: dict[str, Any] = {"values": by_state(json_numbers(self.values))}
-        first: dict[str, Any] = {}
-        if self.q is not None:
-            fields |= {"q": by_row(json_numbers(self.q)), "policy": if_acting(model.action_names(self._rows))}
-        if learner.features:
-            weights = json_numbers(learner.memory.estimates)
-            fields["weights"] = dict(zip(learner.features.names, weights, strict=True))
-            first["weights"] = dict(zip(learner.features.names, moments, strict=True))
-        elif self.q is not None:
-            first["q"] = by_row(moments)
-        if learner.rule.learns_v:
-            first["values"] = if_acting(moments[model.row_count :])
-        fields |= {"visits": by_state(self.visits.tolist()), "first_nonzero": first}
-        if self.true_values is not None:
-            fields[f"{self._truth}_values"] = by_state(json_numbers(self.true_values))
-            fields["error"] = json_number(self._largest_error()[1], model.exact)
+    def streamed_fields(self) -> dict[str, Any]:
+        every, acting = ByState.all_and_acting(self.model)
+        fields = self._sheet.fields(every, acting)
+        if score := self._score:
+            fields[f"{score.truth}_values"] = every.numbers(score.true_values)
+            fields["error"] = json_number(score.errors[score.worst], self.model.exact)
         if self.policy_values is not None:
-            fields["policy_values"] = by_state(json_numbers(self.policy_values))
+            fields["policy_values"] = every.numbers(self.policy_values)
         return fields | self._run_fields()
 
     def _run_fields(self) -> dict[str, Any]:
@@ -216,76 +164,17 @@ class Learned(Result):
         }
 
     def table(self) -> Table:
-        return self._state_table(np.arange(self.model.state_count))
+        beside = self._score.columns if self._score else {}
+        return Table.of(self._sheet.columns(np.arange(self.model.state_count), beside))
 
     def digest(self) -> Table:
-        table = self.table()
-        kept = [
-            place for place, name in enumerate(table.header) if name in ("state", "value", "action", "visits")
-        ]
-        return Table([table.header[place] for place in kept], [table.columns[place] for place in kept])
+        return Table.of(self._sheet.columns(np.arange(self.model.state_count), {}))
 
     def blocks(self, view: View) -> Iterator[Block]:
-        model, features = self.model, self.learner.features
-        if self.failure:
-            yield self._summary(view.digits)
-            return
-        if features:
-            moments = self._moments(np.arange(len(features.names)))
-            columns: list[Column] = [features.names, self.learner.memory.estimates, moments]
-            yield Table(["feature", "weight", "non-zero since"], columns)
-        if layout := grid_layout(model, view):
-            yield from value_grids(layout, "Values", self.values, view)
-            if self.q is not None:
-                cells = action_cells(model, layout, np.isin(np.arange(model.row_count), self._rows))
-                yield from grids(layout, policy_title(model, layout), cells)
-            yield from value_grids(layout, "Visits", self.visits, view)
-        if not layout or view.everything or (self.learner.rule.learns_v and self._is_by_hand):
-            yield self._state_table(states := shown_states(model, view), with_moments=True)
-            yield from omission(len(states), model.state_count)
-        if self.q is not None and (view.everything or self._is_by_hand):
-            yield from self._q_table(self.q, view)
+        if not self.failure:
+            is_by_hand = isinstance(self.experience, Recorded) or self.steps <= MOST_ROWS
+            yield from self._sheet.blocks(view, self._score.columns if self._score else {}, is_by_hand)
         yield self._summary(view.digits)
-
-    @property
-    def _is_by_hand(self) -> bool:
-        """Whether the run is of a kind that someone may check update by update."""
-        return isinstance(self.experience, Recorded) or self.steps <= MOST_ROWS
-
-    def _state_table(self, states: Indices, with_moments: bool = False) -> Table:
-        model = self.model
-        columns: dict[str, Column] = {"state": model.states.take(states), "value": self.values[states]}
-        if self.q is not None:
-            columns["action"] = model.action_names(self._rows[states])
-        columns["visits"] = self.visits[states]
-        if self.true_values is not None:
-            columns[self._truth] = self.true_values[states]
-        if self.policy_values is not None:
-            columns["earned"] = self.policy_values[states]
-        if with_moments and self.learner.rule.learns_v:
-            columns["non-zero since"] = self._moments(model.row_count + states)
-        return Table(list(columns), list(columns.values()))
-
-    def _q_table(self, q: Numbers, view: View) -> Iterator[Block]:
-        model = self.model
-        acting = np.flatnonzero(~model.terminal[model.state_of_row])
-        rows = acting if view.everything else acting[:MOST_ROWS]
-        columns: dict[str, Column] = {
-            "state": model.states.take(model.state_of_row[rows]),
-            "action": model.action_names(rows),
-            "value": q[rows],
-            "updates": self.learner.memory.updates[rows],
-        }
-        if not self.learner.features:
-            columns["non-zero since"] = self._moments(rows)
-        yield Table(list(columns), list(columns.values()), "Action values")
-        yield from omission(len(rows), len(acting), "actions")
-
-    def _moments(self, entries: Indices) -> list[str]:
-        return [
-            {NEVER: "-", 0: "the start"}.get(episode, f"episode {episode}, step {step}")
-            for episode, step in self.learner.memory.first_nonzero[entries].tolist()
-        ]
 
     @property
     def summary(self) -> str:
@@ -299,42 +188,9 @@ class Learned(Result):
         parts.append(f"{counted(self.steps, 'step')} in {counted(self.episodes, 'episode')}")
         parts.append(f"cumulative {self._paid} {trimmed(self.cumulative_reward, digits)}")
         line = f"{model.name}: {', '.join(parts)}{'' if self.seed is None else f', seed {self.seed}'}"
-        return f"{line}, diverged" if self.failure else "\n".join([line, *self._verdicts(digits)])
-
-    def _verdicts(self, digits: int) -> Iterator[str]:
-        if self.true_values is None:
-            return
-        model, (worst, error) = self.model, self._largest_error()
-        line = f"The largest error against the {self._truth} values is {fixed(error, digits)}"
-        line += f", at {model.states[worst]}"
-        unseen = int(((self.visits == 0) & ~model.terminal).sum())
-        yield f"{line}, leaving out {counted(unseen, 'state')} never visited." if unseen else f"{line}."
-        if self.policy_values is not None and self._followed is None:
-            learned, earned, best = (
-                fixed(self._from_start(values), digits)
-                for values in (self.values, self.policy_values, self.true_values)
-            )
-            verb = "earns" if model.sense > 0 else "costs"
-            yield f"The start is valued at {learned}. The learned policy {verb} {earned}, the best {best}."
-
-    def _largest_error(self) -> tuple[int, Number]:
-        """Among the states that were visited."""
-        assert self.errors is not None
-        visited = np.flatnonzero(self.visits)
-        worst = int(visited[self.errors[visited].argmax()])
-        return worst, self.errors[worst]
-
-    def _from_start(self, values: Numbers) -> Number:
-        start = self.model.start
-        with np.errstate(invalid="ignore"):
-            if isinstance(self.experience, Player):
-                dynamics = self.experience.dynamics
-                mean = values[dynamics.start_state] @ np.diff(dynamics.start_cumulative, prepend=0)
-            else:
-                mean = (
-                    values[start.states] @ start.probability if start else values[~self.model.terminal].mean()
-                )
-        return mean  # type: ignore[no-any-return]
+        if self.failure:
+            return f"{line}, diverged"
+        return "\n".join([line, *(self._score.verdicts(digits) if self._score else ())])
 
     @property
     def _paid(self) -> str:

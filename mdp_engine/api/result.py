@@ -8,6 +8,8 @@ from dataclasses import replace
 from io import StringIO
 from typing import TYPE_CHECKING, Any, Self, TextIO, TypeVar
 
+import orjson
+
 from mdp_engine.model.errors import refusal, suggestion
 from mdp_engine.render.blocks import Block, Table, View
 from mdp_engine.render.data import write_csv, write_json
@@ -32,6 +34,10 @@ class Result(ABC):
     @abstractmethod
     def fields(self) -> dict[str, Any]:
         """What `--output json` holds."""
+
+    def streamed_fields(self) -> dict[str, Any]:
+        """The same, with whatever is large left for `write_json` to work out as it goes."""
+        return self.fields()
 
     @abstractmethod
     def table(self) -> Table:
@@ -89,6 +95,17 @@ class Result(ABC):
         return self.render("html")
 
 
+class LargeResult(Result):
+    """One with an entry for each of what may be millions of states or nodes."""
+
+    @abstractmethod
+    def streamed_fields(self) -> dict[str, Any]: ...
+
+    def fields(self) -> dict[str, Any]:
+        fields: dict[str, Any] = orjson.loads(self.render("json"))
+        return fields
+
+
 def checked_view(view: View) -> View:
     if not 0 <= view.digits <= _MOST_DIGITS:
         raise refusal(f"cannot show {view.digits} digits", f"choose from 0 to {_MOST_DIGITS}")
@@ -114,7 +131,7 @@ class Printer:
 
     def result(self, result: Result) -> None:
         if self.output == "json":
-            write_json(result.fields(), self.file)
+            write_json(result.streamed_fields(), self.file)
         elif self.output == "csv":
             write_csv(result.table(), self.file)
         elif self.output in _OUTPUTS:

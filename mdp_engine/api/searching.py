@@ -9,7 +9,7 @@ import numpy as np
 
 from mdp_engine.api.amounts import expression_of, limited, number_of
 from mdp_engine.api.loading import AnyNumber, AnyWorld, WorldOptions, exact_number, load
-from mdp_engine.api.result import Result, Trace, listener_for
+from mdp_engine.api.result import LargeResult, Trace, listener_for
 from mdp_engine.api.solution import Solution
 from mdp_engine.learning.search import (
     ITERATIONS,
@@ -29,6 +29,7 @@ from mdp_engine.model.errors import Position, refusal
 from mdp_engine.model.model import Model
 from mdp_engine.model.sampling import seeded
 from mdp_engine.render.blocks import Block, Column, Heading, Table, Verbatim, View
+from mdp_engine.render.data import Members, json_text
 from mdp_engine.render.numbers import DIGITS, counted, fixed, json_numbers
 from mdp_engine.render.search_traces import SearchNarrator
 from mdp_engine.render.states import MOST_ROWS, abridged, omission
@@ -119,7 +120,7 @@ def _checked(exploration: AnyNumber) -> float:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Search(Result):
+class Search(LargeResult):
     """Arrays are in the order of `actions`."""
 
     model: Model
@@ -172,7 +173,7 @@ class Search(Result):
     @property
     def tree(self) -> dict[int, dict[str, Any]]:
         """Each node by its number, as in JSON; the root is 0."""
-        return {int(number): node for number, node in self.tree_view.fields()}
+        return {int(number): node for nodes in self.tree_view.fields() for number, node in nodes.items()}
 
     def dot(self, digits: int = DIGITS, all: bool = False) -> str:
         """The tree for Graphviz: of a large one the most visited nodes, unless `all`."""
@@ -199,7 +200,7 @@ class Search(Result):
     def _ranking(self) -> Indices:
         return np.lexsort((-self.rules.sign[self.root] * self.estimates, -self.visits))
 
-    def fields(self) -> dict[str, Any]:
+    def streamed_fields(self) -> dict[str, Any]:
         def by_action(numbers: Numbers) -> dict[str, Any]:
             return dict(zip(self.actions, json_numbers(numbers), strict=True))
 
@@ -216,7 +217,7 @@ class Search(Result):
             "depth": self.rules.depth,
             "cut_playouts": self.cut_playouts,
             "seed": self.seed,
-            "tree": self.tree_view.fields(),
+            "tree": Members(json_text(nodes)[1:-1] for nodes in self.tree_view.fields()),
         }
 
     def table(self) -> Table:

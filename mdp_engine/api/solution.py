@@ -3,30 +3,22 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import compress, pairwise
+from itertools import chain, compress
 from math import inf
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from mdp_engine.api.result import Result
+from mdp_engine.api.result import LargeResult
 from mdp_engine.model.arrays import Flags, Indices, Number, Numbers
 from mdp_engine.model.errors import listing, refusal
 from mdp_engine.model.model import Model
-from mdp_engine.render.blocks import Block, Column, Table, View
+from mdp_engine.render.blocks import Block, Table, View
+from mdp_engine.render.by_state import ByState
 from mdp_engine.render.courses import cs747_results, lab_results
-from mdp_engine.render.numbers import counted, json_number, json_numbers
-from mdp_engine.render.states import (
-    abridged,
-    action_cells,
-    action_lists,
-    grid_layout,
-    grids,
-    omission,
-    policy_title,
-    shown_states,
-    value_grids,
-)
+from mdp_engine.render.numbers import counted, json_number
+from mdp_engine.render.solutions import SolutionSheet, stage_block
+from mdp_engine.render.states import acting_rows
 from mdp_engine.solvers.answer import Answer, Request, rounded_up
 from mdp_engine.solvers.events import as_written
 from mdp_engine.solvers.horizon import stage_answer, stages
@@ -38,9 +30,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from mdp_engine.render.plots.curves import Picture
-
-_MOST_STAGES_SHOWN = 12
-_MOST_STATES_BY_STAGE = 60
 
 
 @dataclass(frozen=True)
@@ -54,7 +43,7 @@ class StateSolution:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Solution(Result):
+class Solution(LargeResult):
     """Arrays are in state order; `solution["name"]` looks one state up."""
 
     model: Model
@@ -127,7 +116,7 @@ class Solution(Result):
 
     def __getitem__(self, name: str | int) -> StateSolution:
         model, state = self.model, self.model.states.index(str(name))
-        rows = np.array(() if model.terminal[state] else model.rows_of(state), int)
+        rows = acting_rows(model, np.array([state]))
         actions = model.action_names(rows)
         return StateSolution(
             value=self.values[state : state + 1].tolist()[0],
@@ -145,10 +134,24 @@ class Solution(Result):
             kept = stage._replace(values=stage.values.copy(), ahead=stage.ahead.copy())
             yield stage.steps_left, replace(self, answer=stage_answer(problem, kept, self.request.tolerance))
 
-    def fields(self) -> dict[str, Any]:
-        names = list(self.model.states)
+    @property
+    def _numbers(self) -> Mapping[str, Numbers]:
+        """What is reported of each state, by its heading."""
+        return {"value": self.values} if self.bias is None else {"gain": self.values, "bias": self.bias}
+
+    def _sheet(self) -> SolutionSheet:
+        return SolutionSheet(
+            self.model,
+            self._numbers,
+            self.answer.rows,
+            lambda: self.optimal,
+            self.q if self.shows_q else None,
+        )
+
+    def streamed_fields(self) -> dict[str, Any]:
+        keys = ByState.all_and_acting(self.model)
         fields = {
-            **self._state_fields(names),
+            **self._sheet().fields(*keys),
             "method": self.request.method,
             "converged": self.converged,
             "error_bound": json_number(self.error_bound),
@@ -160,71 +163,28 @@ class Solution(Result):
             fields["seed"] = self.request.seed
         if self.model.horizon is not None:
             fields["by_steps_left"] = (
-                (str(left), stage._state_fields(names)) for left, stage in self.by_steps_left()
+                (str(left), iter(stage._sheet().fields(*keys).items()))
+                for left, stage in self.by_steps_left()
             )
         return fields
-
-    def _state_fields(self, names: list[str]) -> dict[str, Any]:
-        model, acts = self.model, (~self.model.terminal).tolist()
-
-        def if_acting(items: Iterable[Any]) -> dict[str, Any]:
-            return dict(compress(zip(names, items, strict=True), acts))
-
-        fields: dict[str, Any] = {
-            {"value": "values"}.get(name, name): dict(zip(names, json_numbers(numbers), strict=True))
-            for name, numbers in self._numbers().items()
-        }
-        fields["policy"] = if_acting(model.action_names(self.answer.rows))
-        fields["optimal_actions"] = if_acting(action_lists(model, self.optimal))
-        if self.shows_q:
-            actions, q = model.action_names(np.arange(model.row_count)), json_numbers(self.q)
-            spans = pairwise(model.row_start.tolist())
-            fields["q"] = if_acting(
-                dict(zip(actions[first:stop], q[first:stop], strict=True)) for first, stop in spans
-            )
-        return fields
-
-    def _numbers(self) -> Mapping[str, Numbers]:
-        return {"value": self.values} if self.bias is None else {"gain": self.values, "bias": self.bias}
 
     def table(self) -> Table:
-        model, numbers = self.model, self._numbers()
-        header = ["state", *numbers, "action"]
-        columns: list[Column] = [list(model.states), *numbers.values(), model.action_names(self.answer.rows)]
-        if self.shows_q:
-            for index, action in enumerate(model.actions):
-                cells, rows = (
-                    np.full(model.state_count, "", object),
-                    np.flatnonzero(model.action_of_row == index),
-                )
-                cells[model.state_of_row[rows]] = json_numbers(self.q[rows])
-                header.append(f"q({action})")
-                columns.append([str(cell) for cell in cells])
-        return Table(header, columns)
+        return self._sheet().table()
 
     def blocks(self, view: View) -> Iterator[Block]:
-        model, states = self.model, shown_states(self.model, view)
-        if layout := grid_layout(model, view):
-            for name, numbers in self._numbers().items():
-                yield from value_grids(layout, {"value": "Values"}.get(name, name.title()), numbers, view)
-            yield from grids(layout, policy_title(model, layout), action_cells(model, layout, self.optimal))
-        else:
-            yield self._state_table(states)
-        if self.shows_q:
-            yield self._q_table(states)
-        if self.shows_q or not layout:
-            yield from omission(len(states), model.state_count)
-        if model.horizon:
-            yield from self._stage_blocks(view)
+        yield from self._sheet().blocks(view)
+        if self.model.horizon:
+            stages = ((left, stage.values, stage.answer.rows) for left, stage in self.by_steps_left())
+            yield stage_block(self.model, stages, view)
         yield self.summary
 
     def course_blocks(self, output: str, view: View) -> Iterable[Block]:
         if output == "cs747":
-            return [cs747_results(self.model, self.values, self.answer.rows)]
+            return cs747_results(self.model, self.values, self.answer.rows)
         if output != "lab":
             return super().course_blocks(output, view)
         results = lab_results(self.model, self.values, self.answer.rows, view.digits)
-        return [results, *([self._q_table(np.arange(self.model.state_count))] if self.shows_q else [])]
+        return chain(results, self._sheet().q_tables(np.arange(self.model.state_count)))
 
     def draw(self, axes: "Axes") -> None:
         """The values and the policy and, for a method chosen by name, how it converged."""
@@ -251,55 +211,6 @@ class Solution(Result):
         from mdp_engine.render.plots.curves import Picture
 
         return Picture(self.model, self.values.astype(float), self.optimal)
-
-    def _state_table(self, states: Indices) -> Table:
-        model, numbers, chosen = self.model, self._numbers(), self.answer.rows[states]
-        header = ["state", *numbers, "action"]
-        columns: list[Column] = [model.states.take(states), *(column[states] for column in numbers.values())]
-        columns.append([name or "-" for name in model.action_names(chosen)])
-        others = self.optimal.copy()
-        others[self.answer.rows] = False
-        if len(states) < model.state_count:
-            tied = [
-                model.action_names(row + np.flatnonzero(others[row:stop]))
-                for row, stop in _spans(model, states)
-            ]
-        else:
-            tied = action_lists(model, others)
-        if any(tied):
-            header.append("as good")
-            columns.append([abridged(actions) for actions in tied])
-        return Table(header, columns)
-
-    def _q_table(self, states: Indices) -> Table:
-        model = self.model
-        rows = np.flatnonzero(np.isin(model.state_of_row, states[~model.terminal[states]]))
-        marks = np.where(self.optimal[rows], "*", "").tolist()
-        columns: list[Column] = [
-            model.states.take(model.state_of_row[rows]),
-            model.action_names(rows),
-            self.q[rows],
-            marks,
-        ]
-        return Table(["state", "action", "value", "best"], columns, "Action values")
-
-    def _stage_blocks(self, view: View) -> Iterator[Block]:
-        model = self.model
-        if not view.everything and (
-            model.state_count > _MOST_STATES_BY_STAGE or (model.horizon or 0) > _MOST_STAGES_SHOWN
-        ):
-            yield f"That is with {model.horizon:,} steps left. For fewer, add --all or --output json."
-            return
-        header: list[str] = ["state"]
-        columns: list[Column] = [list(model.states)]
-        for left, stage in self.by_steps_left():
-            header += [f"{left} left", ""]
-            columns += [stage.values, model.action_names(stage.answer.rows)]
-        yield Table(header, columns, "By steps left")
-
-
-def _spans(model: Model, states: Indices) -> Iterator[tuple[int, int]]:
-    return zip(model.row_start[states].tolist(), model.row_start[states + 1].tolist(), strict=True)
 
 
 def failure_of(model: Model, answer: Answer) -> str:

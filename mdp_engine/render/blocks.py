@@ -1,16 +1,13 @@
 """What a result is made of, in any format: headings, paragraphs and tables."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
 
-from mdp_engine.model.arrays import Numbers
-from mdp_engine.render.numbers import DIGITS, fixed_column
-
-Column: TypeAlias = Sequence[str] | Numbers
-"""Text, or an array of numbers, which each format writes in its own way."""
+from mdp_engine.render.columns import Column as Column
+from mdp_engine.render.numbers import DIGITS
 
 
 @dataclass(frozen=True)
@@ -33,11 +30,9 @@ class Table:
     is_grid: bool = False
     """A grid's first column labels its rows, and its cells are all aligned alike."""
 
-    def texts(self, digits: int) -> list[Sequence[str]]:
-        return [
-            fixed_column(column, digits) if isinstance(column, np.ndarray) else column
-            for column in self.columns
-        ]
+    @classmethod
+    def of(cls, columns: Mapping[str, Column], title: str = "") -> "Table":
+        return cls(list(columns), list(columns.values()), title)
 
     def right_aligned(self) -> list[bool]:
         return [self.is_grid or isinstance(column, np.ndarray) for column in self.columns]

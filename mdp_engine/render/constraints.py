@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from math import floor, log10
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 from mdp_engine.intervals.events import Bounds, Branched, Event, Excluded, Kept, Narrowed, Opened
 from mdp_engine.intervals.system import System
 from mdp_engine.render.blocks import Block, Heading, Table, Verbatim, View
+from mdp_engine.render.columns import cells
 from mdp_engine.render.numbers import fixed_column, trimmed
 
 _MOST_DIGITS = 17
@@ -34,7 +36,11 @@ def told_apart(table: Table, digits: int) -> Table:
         points = list(zip(*(fixed_column(column, places) for column in numeric), strict=True))
         if len(set(points)) == len(points):
             break
-    return table if places == digits else Table(table.header, table.texts(places))
+    if places == digits:
+        return table
+    return Table(
+        table.header, [cells(column, partial(fixed_column, digits=places), list) for column in table.columns]
+    )
 
 
 def constraint_text(system: System, constraint: int) -> str:

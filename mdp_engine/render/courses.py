@@ -2,34 +2,41 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from mdp_engine.model.arrays import Indices, Numbers
 from mdp_engine.model.model import Model
-from mdp_engine.render.numbers import as_given, fixed, trimmed
+from mdp_engine.render.blocks import Block, Heading, Verbatim
+from mdp_engine.render.columns import Column, Labels, rows_of
+from mdp_engine.render.numbers import as_given, fixed_column, trimmed, trimmed_column
+from mdp_engine.render.states import action_labels, state_labels
+from mdp_engine.render.text import all_printable
 from mdp_engine.render.traces import SolveNarrator
 from mdp_engine.solvers.events import Update, Working
 
 
-def lab_results(model: Model, values: Numbers, rows: Indices, digits: int) -> str:
-    lines = (
-        f"State {state}: Utility={trimmed(value, digits)} Policy={action or 'None'}"
-        for state, value, action in zip(model.states, values.tolist(), model.action_names(rows), strict=True)
-    )
-    return "\n".join(["Results", "-------", *lines])
+def lab_results(model: Model, values: Numbers, rows: Indices, digits: int) -> Iterator[Block]:
+    yield from (Heading("Results"), Verbatim("-------"))
+    columns: list[Column] = [
+        state_labels(model, np.arange(model.state_count)),
+        values,
+        action_labels(model, rows, "None"),
+    ]
+    for block in rows_of(columns, partial(trimmed_column, digits=digits), all_printable):
+        lines = [f"State {state}: Utility={value} Policy={action}" for state, value, action in block]
+        yield Verbatim("\n".join(lines))
 
 
-def cs747_results(model: Model, values: Numbers, rows: Indices) -> str:
+def cs747_results(model: Model, values: Numbers, rows: Indices) -> Iterator[Block]:
     """An action is its own number where actions are numbered, and otherwise its place among all actions."""
     numbered = all(action.isdecimal() for action in model.actions)
-    labels = np.array([*(model.actions if numbered else map(str, range(len(model.actions)))), "0"], object)
-    actions = labels[model.action_of_row[rows]]
-    return "\n".join(
-        f"{fixed(value, 6)} {action}"
-        for value, action in zip(values.astype(float).tolist(), actions, strict=True)
-    )
+    labels = [*(model.actions if numbered else map(str, range(len(model.actions)))), "0"]
+    columns: list[Column] = [values.astype(float), Labels.of(labels, model.action_of_row[rows])]
+    for block in rows_of(columns, partial(fixed_column, digits=6), list):
+        yield Verbatim("\n".join(map(" ".join, block)))
 
 
 class LabNarrator(SolveNarrator):

@@ -1,44 +1,77 @@
 """JSON and CSV, for programs and spreadsheets, at full precision."""
 
-import csv
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, TextIO
 
 import numpy as np
 import orjson
 
+from mdp_engine.model.arrays import Numbers
 from mdp_engine.model.spreadsheets import guarded
 from mdp_engine.render.blocks import Table
-from mdp_engine.render.numbers import full_column
+from mdp_engine.render.columns import rows_of
+from mdp_engine.render.numbers import full_column, json_numbers
 
-_BLOCK = 1 << 16
+_NEEDS_QUOTES = re.compile(r'[",\r\n]')
+
+
+@dataclass(frozen=True)
+class Members:
+    """A JSON object too large to hold, as runs of `"key":value,"key":value`."""
+
+    runs: Iterable[str]
 
 
 def write_json(fields: Mapping[str, Any], file: TextIO) -> None:
-    """One line. A field that is an iterator of (key, value) is written as an object, as it comes."""
-    _write_object(iter(fields.items()), file)
+    """One line. A field that is `Members`, or an iterator of (key, value), is written as it comes."""
+    is_streamed = any(isinstance(value, Members | Iterator) for value in fields.values())
+    _write_value(iter(fields.items()) if is_streamed else fields, file)
     file.write("\n")
 
 
-def _write_object(pairs: Iterator[tuple[str, Any]], file: TextIO) -> None:
+def _write_value(value: Any, file: TextIO) -> None:
+    if not isinstance(value, Members | Iterator):
+        file.write(json_text(value))
+        return
     file.write("{")
-    for index, (key, value) in enumerate(pairs):
-        file.write(f"{',' if index else ''}{_dumps(key)}:")
-        if isinstance(value, Iterator):
-            _write_object(value, file)
+    for place, member in enumerate(filter(None, value.runs) if isinstance(value, Members) else value):
+        file.write("," if place else "")
+        if isinstance(member, str):
+            file.write(member)
         else:
-            file.write(_dumps(value))
+            file.write(f"{json_text(member[0])}:")
+            _write_value(member[1], file)
     file.write("}")
 
 
-def _dumps(value: Any) -> str:
+def json_text(value: Any) -> str:
     return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).decode()
 
 
+def json_texts(items: Sequence[Any]) -> list[str]:
+    """Each string or number as JSON. Indented, they take a line each, and none can hold a line break."""
+    return orjson.dumps(items, option=orjson.OPT_INDENT_2)[4:-2].decode().split(",\n  ") if items else []
+
+
+def number_texts(numbers: Numbers) -> list[str]:
+    is_finite = numbers.dtype != object and np.isfinite(numbers).all()
+    return full_column(numbers) if is_finite else json_texts(json_numbers(numbers))
+
+
 def write_csv(table: Table, file: TextIO) -> None:
-    writer = csv.writer(file, lineterminator="\n")
-    writer.writerow(guarded(table.header))
-    for first in range(0, len(table.columns[0]), _BLOCK):
-        parts = (column[first : first + _BLOCK] for column in table.columns)
-        texts = (full_column(part) if isinstance(part, np.ndarray) else guarded(part) for part in parts)
-        writer.writerows(zip(*texts, strict=True))
+    """By hand, because the `csv` module takes eight times as long over a row."""
+    file.write(",".join(_csv_cells(table.header)) + "\n")
+    for rows in rows_of(table.columns, full_column, _csv_cells):
+        file.write("\n".join(map(",".join, rows)) + "\n")
+
+
+def _csv_cells(texts: Sequence[str]) -> Sequence[str]:
+    texts = guarded(texts)
+    joined = "".join(texts)
+    if any(mark in joined for mark in '"\r\n'):
+        return [
+            '"{}"'.format(text.replace('"', '""')) if _NEEDS_QUOTES.search(text) else text for text in texts
+        ]
+    return [f'"{text}"' if "," in text else text for text in texts] if "," in joined else texts

@@ -1,79 +1,103 @@
 """Blocks as Markdown, LaTeX and HTML, with every name escaped."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from html import escape
 
 from mdp_engine.render.blocks import Block, Heading, Table, Verbatim, View
-from mdp_engine.render.text import printable
+from mdp_engine.render.columns import Rewrite, rows_of
+from mdp_engine.render.numbers import fixed_column
+from mdp_engine.render.text import all_printable
 
-_MARKDOWN_SPECIAL = re.compile(r"[\\`*_\[\]<>|&~$#]|^[-+](?= |$)")
-_LATEX_ESCAPES = str.maketrans(
-    {
-        **{character: f"\\{character}" for character in "&%$#_{}"},
-        **{character: f"{{{character}}}" for character in "[]*"},
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
+_MARKDOWN_ESCAPES = {character: f"\\{character}" for character in "\\`*_[]<>|&~$#"}
+_BULLET = re.compile(r"\n(?=[-+][ \n])")
+_LATEX_ESCAPES = {
+    **{character: f"\\{character}" for character in "&%$#_{}"},
+    **{character: f"{{{character}}}" for character in "[]*"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+}
+
+
+def as_markdown(block: Block, view: View) -> Iterator[str]:
+    if isinstance(block, Verbatim):
+        yield "\n".join(f"    {line}" for line in all_printable(block.text.split("\n")))
+    elif isinstance(block, Heading):
+        yield f"### {_markdown([block.text])[0]}"
+    elif isinstance(block, str):
+        yield "  \n".join(_markdown(block.split("\n")))
+    else:
+        if block.title:
+            yield f"**{_markdown([block.title])[0]}**\n"
+        yield f"| {' | '.join(_markdown(block.header))} |"
+        yield f"| {' | '.join('--:' if right else ':--' for right in block.right_aligned())} |"
+        yield from _rows(block, view, _markdown, ("| ", " | ", " |"))
+
+
+def as_latex(block: Block, view: View) -> Iterator[str]:
+    if isinstance(block, Verbatim):
+        lines = (line.replace(" ", "~") for line in _latex(block.text.split("\n")))
+        yield "\n".join(rf"\noindent\texttt{{{line}}}\par" for line in lines)
+    elif isinstance(block, Heading):
+        yield rf"\subsection*{{{_latex([block.text])[0]}}}"
+    elif isinstance(block, str):
+        yield "\\\\\n".join(filter(None, _latex(block.split("\n"))))
+    else:
+        if block.title:
+            yield rf"\noindent\textbf{{{_latex([block.title])[0]}}}\par"
+        yield rf"\begin{{tabular}}{{{''.join('r' if right else 'l' for right in block.right_aligned())}}}"
+        yield from (" & ".join(_latex(block.header)) + r" \\", r"\hline")
+        yield from _rows(block, view, _latex, ("", " & ", r" \\"))
+        yield r"\end{tabular}"
+
+
+def as_html(block: Block, view: View) -> Iterator[str]:
+    if isinstance(block, Verbatim):
+        yield f"<pre>{escape(block.text)}</pre>"
+    elif isinstance(block, Heading):
+        yield f"<h4>{escape(block.text)}</h4>"
+    elif isinstance(block, str):
+        yield f"<p>{escape(block)}</p>".replace("\n", "<br>")
+    else:
+        caption = f"<caption>{escape(block.title)}</caption>" if block.title else ""
+        head = f"<thead><tr><th>{'</th><th>'.join(_html(block.header))}</th></tr></thead>"
+        yield f'<table class="tex2jax_ignore mathjax_ignore">{caption}{head}<tbody>'
+        yield from _rows(block, view, _html, ("<tr><td>", "</td><td>", "</td></tr>"))
+        yield "</tbody></table>"
+
+
+def _rows(table: Table, view: View, escaped: Rewrite, marks: tuple[str, str, str]) -> Iterator[str]:
+    """`marks` go before a row, between its cells and after it."""
+    before, between, after = marks
+    for rows in rows_of(table.columns, partial(fixed_column, digits=view.digits), escaped):
+        yield before + f"{after}\n{before}".join(map(between.join, rows)) + after
+
+
+def _markdown(texts: Sequence[str]) -> list[str]:
+    return _BULLET.sub(r"\n\\", f"\n{_escaped_lines(texts, _MARKDOWN_ESCAPES)}\n").split("\n")[1:-1]
+
+
+def _latex(texts: Sequence[str]) -> list[str]:
+    return _escaped_lines(texts, _LATEX_ESCAPES).split("\n")
+
+
+def _html(texts: Sequence[str]) -> list[str]:
+    return list(map(escape, texts))
+
+
+def _escaped_lines(texts: Sequence[str], escapes: Mapping[str, str]) -> str:
+    """A text on each line. An escape may hold what another replaces, so control characters stand in first."""
+    lines = "\n".join(all_printable(texts))
+    stand_ins = {
+        chr(code): special for code, special in enumerate(escapes, ord("\n") + 1) if special in lines
     }
-)
-
-
-def as_markdown(block: Block, view: View) -> str:
-    if isinstance(block, Verbatim):
-        return "\n".join(f"    {printable(line)}" for line in block.text.split("\n"))
-    if isinstance(block, Heading):
-        return f"### {_markdown(block.text)}"
-    if isinstance(block, str):
-        return "  \n".join(map(_markdown, block.split("\n")))
-    header, *rows = _cells(block, view, _markdown)
-    rule = tuple("--:" if right else ":--" for right in block.right_aligned())
-    title = f"**{_markdown(block.title)}**\n\n" if block.title else ""
-    return title + "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
-
-
-def as_latex(block: Block, view: View) -> str:
-    if isinstance(block, Verbatim):
-        lines = (_latex(line).replace(" ", "~") for line in block.text.split("\n"))
-        return "\n".join(rf"\noindent\texttt{{{line}}}\par" for line in lines)
-    if isinstance(block, Heading):
-        return rf"\subsection*{{{_latex(block.text)}}}"
-    if isinstance(block, str):
-        return "\\\\\n".join(_latex(line) for line in block.split("\n") if line)
-    header, *rows = (" & ".join(row) + r" \\" for row in _cells(block, view, _latex))
-    columns = "".join("r" if right else "l" for right in block.right_aligned())
-    title = [rf"\noindent\textbf{{{_latex(block.title)}}}\par"] if block.title else []
-    return "\n".join([*title, rf"\begin{{tabular}}{{{columns}}}", header, r"\hline", *rows, r"\end{tabular}"])
-
-
-def as_html(block: Block, view: View) -> str:
-    if isinstance(block, Verbatim):
-        return f"<pre>{escape(block.text)}</pre>"
-    if isinstance(block, Heading):
-        return f"<h4>{escape(block.text)}</h4>"
-    if isinstance(block, str):
-        return f"<p>{escape(block)}</p>".replace("\n", "<br>")
-    header, *rows = _cells(block, view, escape)
-    caption = f"<caption>{escape(block.title)}</caption>" if block.title else ""
-    body = "".join(f"<tr><td>{'</td><td>'.join(row)}</td></tr>" for row in rows)
-    head = f"<thead><tr><th>{'</th><th>'.join(header)}</th></tr></thead>"
-    return f'<table class="tex2jax_ignore mathjax_ignore">{caption}{head}<tbody>{body}</tbody></table>'
-
-
-def _cells(table: Table, view: View, escaped: Callable[[str], str]) -> list[tuple[str, ...]]:
-    columns = [
-        list(map(escaped, texts)) if texts is column else texts
-        for column, texts in zip(table.columns, table.texts(view.digits), strict=True)
-    ]
-    return [tuple(map(escaped, table.header)), *zip(*columns, strict=True)]
-
-
-def _markdown(text: str) -> str:
-    return _MARKDOWN_SPECIAL.sub(r"\\\g<0>", printable(text))
-
-
-def _latex(text: str) -> str:
-    return printable(text).translate(_LATEX_ESCAPES)
+    for stand_in, special in stand_ins.items():
+        lines = lines.replace(special, stand_in)
+    for stand_in, special in stand_ins.items():
+        lines = lines.replace(stand_in, escapes[special])
+    return lines

@@ -26,7 +26,10 @@ def fixed(number: Any, digits: int = DIGITS) -> str:
 
 def trimmed(number: Any, digits: int = DIGITS) -> str:
     """As `fixed`, without trailing zeros."""
-    text = fixed(number, digits)
+    return _without_zeros(fixed(number, digits))
+
+
+def _without_zeros(text: str) -> str:
     return text.rstrip("0").rstrip(".") if "." in text and "e" not in text else text
 
 
@@ -37,21 +40,30 @@ def as_given(number: Any, digits: int = DIGITS) -> str:
     return trimmed(number, digits)
 
 
+def is_ordinary(numbers: Numbers) -> bool:
+    """Whether they are whole numbers, or doubles that are written without an exponent."""
+    return numbers.dtype != object and bool((np.abs(numbers) < _SCIENTIFIC_FROM).all())
+
+
 def fixed_column(numbers: Numbers, digits: int = DIGITS) -> list[str]:
-    if numbers.dtype == float and (np.abs(numbers) < _SCIENTIFIC_FROM).all():
-        return list(map(f"{{:z.{digits}f}}".format, numbers.tolist()))
-    return [fixed(number, digits) for number in numbers.tolist()]
+    if not is_ordinary(numbers):
+        return [fixed(number, digits) for number in numbers.tolist()]
+    if numbers.dtype != float:
+        return full_column(numbers)
+    zero, lines = f"{0:.{digits}f}\n", f"%.{digits}f\n" * len(numbers) % tuple(numbers.tolist())
+    return lines.replace(f"-{zero}", zero).split()
+
+
+def trimmed_column(numbers: Numbers, digits: int = DIGITS) -> list[str]:
+    return list(map(_without_zeros, fixed_column(numbers, digits)))
 
 
 def full_column(numbers: Numbers) -> list[str]:
     """Text that reads back as the same numbers."""
     if numbers.dtype == object or not np.isfinite(numbers).all() or not len(numbers):
         return [str(number) for number in json_numbers(numbers)]
-    return (
-        orjson.dumps(np.ascontiguousarray(numbers), option=orjson.OPT_SERIALIZE_NUMPY)[1:-1]
-        .decode()
-        .split(",")
-    )
+    listed = orjson.dumps(np.ascontiguousarray(numbers), option=orjson.OPT_SERIALIZE_NUMPY)
+    return listed[1:-1].decode().split(",")
 
 
 def json_numbers(numbers: Numbers) -> list[Any]:
@@ -67,7 +79,9 @@ def json_numbers(numbers: Numbers) -> list[Any]:
 
 
 def json_number(number: Any, exact: bool = False) -> Any:
-    return json_numbers(np.array([number], object if exact or isinstance(number, Fraction) else float))[0]
+    if not exact and not isinstance(number, Fraction):
+        number = float(number)
+    return float(number) if isinstance(number, float) and isfinite(number) else fixed(number)
 
 
 def counted(count: int, noun: str) -> str:

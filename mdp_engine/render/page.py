@@ -1,6 +1,6 @@
 """Writes blocks one after another, in any of the formats for people."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Literal, TextIO, TypeAlias
 
 from mdp_engine.render.blocks import Block, Heading, Verbatim, View
@@ -9,11 +9,12 @@ from mdp_engine.render.text import as_text
 
 Output: TypeAlias = Literal["text", "json", "csv", "markdown", "latex", "lab", "cs747"]
 
-_FORMATS: dict[str, Callable[[Block, View], str]] = {
+_FORMATS: dict[str, Callable[[Block, View], Iterator[str]]] = {
     "markdown": as_markdown,
     "latex": as_latex,
     "html": as_html,
 }
+"""Each gives a block's lines, one or many at a time."""
 
 
 class Page:
@@ -27,5 +28,7 @@ class Page:
         for block in blocks:
             follows_on = isinstance(block, Verbatim) and isinstance(self._previous, self._joins_on)
             gap = "" if follows_on or self._previous is None else "\n"
-            self.file.write(f"{gap}{self._format(block, self.view)}\n")
+            for lines in self._format(block, self.view):
+                self.file.write(f"{gap}{lines}\n")
+                gap = ""
             self._previous = block

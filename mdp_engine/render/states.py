@@ -1,13 +1,15 @@
 """A number and some actions for each state, as a grid where the world has one and otherwise as a table."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from mdp_engine.model.arrays import Flags, Indices, Numbers
+from mdp_engine.model.arrays import Flags, Indices, Numbers, pick_runs, starts_from
 from mdp_engine.model.layout import NO_STATE, TELEPORT, Layout
 from mdp_engine.model.model import NO_ACTION, Model
 from mdp_engine.render.blocks import Block, Table, View
+from mdp_engine.render.columns import Labels, picked
 from mdp_engine.render.numbers import fixed_column
 
 MOST_ROWS = 200
@@ -38,6 +40,10 @@ def shown_states(model: Model, view: View) -> Indices:
     return np.unique(np.concatenate([states[: SAMPLE_ROWS // 2], start, states[-SAMPLE_ROWS // 2 :]]))
 
 
+def acting_rows(model: Model, states: Indices) -> Indices:
+    return pick_runs(model.row_start, states[~model.terminal[states]])[1]
+
+
 def omission(shown: int, total: int, noun: str = "states") -> Iterator[Block]:
     if shown < total:
         yield f"That is {shown:,} of {total:,} {noun}. For the rest, add --all or --output csv."
@@ -59,21 +65,57 @@ def value_grids(layout: Layout, title: str, values: Numbers, view: View) -> Iter
     return grids(layout, title, fixed_column(values, view.digits))
 
 
-def action_lists(model: Model, rows: Flags, labels: Sequence[str] | None = None) -> list[list[str]]:
-    """For each state, the actions of its flagged rows. States with the same single action share a list."""
-    labels = model.actions if labels is None else labels
-    flagged = np.flatnonzero(rows & (model.action_of_row != NO_ACTION))
-    action, cuts = model.action_of_row[flagged], np.searchsorted(flagged, model.row_start)
-    counts, singles = np.diff(cuts), [*([label] for label in labels), []]
-    first = np.where(counts > 0, np.append(action, NO_ACTION)[cuts[:-1]], NO_ACTION)
-    lists = list(map(singles.__getitem__, first.tolist()))
-    several = np.flatnonzero(counts > 1)
-    names = np.array(labels, object)[action].tolist() if len(several) else []
-    for state, begin, end in zip(
-        several.tolist(), cuts[several].tolist(), cuts[several + 1].tolist(), strict=True
-    ):
-        lists[state] = names[begin:end]
-    return lists
+def state_labels(model: Model, states: Indices) -> Labels:
+    return Labels(model.states.take, states)
+
+
+def action_labels(model: Model, rows: Indices, none: str = "") -> Labels:
+    """The name of each row's action, and `none` for a terminal state's row."""
+    actions = model.actions
+
+    def take(codes: Indices) -> list[str]:
+        return [none if code == NO_ACTION else actions[code] for code in codes.tolist()]
+
+    return Labels(take, model.action_of_row[rows])
+
+
+def marks(flags: Flags, mark: str) -> Labels:
+    return Labels.of(["", mark], flags.astype(np.int8))
+
+
+class ActionSets(NamedTuple):
+    """Some actions for each state. Few of those sets differ, so each is worded only once."""
+
+    sets: list[list[int]]
+    of_state: Indices
+
+    @classmethod
+    def of(cls, model: Model, rows: Flags, states: Indices | None = None) -> "ActionSets":
+        """The actions of the flagged rows, for the given states or all."""
+        starts, own = pick_runs(model.row_start, np.arange(model.state_count) if states is None else states)
+        is_kept = rows[own] & (model.action_of_row[own] != NO_ACTION)
+        actions, cuts = model.action_of_row[own[is_kept]], starts_from(is_kept)[starts]
+        codes = np.where(np.diff(cuts) > 0, np.append(actions, 0)[cuts[:-1]] + 1, 0)
+        several, packed = np.flatnonzero(np.diff(cuts) > 1), actions.tobytes()
+        firsts, stops = (
+            (cuts[ends].astype(int) * actions.itemsize).tolist() for ends in (several, several + 1)
+        )
+        singles, longer = [[], *([action] for action in range(len(model.actions)))], dict[bytes, int]()
+        keys = map(packed.__getitem__, map(slice, firsts, stops))
+        codes[several] = [len(singles) + longer.setdefault(key, len(longer)) for key in keys]
+        return cls(singles + [np.frombuffer(key, actions.dtype).tolist() for key in longer], codes)
+
+    def named(self, names: Sequence[str]) -> list[list[str]]:
+        return [[names[action] for action in actions] for actions in self.sets]
+
+    def labels(self, names: Sequence[str], worded: Callable[[list[str]], str]) -> Labels:
+        return Labels.of(list(map(worded, self.named(names))), self.of_state)
+
+
+def action_lists(model: Model, rows: Flags) -> list[list[str]]:
+    """For each state, the actions of its flagged rows. States with the same ones share a list."""
+    sets = ActionSets.of(model, rows)
+    return picked(sets.named(model.actions), sets.of_state)
 
 
 def action_cells(model: Model, layout: Layout, rows: Flags) -> list[str]:
@@ -83,7 +125,7 @@ def action_cells(model: Model, layout: Layout, rows: Flags) -> list[str]:
         arrows = {}
     joiner = "" if arrows and len(arrows) == len(layout.moves) else "/"
     labels = [arrows.get(name, name) for name in _without_shared_name(model.actions)]
-    return [abridged(actions, joiner) or "." for actions in action_lists(model, rows, labels)]
+    return list(ActionSets.of(model, rows).labels(labels, lambda actions: abridged(actions, joiner) or "."))
 
 
 def abridged(actions: Sequence[str], joiner: str = ", ") -> str:

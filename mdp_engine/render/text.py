@@ -1,19 +1,27 @@
 """Blocks as plain text for a terminal."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import repeat
 
+import numpy as np
+
+from mdp_engine.model.arrays import Numbers
 from mdp_engine.render.blocks import Block, Heading, Table, Verbatim, View
+from mdp_engine.render.columns import Column, Labels, cells, row_spans, spans
+from mdp_engine.render.numbers import fixed_column, is_ordinary
 
 _BOLD, _DIM, _RED, _PLAIN = "\x1b[1m", "\x1b[2m", "\x1b[31m", "\x1b[0m"
 
 
-def as_text(block: Block, view: View) -> str:
+def as_text(block: Block, view: View) -> Iterator[str]:
     if isinstance(block, Table):
-        title = [_styled(printable(block.title), _BOLD, view)] if block.title else []
-        return "\n".join([*title, *_table_lines(block, view)])
-    if isinstance(block, Heading):
-        return _styled(printable(block.text), _BOLD, view)
-    return "\n".join(map(printable, (block.text if isinstance(block, Verbatim) else block).split("\n")))
+        yield from as_text(Heading(block.title), view) if block.title else ()
+        yield from _table_lines(block, view)
+    elif isinstance(block, Heading):
+        yield f"{_BOLD}{printable(block.text)}{_PLAIN}" if view.colour else printable(block.text)
+    else:
+        yield "\n".join(map(printable, (block.text if isinstance(block, Verbatim) else block).split("\n")))
 
 
 def printable(text: str) -> str:
@@ -21,37 +29,75 @@ def printable(text: str) -> str:
     return text if text.isprintable() else "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
+def all_printable(texts: Sequence[str]) -> Sequence[str]:
+    return texts if "".join(texts).isprintable() else list(map(printable, texts))
+
+
 def _table_lines(table: Table, view: View) -> Iterator[str]:
-    columns = [
-        _padded([heading, *texts], right)
-        for heading, texts, right in zip(
-            table.header, table.texts(view.digits), table.right_aligned(), strict=True
-        )
+    slots = [
+        _Slot(max(_width([heading]), _column_width(column, view.digits)), right, view.digits)
+        for heading, column, right in zip(table.header, table.columns, table.right_aligned(), strict=True)
     ]
-    if view.colour:
-        columns = [_coloured(column, table.is_grid and not index) for index, column in enumerate(columns)]
-    return map(str.rstrip, map("  ".join, zip(*columns, strict=True)))
+    header = [slot.padded([heading]) for slot, heading in zip(slots, table.header, strict=True)]
+    yield _joined([_coloured(heading, is_label=True) for heading in header] if view.colour else header)
+    for span in row_spans(table.columns):
+        block = [slot.filled(column[span]) for slot, column in zip(slots, table.columns, strict=True)]
+        if view.colour:
+            block = [_coloured(texts, table.is_grid and not place) for place, texts in enumerate(block)]
+        yield _joined(block)
 
 
-def _padded(cells: Sequence[str], right: bool) -> list[str]:
-    pad = str.rjust if right else str.ljust
-    if (joined := "".join(cells)).isascii() and joined.isprintable():
-        width = max(map(len, cells))
-        return [pad(cell, width) for cell in cells]
+def _joined(columns: list[Sequence[str]]) -> str:
+    return "\n".join(map(str.rstrip, map("  ".join, zip(*columns, strict=True))))
+
+
+@dataclass(frozen=True)
+class _Slot:
+    """The room that a column has."""
+
+    width: int
+    is_right_aligned: bool
+    digits: int
+
+    def filled(self, column: Column) -> Sequence[str]:
+        return cells(column, self._numbers, self.padded)
+
+    def padded(self, texts: Sequence[str]) -> Sequence[str]:
+        pad, texts = str.rjust if self.is_right_aligned else str.ljust, all_printable(texts)
+        if "".join(texts).isascii():
+            return list(map(pad, texts, repeat(self.width)))
+        return [pad(text, self.width + len(text) - _cell_count(text)) for text in texts]
+
+    def _numbers(self, numbers: Numbers) -> Sequence[str]:
+        return list(map(str.rjust, fixed_column(numbers, self.digits), repeat(self.width)))
+
+
+def _column_width(column: Column, digits: int) -> int:
+    if not len(column):
+        return 0
+    if isinstance(column, Labels):
+        codes = np.flatnonzero(np.bincount(column.codes - column.codes.min())) + column.codes.min()
+        return max(_width(column.take(codes[span])) for span in spans(len(codes)))
+    if not isinstance(column, np.ndarray):
+        return _width(column)
+    numbers = np.array([column.min(), column.max()]) if is_ordinary(column) else column
+    return max(_width(fixed_column(numbers[span], digits)) for span in spans(len(numbers)))
+
+
+def _width(texts: Sequence[str]) -> int:
+    texts = all_printable(texts)
+    return max(map(len if "".join(texts).isascii() else _cell_count, texts))
+
+
+def _cell_count(text: str) -> int:
+    """Some characters take two cells of a terminal, and some none."""
     from rich.cells import cell_len
 
-    cells = [printable(cell) for cell in cells]
-    width = max(map(cell_len, cells))
-    return [pad(cell, width + len(cell) - cell_len(cell)) for cell in cells]
+    return cell_len(text)
 
 
-def _coloured(column: list[str], is_label: bool) -> list[str]:
+def _coloured(texts: Sequence[str], is_label: bool) -> Sequence[str]:
     """Labels are dim, and negative numbers red."""
     if is_label:
-        return [f"{_DIM}{cell}{_PLAIN}" for cell in column]
-    cells = (f"{_RED}{cell}{_PLAIN}" if cell.lstrip().startswith("-") else cell for cell in column[1:])
-    return [f"{_DIM}{column[0]}{_PLAIN}", *cells]
-
-
-def _styled(text: str, code: str, view: View) -> str:
-    return f"{code}{text}{_PLAIN}" if view.colour else text
+        return [f"{_DIM}{text}{_PLAIN}" for text in texts]
+    return [f"{_RED}{text}{_PLAIN}" if text.lstrip().startswith("-") else text for text in texts]

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -13,11 +14,11 @@ from mdp_engine.model.arrays import Indices
 from mdp_engine.model.model import Model
 from mdp_engine.model.tensors import END
 from mdp_engine.render.blocks import View
+from mdp_engine.render.columns import spans
 from mdp_engine.render.numbers import trimmed
 from mdp_engine.render.states import MOST_ROWS
 
 ENDED = "(end)"
-_BLOCK = 4096
 _DEEPEST_INDENT = 60
 
 
@@ -82,24 +83,25 @@ class TreeView:
                 yield from (f"  a{branch} -> n{head};" for head in heads)
         yield "}"
 
-    def fields(self) -> Iterator[tuple[str, dict[str, Any]]]:
-        """Each node by its number. They are not nested, because JSON readers limit depth."""
-        nodes, branches, kept = self.tree.nodes, self.tree.branches, self.within_levels()
-        for first in range(0, len(kept), _BLOCK):
-            block = kept[first : first + _BLOCK]
-            leading = nodes.parent[block]
-            columns = {
-                "state": self._names(block),
-                "visits": nodes.visits[block].tolist(),
-                "mean": (nodes.total[block] / nodes.visits[block]).tolist(),
-                "parent": branches.node[leading].tolist(),
-                "action": self.model.action_names(branches.row[leading]),
-                "action_visits": branches.visits[leading].tolist(),
-                "action_mean": branches.mean[leading].tolist(),
-            }
-            for node, *cells in zip(block.tolist(), *columns.values(), strict=True):
-                # The root has only the first three: nothing leads to it.
-                yield str(node), dict(zip(columns, cells[:3] if node == ROOT else cells, strict=False))
+    def fields(self) -> Iterator[dict[str, dict[str, Any]]]:
+        """Nodes by their numbers, a block at a time. They are not nested, since JSON readers limit depth."""
+        root, below = np.split(self.within_levels(), [1])
+        yield _records(root, self._node_columns(root))
+        for nodes in (below[span] for span in spans(len(below))):
+            yield _records(nodes, self._node_columns(nodes) | self._branch_columns(nodes))
+
+    def _node_columns(self, nodes: Indices) -> dict[str, list[Any]]:
+        visits, total = self.tree.nodes.visits[nodes], self.tree.nodes.total[nodes]
+        return {"state": self._names(nodes), "visits": visits.tolist(), "mean": (total / visits).tolist()}
+
+    def _branch_columns(self, nodes: Indices) -> dict[str, list[Any]]:
+        branches, leading = self.tree.branches, self.tree.nodes.parent[nodes]
+        return {
+            "parent": branches.node[leading].tolist(),
+            "action": self.model.action_names(branches.row[leading]),
+            "action_visits": branches.visits[leading].tolist(),
+            "action_mean": branches.mean[leading].tolist(),
+        }
 
     def _children(self, shown: Indices) -> dict[tuple[int, bool], list[int]]:
         """A node's branches by (node, True) and a branch's nodes by (branch, False), in order."""
@@ -128,3 +130,8 @@ class TreeView:
     def _branch_counts(self, branch: int, digits: int) -> str:
         branches = self.tree.branches
         return f"n = {branches.visits[branch]}, mean {trimmed(branches.mean[branch], digits)}"
+
+
+def _records(nodes: Indices, columns: dict[str, list[Any]]) -> dict[str, dict[str, Any]]:
+    records = map(dict, map(zip, repeat(columns), zip(*columns.values(), strict=True)))
+    return dict(zip(map(str, nodes.tolist()), records, strict=True))

@@ -29,7 +29,7 @@ def filled(
         layout=excerpt.layout,
         places={state: place for place, state in enumerate(excerpt.shown.tolist())},
         teleport=TELEPORT,
-        solution=[as_html(block, view) for block in solution],
+        solution=["".join(as_html(block, view)) for block in solution],
         picture=b64encode(picture).decode(),
         style=style,
         script=script,
