@@ -96,7 +96,12 @@ def test_csv_leaves_the_seed_on_standard_error(mdp):
 
 
 @pytest.mark.parametrize(
-    ("words", "offered"), [("mdp solve aima-4", "aima-4x3"), ("mdp solve racing --method ga", "gauss-seidel")]
+    ("words", "offered"),
+    [
+        ("mdp solve aima-4", "aima-4x3"),
+        ("mdp solve racing --method ga", "gauss-seidel"),
+        ("mdp new gr", "grid"),
+    ],
 )
 def test_the_shell_completes_worlds_and_choices(mdp, monkeypatch, capsys, words, offered):
     monkeypatch.setenv("_MDP_COMPLETE", "complete_bash")

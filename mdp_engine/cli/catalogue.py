@@ -1,15 +1,19 @@
 """`mdp check`, `mdp worlds`, `mdp new` and `mdp schema`."""
 
 import sys
-from typing import Annotated
+from typing import Annotated, TypeAlias
 
 from typer import Argument
 
 import mdp_engine
-from mdp_engine.cli.options import GivenDisplay, GivenOptions, WorldName, opened
+from mdp_engine.cli.options import GivenDisplay, GivenOptions, WorldName, opened, world_names
 from mdp_engine.cli.progress import progress_bar
+from mdp_engine.readers.bundled import starters
 
 _KINDS = "table, grid, rules, lab, constraints or features."
+_Kind: TypeAlias = Annotated[
+    str, Argument(metavar="KIND", help=_KINDS, autocompletion=lambda: list(starters()))
+]
 
 
 def check(world: WorldName, options: GivenOptions, display: GivenDisplay) -> None:
@@ -27,7 +31,9 @@ def check(world: WorldName, options: GivenOptions, display: GivenDisplay) -> Non
 
 def worlds(
     display: GivenDisplay,
-    name: Annotated[str | None, Argument(metavar="NAME", help="Print this one's file.")] = None,
+    name: Annotated[
+        str | None, Argument(metavar="NAME", help="Print this one's file.", autocompletion=world_names)
+    ] = None,
 ) -> None:
     """List the bundled worlds, or print one.
 
@@ -39,9 +45,7 @@ def worlds(
         sys.stdout.write(mdp_engine.worlds(name))
 
 
-def new(
-    kind: Annotated[str, Argument(metavar="KIND", help=_KINDS)],
-) -> None:
+def new(kind: _Kind) -> None:
     """Print a commented file to start from.
 
     Example: mdp new grid > maze.yaml
@@ -49,7 +53,7 @@ def new(
     sys.stdout.write(mdp_engine.new(kind))
 
 
-def schema(kind: Annotated[str, Argument(metavar="KIND", help=_KINDS)]) -> None:
+def schema(kind: _Kind) -> None:
     """Print the JSON schema of a kind of file, for an editor's completion.
 
     Example: mdp schema grid > grid.schema.json

@@ -5,13 +5,13 @@ from typing import Annotated
 from typer import Argument, Option
 
 import mdp_engine
-from mdp_engine.cli.options import GivenDisplay, Traced, assignments, finish
+from mdp_engine.cli.options import WORLD_HELP, GivenDisplay, Traced, assignments, finish, world_names
 from mdp_engine.cli.progress import progress_bar
 from mdp_engine.solvers.answer import TOLERANCE
 
 
 def constraints(
-    file: Annotated[str, Argument(metavar="FILE", help="A file, - for standard input, or a bundled name.")],
+    file: Annotated[str, Argument(metavar="FILE", help=WORLD_HELP, autocompletion=world_names)],
     display: GivenDisplay,
     set_: Annotated[
         list[str] | None, Option("--set", metavar="NAME=VALUE", help="Override a parameter.")

@@ -15,6 +15,7 @@ from mdp_engine.cli.options import (
     Traced,
     finish,
     opened,
+    world_names,
 )
 from mdp_engine.cli.progress import progress_bar
 from mdp_engine.learning.methods import Method
@@ -30,7 +31,10 @@ def learn(
     display: GivenDisplay,
     plot: GivenPlot,
     world: Annotated[
-        str | None, Argument(metavar="WORLD", help="A file or a bundled name. A replay needs none.")
+        str | None,
+        Argument(
+            metavar="WORLD", help="A file or a bundled name. A replay needs none.", autocompletion=world_names
+        ),
     ] = None,
     method: Annotated[Method, Option(help="Monte Carlo counts first visits.")] = "q-learning",
     replay: Annotated[str | None, Option(metavar="FILE", help="Learn from these recorded episodes.")] = None,

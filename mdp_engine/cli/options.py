@@ -2,8 +2,8 @@
 
 import os
 import sys
-from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Any, Literal, TypeAlias
 
 from typer import Argument, Exit, Option
@@ -37,11 +37,10 @@ def assignments(pairs: list[str] | None, option: str) -> dict[str, str]:
     return {name.strip(): value.strip() for name, _, value in (pair.partition("=") for pair in pairs or ())}
 
 
-def _world_names(incomplete: str) -> Iterator[str]:
-    from glob import escape, glob
-
-    yield from (name for name in bundled_worlds() if name.startswith(incomplete))
-    yield from glob(f"{escape(incomplete)}*")  # noqa: PTH207 (Path.glob takes no absolute pattern.)
+def world_names(incomplete: str) -> list[str]:
+    """What to offer for completion. Offered nothing, a shell completes file names itself, and better."""
+    bundled = [name for name in bundled_worlds() if name.startswith(incomplete)]
+    return bundled and [*bundled, *map(str, Path().glob(f"{incomplete}*"))]
 
 
 def _about_world(*names: str, **settings: Any) -> Any:
@@ -52,12 +51,8 @@ def _about_output(*names: str, **settings: Any) -> Any:
     return Option(*names, rich_help_panel="The output", **settings)
 
 
-WorldName: TypeAlias = Annotated[
-    str,
-    Argument(
-        metavar="WORLD", help="A file, - for standard input, or a bundled name.", autocompletion=_world_names
-    ),
-]
+WORLD_HELP = "A file, - for standard input, or a bundled name."
+WorldName: TypeAlias = Annotated[str, Argument(metavar="WORLD", help=WORLD_HELP, autocompletion=world_names)]
 
 
 def world_options(
