@@ -72,6 +72,7 @@ def test_each_option_is_a_keyword_of_the_function(name):
         ("simulate racing --runs 1,000", "--runs is '1,000'", "1000"),
         ("simulate missing --output lab", "--output cannot be 'lab'", "latex"),
         ("evaluate racing", "--policy", "--policy"),
+        ("report racing --to key.pdf", "'key.pdf'", ".html"),
         ("bandit --arms 0.8 0.4 --plays 10", "0.4", "--arms 0.8,0.4"),
     ],
 )
@@ -81,6 +82,19 @@ def test_a_wrong_command_line_is_told_what_to_do(mdp, line, cause, fix):
     told_cause, told_fix = complaint.split("\n  fix: ")
     assert cause in told_cause
     assert fix in told_fix
+
+
+@pytest.mark.parametrize(
+    ("keywords", "error", "told"),
+    [
+        ({"tolerence": 0.1}, TypeError, "no option 'tolerence': help"),
+        ({"tolerance": "0.1"}, mdp_engine.WorldError, "give a number"),
+        ({"params": "a=1"}, mdp_engine.WorldError, "give a mapping"),
+    ],
+)
+def test_a_wrong_keyword_is_told_what_to_do(keywords, error, told):
+    with pytest.raises(error, match=told):
+        mdp_engine.solve("racing", **keywords)
 
 
 def test_options_take_numbers_as_files_do_and_choices_in_any_case(mdp):

@@ -64,5 +64,5 @@ def to_gymnasium(world: AnyWorld, **options: Unpack[WorldOptions]) -> "ModelEnv"
     try:
         from mdp_engine.writers.environment import ModelEnv
     except ModuleNotFoundError:
-        raise refusal("Gymnasium is not installed", "pip install 'mdp-engine[gymnasium]'") from None
+        raise refusal("Gymnasium is not installed", "pip install gymnasium") from None
     return ModelEnv(load(world, **options).model)

@@ -49,7 +49,10 @@ def load(world: AnyWorld, **options: Unpack[WorldOptions]) -> World:
 def checked_settings(options: Mapping[str, Any]) -> dict[str, Any]:
     """The fields of `Settings` that these `WorldOptions` set."""
     for name in options.keys() - WorldOptions.__annotations__.keys():
-        raise TypeError(f"there is no option '{name}': {suggestion(name, WorldOptions.__annotations__)}")
+        shared = ", ".join(WorldOptions.__annotations__)
+        raise TypeError(f"there is no option '{name}': help() shows the function's own, beside {shared}")
+    if not isinstance(params := options.get("params") or {}, Mapping):
+        raise refusal(f"params is {params!r}", "give a mapping from names to values, such as {'slip': 0.1}")
     given = {name: value for name, value in options.items() if value is not None and value is not False}
     chosen = {name: value for name, value in given.items() if name != "input_format" and value != {}}
     if "discount" in chosen:

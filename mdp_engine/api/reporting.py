@@ -89,6 +89,8 @@ def report(
     )
     if to is not None:
         with written_whole(to, world.path) as scratch:
+            if scratch.suffix.lower() not in (".html", ".htm"):
+                raise refusal(f"a report is a web page, which '{to}' does not name", "end the name in .html")
             scratch.write_text(page, "utf-8", newline="")
     return Report(page, solution)
 

@@ -82,8 +82,8 @@ def warn_of(failure: str) -> None:
 
 
 def checked_tolerance(tolerance: float) -> float:
-    if not 0 < tolerance < inf:
-        raise refusal(f"the tolerance is {tolerance}", "give a number above 0, or use --exact")
+    if isinstance(tolerance, str) or not 0 < tolerance < inf:
+        raise refusal(f"the tolerance is {tolerance!r}", "give a number above 0, or use --exact")
     return float(tolerance)
 
 
