@@ -50,6 +50,13 @@ class Choices:
         arrays = rows.probability.copy(), rows.successor.copy(), rows.transition_start.copy()
         return csr_array(arrays, (rows.row_count, rows.state_count))
 
+    def chances(self, row: int) -> Numbers:
+        """Of each next state, in doubles."""
+        rows, chances = self.with_stops, np.zeros(self.problem.state_count)
+        own = slice(rows.transition_start[row], rows.transition_start[row + 1])
+        chances[rows.successor[own]] = rows.probability[own]
+        return chances
+
     def padded(self, by_row: Numbers) -> Numbers:
         return np.concatenate([by_row, np.zeros(self.problem.state_count, by_row.dtype)])
 
@@ -119,8 +126,8 @@ class FactoredPolicy(ExactPolicy):
         state, done = self.choices.owner[row], self._updates
         unit = np.zeros(len(self.rows))
         unit[state] = 1
-        visits, entering = self.solve(unit), self._chances(row)
-        change = self._chances(self.rows[state]) - entering
+        visits, entering = self.solve(unit), self.discount * self.choices.chances(row)
+        change = self.discount * self.choices.chances(self.rows[state]) - entering
         scale = 1 + change @ visits
         if not 1 / _STEADY < scale < _STEADY:
             return False
@@ -130,12 +137,6 @@ class FactoredPolicy(ExactPolicy):
         self._right[done] = (change - (self._left[:done] @ change) @ self._right[:done]) / scale
         self._left[done], self._updates, self.rows[state] = visits, done + 1, row
         return True
-
-    def _chances(self, row: int) -> Numbers:
-        rows, chances = self.choices.with_stops, np.zeros(len(self.rows))
-        own = slice(rows.transition_start[row], rows.transition_start[row + 1])
-        chances[rows.successor[own]] = self.discount * rows.probability[own]
-        return chances
 
 
 def unrolled(problem: Problem, horizon: int) -> Problem:

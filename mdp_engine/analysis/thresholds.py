@@ -10,10 +10,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from mdp_engine.analysis.advantages import Advantages, Lines, Series
+from mdp_engine.analysis.advantages import Advantages, Lines
 from mdp_engine.analysis.marching import Stretch, march
 from mdp_engine.analysis.pieces import ModelAt, Piece
 from mdp_engine.analysis.pivoting import Choices, Lost, unrolled
+from mdp_engine.analysis.series import Series
 from mdp_engine.model.arrays import ROUNDOFF, Flags, Indices, Number, Numbers
 from mdp_engine.model.model import Model
 from mdp_engine.solvers.answer import Request
