@@ -1,6 +1,6 @@
 """Time every command, output format and API function on generated worlds, against loading and solving.
 
-    python benchmarks/commands.py [--sizes small middling large huge] [--worlds grid rules table] [--only REGEX]
+    python benchmarks/commands.py [--sizes small middling large huge] [--worlds grid ...] [--only REGEX]
 
 A command is a whole process, timed with its peak memory, and its ratio is to a plain `mdp solve`. A call
 is made on a world that is already loaded and solved, and its ratio is to those two steps together.

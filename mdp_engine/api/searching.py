@@ -22,7 +22,7 @@ from mdp_engine.learning.search import (
     usual_exploration,
 )
 from mdp_engine.learning.search_events import Iteration
-from mdp_engine.learning.uct import Rules
+from mdp_engine.learning.search_tree import Rules
 from mdp_engine.model.arrays import Indices, Numbers
 from mdp_engine.model.builder import LARGEST_NUMBER
 from mdp_engine.model.errors import Position, refusal

@@ -68,6 +68,12 @@ class Memory(NamedTuple):
     held_target: Any
 
 
+class Agent(NamedTuple):
+    choices: Choices
+    rule: Rule
+    memory: Memory
+
+
 class Player(NamedTuple):
     dynamics: Dynamics
     epsilon: Schedule

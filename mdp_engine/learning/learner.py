@@ -7,11 +7,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from mdp_engine.learning.experience import NEVER, Choices, Clock, Memory, Player, Recorded, Rule, Span
+from mdp_engine.learning.experience import NEVER, Agent, Choices, Clock, Memory, Player, Recorded, Rule, Span
 from mdp_engine.learning.methods import Method
 from mdp_engine.learning.players import idle_rows
 from mdp_engine.learning.schedules import Schedule
-from mdp_engine.learning.updates import take_steps
+from mdp_engine.learning.steps import take_steps
 from mdp_engine.model.arrays import Indices, Numbers
 from mdp_engine.model.model import Model
 
@@ -166,8 +166,8 @@ class Learner:
     ) -> int:
         kernel = take_steps.sized(work, exact=watcher is not None or self.model.exact)
         features = self.features.values if self.features else None
-        known = self.choices, self.rule, self.memory, features
-        clock, kept = kernel(*known, player, recorded, watcher, run, pause, self.clock)
+        agent = Agent(self.choices, self.rule, self.memory)
+        clock, kept = kernel(agent, features, watcher, player, recorded, run, pause, self.clock)
         self.clock = Clock._make(clock)
         return kept
 

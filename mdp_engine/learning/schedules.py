@@ -29,3 +29,13 @@ def rate_at(schedule: Schedule, count: int) -> Any:
     if schedule.power == 0.5:
         return schedule.scale / sqrt(schedule.offset + count)
     return schedule.scale / (schedule.offset + count) ** schedule.power
+
+
+@helper
+def falling_rate_at(schedule: Schedule, count: int, share: float) -> Any:
+    if not schedule.fall:
+        return rate_at(schedule, count)
+    fall = schedule.fall
+    for _ in range(schedule.bend):
+        fall *= 1 - share
+    return rate_at(schedule, count) + fall

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mdp_engine.learning.search_events import Iteration, traced_iteration
-from mdp_engine.learning.uct import ROOT, Branches, Nodes, Rules, iterate, new_tree
+from mdp_engine.learning.search_tree import ROOT, Branches, Dice, Nodes, Rules, new_tree
+from mdp_engine.learning.uct import DRAWS_A_STEP, iterate
 from mdp_engine.model.arrays import Indices, Numbers, pick_runs
 from mdp_engine.model.builder import LARGEST_NUMBER
 from mdp_engine.model.dynamics import dynamics_of
@@ -29,6 +30,7 @@ _MOST_LOOKED_AT = 1_000_000
 _FIRST_BATCH, _BATCH = 2_000, 4_000_000
 """Steps between chances to show progress and to hear Ctrl-C."""
 _WORK_OF_A_STEP = 8
+_SPARE_DRAWS = 1 << 16
 
 
 class Snapshot(NamedTuple):
@@ -82,7 +84,9 @@ def usual_exploration(rules: Rules, problem: Problem, root: int) -> float:
     """
     pilot = new_tree(root, _PILOT_ITERATIONS, rules.depth, LARGEST_NUMBER)
     work = min(_PILOT_ITERATIONS * rules.depth // 10, _PILOT_STEPS)
-    iterate.sized(work)(rules, pilot, np.random.default_rng(0), _PILOT_ITERATIONS, _PILOT_STEPS, None)
+    steps = min(_PILOT_ITERATIONS * rules.depth, _PILOT_STEPS)
+    dice = _dice(np.random.default_rng(0).random(DRAWS_A_STEP * (steps + rules.depth)))
+    iterate.sized(work)(rules, pilot, dice, _PILOT_ITERATIONS, _PILOT_STEPS, None)
     means = pilot.branches.mean[1 : pilot.newest[1] + 1]
     payments = _payments(rules, _nearest_states(rules, problem, root))
     spread = max(np.ptp(amounts) for amounts in (means, *payments) if len(amounts))
@@ -112,6 +116,10 @@ def _payments(rules: Rules, states: Indices) -> tuple[Numbers, Numbers]:
     return paid[is_last], paid[~is_last]
 
 
+def _dice(chances: Numbers) -> Dice:
+    return Dice(chances, np.zeros(1, np.uint32))
+
+
 class Searcher:
     """A growing tree. Where it pauses makes no difference to how it grows."""
 
@@ -122,14 +130,16 @@ class Searcher:
         self.tree = new_tree(root, iterations, rules.depth, exploration)
         self.rows = range(*rules.dynamics.row_start[root : root + 2])
         self.done = self.cut = 0
+        self._dice = _dice(np.zeros(0))
         self._steps = self._foreseen = 0
         self._effort = 1 + int(np.diff(rules.dynamics.row_start).max()) // 16
         """Of one step, which may compare every action."""
 
     def advance(self, until: int, listener: Callable[[Iteration], None] | None = None) -> None:
         """Go some way towards iteration `until`, for no longer than a moment."""
+        self._top_up_dice()
         if listener:
-            event = traced_iteration(self.rules, self.tree, self.random, self.done + 1)
+            event = traced_iteration(self.rules, self.tree, self._dice, self.done + 1)
             self.done, self.cut = self.done + 1, self.cut + event.was_cut
             listener(event)
             return
@@ -137,9 +147,17 @@ class Searcher:
         foreseen = (_WORK_OF_A_STEP * self._steps // max(self.done, 1) + len(self.rows)) * self.iterations
         loop = iterate.sized(max(foreseen - self._foreseen, 0))
         batch = max(min(max(4 * self._steps, _FIRST_BATCH), _BATCH) // self._effort, 1)
-        done, steps, cut = loop(self.rules, self.tree, self.random, until - self.done, batch, None)
+        done, steps, cut = loop(self.rules, self.tree, self._dice, until - self.done, batch, None)
         self.done, self._steps, self.cut = self.done + done, self._steps + steps, self.cut + cut
         self._foreseen = max(foreseen, self._foreseen)
+
+    def _top_up_dice(self) -> None:
+        left, needed = self._dice.chances[self._dice.used[0] :], DRAWS_A_STEP * self.rules.depth
+        if len(left) < needed:
+            chances = np.empty(len(left) + needed + _SPARE_DRAWS)
+            chances[: len(left)] = left
+            self.random.random(out=chances[len(left) :])
+            self._dice = _dice(chances)
 
     def estimates(self) -> Estimates:
         branches, tried = self.tree.branches, self.tree.branches_of(ROOT)

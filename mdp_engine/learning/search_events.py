@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mdp_engine.learning.uct import Rules, Tree, iterate
+from mdp_engine.learning.search_tree import Dice, Rules, Tree
+from mdp_engine.learning.uct import iterate
 from mdp_engine.model.tensors import END
 
 
@@ -62,7 +63,7 @@ class Iteration:
     credits: tuple[Credit, ...]
 
 
-def traced_iteration(rules: Rules, tree: Tree, random: np.random.Generator, number: int) -> Iteration:
+def traced_iteration(rules: Rules, tree: Tree, dice: Dice, number: int) -> Iteration:
     """Run one iteration, and tell what it did."""
     seen: dict[str, Any] = {}
 
@@ -80,7 +81,7 @@ def traced_iteration(rules: Rules, tree: Tree, random: np.random.Generator, numb
             was_cut=was_cut,
         )
 
-    iterate.plain(rules, tree, random, 1, 1, watch)
+    iterate.plain(rules, tree, dice, 1, 1, watch)
     return Iteration(number, credits=tuple(_credit(tree, at) for at in range(len(seen["choices"]))), **seen)
 
 

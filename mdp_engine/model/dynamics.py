@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mdp_engine.model.errors import refusal
-from mdp_engine.model.kernels import helper
+from mdp_engine.model.kernels import Kernel, helper
 from mdp_engine.model.model import Model
 
 _SHORT = 8
@@ -39,19 +39,27 @@ def dynamics_of(model: Model, start: int | None = None) -> Dynamics:
         chances = np.full(len(states), 1 / len(states))
     else:
         raise refusal("every state of this world is terminal, so there is nothing to play", "add an action")
-    running = np.cumsum(outcomes.probability.astype(np.longdouble))
-    before = np.append(0, running)[outcomes.start[:-1]]
+    outcome_start, cumulative = outcomes.start.astype(np.int64), outcomes.probability.astype(float)
+    _accumulate.sized(len(cumulative))(cumulative, outcome_start)
+    # Arrays are shared where they can be, but a read-only one would have the kernels compiled again.
     return Dynamics(
         row_start=model.row_start.astype(np.int64),
-        outcome_start=outcomes.start.astype(np.int64),
-        successor=outcomes.successor.astype(np.int32),
-        cumulative=(running - np.repeat(before, np.diff(outcomes.start))).astype(float),
-        reward=outcomes.reward.astype(float),
+        outcome_start=outcome_start,
+        successor=np.require(outcomes.successor, np.int32, ["C", "W"]),
+        cumulative=cumulative,
+        reward=np.require(outcomes.reward, float, ["C", "W"]),
         state_reward=outcomes.state_reward.astype(float),
         terminal=model.terminal.copy(),
         start_state=states.astype(np.int32),
         start_cumulative=np.cumsum(chances),
     )
+
+
+@Kernel
+def _accumulate(chances: Any, starts: Any) -> None:
+    for row in range(len(starts) - 1):
+        for outcome in range(starts[row] + 1, starts[row + 1]):
+            chances[outcome] += chances[outcome - 1]
 
 
 @helper

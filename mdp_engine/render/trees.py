@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from mdp_engine.learning.search import Snapshot
-from mdp_engine.learning.uct import ROOT
+from mdp_engine.learning.search_tree import ROOT
 from mdp_engine.model.arrays import Indices
 from mdp_engine.model.model import Model
 from mdp_engine.model.tensors import END
