@@ -1,4 +1,4 @@
-"""Time loading and compiling large files against merely splitting them, side by side.
+"""Time loading and compiling large files against merely splitting them, side by side, in CPU seconds.
 
 python benchmarks/read_files.py [csv lab cs747 yaml grid]
 """
@@ -54,10 +54,10 @@ def split(path, form):
 
 def best_time(work):
     times = []
-    for _ in range(2):
-        began = time.perf_counter()
+    for _ in range(3):
+        began = time.process_time()
         result = work()
-        times.append(time.perf_counter() - began)
+        times.append(time.process_time() - began)
         del result
     return min(times)
 

@@ -13,6 +13,7 @@ from reading import model_of, rows, values
 from typer.testing import CliRunner
 
 from mdp_engine.api.convert import convert
+from mdp_engine.api.interchange import from_arrays
 from mdp_engine.cli.app import app
 from mdp_engine.model.errors import WorldError
 from mdp_engine.readers.load import read_world
@@ -35,6 +36,7 @@ AWKWARD = [
     "@a",
     "a: b",
     "kind",
+    "<<",
 ]
 REWARDS = st.sampled_from(["0", "1", "-0.04", "1/3", "1e-7"])
 
@@ -198,6 +200,14 @@ def test_a_name_that_a_format_cannot_hold_is_refused(tmp_path):
     with pytest.raises(WorldError, match="cannot hold the name 'a;b'"):
         convert(named("a;b"), tmp_path / "w.lab")
     assert next(iter(read_back(named("two\nlines"), tmp_path / "w.yaml").states)) == "two\nlines"
+
+
+@pytest.mark.parametrize("name", ["#1", "e\u0301", "a\u200b", "kind: x"])
+def test_a_name_that_reading_would_change_goes_into_yaml_only(tmp_path, name):
+    model = from_arrays([[[1]]], [1], states=[name])
+    assert list(read_back(model, tmp_path / "w.yaml").states) == [name]
+    with pytest.raises(WorldError, match="cannot hold the name"):
+        convert(model, tmp_path / "w.csv")
 
 
 def test_a_diagram_has_probabilities_on_its_edges_and_names_as_text(tmp_path):

@@ -5,11 +5,12 @@ import mpmath
 import numpy as np
 import pytest
 
-from mdp_engine.expressions.arrays import Arrays, evaluate_rows
+from mdp_engine.expressions.arrays import Arrays
 from mdp_engine.expressions.columns import integers, values_at
 from mdp_engine.expressions.estimates import estimate
 from mdp_engine.expressions.parser import parse, parse_range
 from mdp_engine.expressions.scalars import evaluate
+from mdp_engine.expressions.walker import walk
 from mdp_engine.model.errors import Position, WorldError
 
 NAMES = {"n": 0, "lambda": 3, "größe": 2, "items": [5, 6, 7], "fare": {"town": 4}, "town": "town"}
@@ -94,7 +95,7 @@ def test_both_ends_of_a_range_are_expressions():
 
 def test_integers_on_arrays_never_wrap_around():
     rows = [3, 2**31, 2**61, -(2**61)]
-    column = evaluate_rows(parse("x * x * x + x + x + x + x"), {"x": integers(np.array(rows))}, 4)
+    column = walk(parse("x * x * x + x + x + x + x"), {"x": integers(np.array(rows))}, Arrays(4))
     assert values_at(column, np.arange(4)) == [x**3 + 4 * x for x in rows]
 
 

@@ -56,6 +56,7 @@ def test_every_form_gives_the_same_values(tmp_path, text):
         ("state,value\ncool,1,5\n", "f:2: this row has more cells"),
         ("state,value\ncol,1\n", "f:2:1: there is no state 'col'"),
         ("1\nten\n0\n", "f:2: the initial value 'ten' is not a number"),
+        ("state,value\ncool,1\ncool,2\n", "two different values"),
         ("1\n2\n", "2 entries, but the world has 3 states"),
     ],
 )

@@ -57,11 +57,6 @@ class Formula:
     names: Mapping[str, Any]
 
 
-def evaluate_rows(expression: Expression, names: Mapping[str, Any], count: int) -> Any:
-    """A column, a constant or a list of these. Names may be bound to any of them, or to a `Formula`."""
-    return walk(expression, names, Arrays(count))
-
-
 class Arrays(Operations):
     """A guard narrows the active rows. The others hold values that mean nothing and raise nothing."""
 

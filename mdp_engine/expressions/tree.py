@@ -1,12 +1,12 @@
 """A parsed expression: a small closed set of nodes, each knowing where it stands in the text."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 from typing import TypeAlias
 
-from mdp_engine.model.errors import Position
+from mdp_engine.model.errors import Fault, Position, suggestion
 
 Span: TypeAlias = tuple[int, int]
 
@@ -87,6 +87,11 @@ class Expression:
     @cached_property
     def calls(self) -> list[Call]:
         return [node for node in descendants(self.root) if isinstance(node, Call)]
+
+    def unknown_names(self, known: Collection[str]) -> Iterator[Fault]:
+        for name, node in sorted(self.names.items(), key=lambda item: item[1].span):
+            if name not in known:
+                yield Fault(f"unknown name '{name}'", suggestion(name, known), self.position_of(node))
 
     def part(self, node: Node) -> "Expression":
         return Expression(self.text, node, self.position)

@@ -70,7 +70,7 @@ def build(
     )
     rows = _in_state_order(_with_terminal_rows(_possible(replace(draft, probability=checked.probability))))
     reward, reward_error = _expected_rewards(rows)
-    transition_start, successor, probability = _merged(rows)
+    transition_start, successor, probability = merged(*_going_on(rows), len(rows.states))
     pays_by_row = rows.reward is None and rows.state_reward is None
     outcomes = replace(rows, locate=None, slack=None)  # The model must not keep the file's text.
     return Model(
@@ -91,14 +91,14 @@ def build(
     )
 
 
-def kept_starts(kept: Flags, start: Indices) -> Indices:
+def _kept_starts(kept: Flags, start: Indices) -> Indices:
     """Where each run begins once only the kept elements remain."""
     return starts_from(kept)[start]  # type: ignore[arg-type]
 
 
-def settled(total: Numbers, magnitude: Numbers) -> tuple[Numbers, float]:
-    """Expected rewards and their `reward_error`, where each term is within `RELATIVE_ERROR`."""
-    reward, error = settle_rewards(total, magnitude, roundings=5)
+def settled(total: Numbers, magnitude: Numbers, roundings: int = 5) -> tuple[Numbers, float]:
+    """Expected rewards and their `reward_error`. By default, each term is within `RELATIVE_ERROR`."""
+    reward, error = settle_rewards(total, magnitude, roundings)
     # A total that was settled to 0 is off by the rounding that it had, and by what was taken from it.
     return reward, 2 * error
 
@@ -106,7 +106,7 @@ def settled(total: Numbers, magnitude: Numbers) -> tuple[Numbers, float]:
 def _possible(draft: Draft) -> Draft:
     if (kept := draft.probability > 0).all():
         return draft
-    return _with_outcomes(draft, kept_starts(kept, draft.start), kept)
+    return _with_outcomes(draft, _kept_starts(kept, draft.start), kept)
 
 
 def _with_outcomes(draft: Draft, start: Indices, chosen: Indices | Flags) -> Draft:
@@ -173,23 +173,29 @@ def _may_end(rows: Draft) -> Flags:
     return may_end
 
 
-def _merged(rows: Draft) -> tuple[Indices, Indices, Numbers]:
-    """The transitions: outcomes that go on, with those to the same next state added up."""
-    start, successor, probability = starts_from(np.diff(rows.start)), rows.successor, rows.probability
-    if not (goes_on := successor != END).all():
-        start, successor, probability = kept_starts(goes_on, start), successor[goes_on], probability[goes_on]
+def _going_on(rows: Draft) -> tuple[Indices, Indices, Numbers]:
+    start = starts_from(np.diff(rows.start))
+    if (goes_on := rows.successor != END).all():
+        return start, rows.successor, rows.probability
+    return _kept_starts(goes_on, start), rows.successor[goes_on], rows.probability[goes_on]
+
+
+def merged(
+    start: Indices, successor: Indices, probability: Numbers, states: int
+) -> tuple[Indices, Indices, Numbers]:
+    """Rows of transitions with those to the same next state added up, to within about one rounding."""
     begins_row = np.zeros(len(successor) + 1, bool)
     begins_row[start] = True
     if (begins_row[1:-1] | (successor[1:] > successor[:-1])).all():
         return start, successor, probability
-    order = np.argsort(owners(start).astype(np.int64) * len(rows.states) + successor, kind="stable")
+    order = np.argsort(owners(start).astype(np.int64) * states + successor, kind="stable")
     successor, probability = successor[order], probability[order]
     is_new = begins_row
     is_new[1:-1] |= successor[1:] != successor[:-1]
     if is_new.all():
         return start, successor, probability
     sums = accurate_sums(probability, np.flatnonzero(is_new))
-    return kept_starts(is_new[:-1], start), successor[is_new[:-1]], sums
+    return _kept_starts(is_new[:-1], start), successor[is_new[:-1]], sums
 
 
 def _outcomes(rows: Draft) -> Outcomes:

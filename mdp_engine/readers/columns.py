@@ -110,13 +110,19 @@ class Column:
         return Fault(cause, fix, self.locate(int(entry)))
 
     @cached_property
-    def _doubles(self) -> Numbers:
+    def plain_doubles(self) -> Numbers | None:
+        """The numbers, if every one is a plain decimal."""
+        words = self.texts.words.tolist() if isinstance(self.texts, Coded) else self.texts
         with suppress(ValueError):
-            doubles = np.fromiter(map(float, self.vocabulary), float, len(self.vocabulary))
+            doubles = np.fromiter(map(float, words), float, len(words))
             if (np.abs(doubles) <= LARGEST_NUMBER).all():
                 doubles += 0.0  # No negative zeros.
                 return self.by_entry(doubles)
-        return self._worked_out(float)
+        return None
+
+    @cached_property
+    def _doubles(self) -> Numbers:
+        return self._worked_out(float) if self.plain_doubles is None else self.plain_doubles
 
     def _worked_out(self, number_type: type) -> Numbers:
         codes = self.by_entry(coded(self.vocabulary, numbering()))

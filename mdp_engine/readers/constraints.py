@@ -14,7 +14,7 @@ from mdp_engine.expressions.walker import Undefined, check_call, walk
 from mdp_engine.intervals import arithmetic as iv
 from mdp_engine.intervals.system import System, Variable
 from mdp_engine.intervals.terms import Intervals, Term, term_of
-from mdp_engine.model.errors import Fault, raise_faults, refusal, suggestion
+from mdp_engine.model.errors import Fault, raise_faults, refusal
 from mdp_engine.model.model import Model
 from mdp_engine.readers.columns import together
 from mdp_engine.readers.common import YamlWorld, name_of
@@ -31,9 +31,8 @@ def read_constraints(root: Node) -> "ConstraintsFile":
 @dataclass(frozen=True, eq=False)
 class ConstraintsFile(YamlWorld):
     def compile(self, settings: Settings) -> Model:
-        raise self.root["kind"].error(
-            "this file holds constraints, not a decision process", "solve it with `mdp constraints`"
-        )
+        cause = "this file holds constraints, not a decision process"
+        raise self.root["kind"].error(cause, "solve it with `mdp constraints`")
 
     def system(self, settings: Settings) -> System:
         raise_faults(_idle_settings(settings))
@@ -48,10 +47,7 @@ class ConstraintsFile(YamlWorld):
 
 
 def _idle_settings(settings: Settings) -> Iterator[Fault]:
-    for name in (
-        *settings.chosen_goal(),
-        *(flag for flag in ("exact", "normalize") if getattr(settings, flag)),
-    ):
+    for name in (*settings.chosen_goal(), *filter(partial(getattr, settings), ("exact", "normalize"))):
         yield Fault(f"--{name} means nothing for constraints", "leave it out")
 
 
@@ -62,9 +58,8 @@ def _variable(name: str, node: Node, params: Names) -> Variable:
     if name in params:
         raise refusal(f"'{name}' is both a variable and a parameter", "rename one", node.key_position)
     if not (ends := parse_range(node.text, node.position)):
-        raise node.error(
-            f"'{name}' needs a range", "write low..high, as in 0..2; a constant goes under params"
-        )
+        fix = "write low..high, as in 0..2; a constant goes under params"
+        raise node.error(f"'{name}' needs a range", fix)
     low, high = (_end(end, params) for end in ends)
     inner_low = iv.fractions(low.range)[1] if low.exact is None else Fraction(low.exact)
     inner_high = iv.fractions(high.range)[0] if high.exact is None else Fraction(high.exact)
@@ -89,17 +84,12 @@ def _end(end: Expression, params: Names) -> Term:
 
 def _constraint(node: Node, variables: list[str], params: Names) -> Expression:
     expression = parse(node.text, node.position)
-    known = [*variables, *params]
     for call in expression.calls:
         try:
             check_call(call)
         except Undefined as undefined:
             raise Intervals().refusal(undefined, expression, call) from None
-    raise_faults(
-        Fault(f"unknown name '{name}'", suggestion(name, known), expression.position_of(use))
-        for name, use in reversed(expression.names.items())
-        if name not in known
-    )
+    raise_faults(expression.unknown_names([*variables, *params]))
     if not _is_condition(expression.root):
         fix = "compare it with something, as in 'x ** 2 - 2 == 0'"
         raise node.error("this is neither an equation nor an inequality", fix)

@@ -7,7 +7,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
+from math import isclose
 from pathlib import PurePath
+from typing import Any
 
 import numpy as np
 
@@ -45,24 +47,16 @@ class Episodes:
         never left is terminal. Given `offered`, any state offers those (if none, all that are taken)."""
         raise_faults(self._done_as_a_state())
         raise_faults(chain(self._lookalikes("state", "next_state"), self._lookalikes("action")))
-        seen = (cell for step in self._steps for cell in (step.state, step.next_state) if not _is_done(cell))
-        taken: dict[str, dict[str, None]] = {_tidy(state_name(cell)): {} for cell in seen}
-        worth = dict.fromkeys(taken, 0)
-        for step, reward in zip(self._steps, self._rewards.tolist(), strict=True):
-            if step.action:
-                taken[_tidy(state_name(step.state))][_tidy(unguarded(step.action))] = None
-            else:
-                worth[_tidy(state_name(step.state))] = reward
+        taken, worth = self._states_seen()
         actions = list(offered or {action: None for own in taken.values() for action in own})
         if offered is not None:
             Limits().check("transitions", len(taken) * len(actions), self.transcript.source.position())
-            ends = {_tidy(state_name(step.state)) for step in self._steps if not step.action}
-            taken = {name: {} if name in ends else dict.fromkeys(actions) for name in taken}
+            taken = {name: {} if name in worth else dict.fromkeys(actions) for name in taken}
         number, names = {action: index for index, action in enumerate(actions)}, sorted(taken, key=_natural)
         rows = [[number[action] for action in taken[name]] or [NO_ACTION] for name in names]
         row_start = starts_from(np.array(list(map(len, rows))))
         reward = np.zeros(row_start[-1], self._rewards.dtype)
-        reward[row_start[:-1]] = [worth[name] for name in names]
+        reward[row_start[:-1]] = [worth.get(name, 0) for name in names]
         return Model(
             name=PurePath(self.transcript.source.file).stem,
             states=ListedNames(names),
@@ -102,6 +96,18 @@ class Episodes:
             raise refusal("no action is taken in this file", "record some steps", position)
         return Recorded(row[acting], self._rewards[codes][acting], successor[acting], last[acting])
 
+    def _states_seen(self) -> tuple[dict[str, dict[str, None]], dict[str, Any]]:
+        """The actions taken in each state, and the worth of those that are recorded as terminal."""
+        seen = (cell for step in self._steps for cell in (step.state, step.next_state) if not _is_done(cell))
+        taken: dict[str, dict[str, None]] = {_tidy(state_name(cell)): {} for cell in seen}
+        worth = {}
+        for step, reward in zip(self._steps, self._rewards.tolist(), strict=True):
+            if step.action:
+                taken[_tidy(state_name(step.state))][_tidy(unguarded(step.action))] = None
+            else:
+                worth[_tidy(state_name(step.state))] = reward
+        return taken, worth
+
     @cached_property
     def _steps(self) -> list[Step]:
         return list(map(Step._make, self.transcript.distinct))
@@ -123,9 +129,8 @@ class Episodes:
         for index, step in enumerate(self._steps):
             if not step.state or not step.next_state:
                 fix = f"fill it in; a step that ends the episode leads to {DONE}"
-                yield Fault(
-                    f"this step has no {'next state' if step.state else 'state'}", fix, self._position(index)
-                )
+                cause = f"this step has no {'next state' if step.state else 'state'}"
+                yield Fault(cause, fix, self._position(index))
             elif not step.action and not _is_done(step.next_state):
                 fix = f"fill it in; only a terminal state has none, and that leads to {DONE}"
                 yield Fault("this step has no action", fix, self._position(index))
@@ -166,9 +171,7 @@ class Episodes:
                 yield Fault(cause, suggestion(name, model.states), self._position(index, name))
             elif row == UNKNOWN:
                 yield Fault(*_not_offered(model, state, step), self._position(index, step.action))
-            elif model.terminal[state] and not np.isclose(
-                float(model.reward[row]), float(self._rewards[index])
-            ):
+            elif model.terminal[state] and not isclose(model.reward[row], self._rewards[index], rel_tol=1e-5):
                 cause = f"the terminal state '{step.state}' is worth {model.reward[row]}, not {step.reward}"
                 yield Fault(cause, "give it one reward throughout", self._position(index, step.reward))
 

@@ -49,15 +49,7 @@ class FeatureFile:
         return {node.text: node for node in listed} if listed.is_list else dict(listed.items())
 
     def features_of(self, model: Model, world: World | None) -> Features:
-        raise_faults(
-            Fault(
-                f"there is no action '{name}' in {model.name}",
-                suggestion(name, model.actions),
-                node.key_position,
-            )
-            for name, node in self.actions.items()
-            if name not in model.actions
-        )
+        raise_faults(self._unknown_actions(model))
         entries = dict(self.root["features"].items())
         self.limits.check("transitions", model.row_count * len(entries), self.root["features"].key_position)
         nodes = [entry["value"] if entry.is_mapping else entry for entry in entries.values()]
@@ -70,6 +62,12 @@ class FeatureFile:
         weights = [_weight(entry, world.params if world else {}, model.exact) for entry in entries.values()]
         return Features(list(entries), values, np.array(weights, model.reward.dtype))
 
+    def _unknown_actions(self, model: Model) -> Iterator[Fault]:
+        for name, node in self.actions.items():
+            if name not in model.actions:
+                cause = f"there is no action '{name}' in {model.name}"
+                yield Fault(cause, suggestion(name, model.actions), node.key_position)
+
     def _scope(self, model: Model, world: World | None, rows: Indices, used: set[str]) -> Scope:
         states, actions = model.state_of_row[rows], model.action_of_row[rows]
         rules = world.definition if world and isinstance(world.definition, RulesWorld) else None
@@ -81,9 +79,8 @@ class FeatureFile:
             columns["state"], words = from_table(named, states), words + named
         symbols = {word: word for word in words if isinstance(word, str) and is_name(word)}
         if not (world and rules and isinstance(model.states, VariableNames)):
-            return Scope(
-                Globals({**symbols, **(world.params if world else {})}, {}, frozenset()), columns, len(rows)
-            )
+            constants = {**symbols, **(world.params if world else {})}
+            return Scope(Globals(constants, {}, frozenset()), columns, len(rows))
         variables = model.states.columns(states)
         for name in variables.keys() & self._attributes().keys():
             cause = f"'{name}' is both an attribute and a variable of {model.name}"
@@ -137,12 +134,7 @@ def _column(expression: Expression, scope: Scope, model: Model, rows: Indices) -
         state, action = model.states[model.state_of_row[rows[index]]], model.action_name(rows[index])
         return refusal(f"{cause}, in state '{state}' with action '{action}'", fix, position)
 
-    known = set(scope)
-    raise_faults(
-        Fault(f"unknown name '{name}'", suggestion(name, scope), expression.position_of(node))
-        for name, node in expression.names.items()
-        if name not in known
-    )
+    raise_faults(expression.unknown_names(dict.fromkeys(scope)))
     try:
         column = scope.value(expression)
     except RowError as error:

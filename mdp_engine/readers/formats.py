@@ -38,11 +38,7 @@ def detect(source: Source) -> str:
     lines = [line for line in lines if line.strip(';,"') and not line.startswith(("#", '"#'))][:_MOST_LINES]
     if not lines:
         raise refusal("the file is empty", "start from `mdp new table`", source.position())
-    if "kind" in source.text and (
-        _YAML_KIND.search("\n".join(lines)) or re.search(r"\nkind *:(?! *\[)", source.text)
-    ):
-        return "yaml"
-    if lines[0].startswith("{") and "kind" in source.text:
+    if "kind" in source.text and _has_a_kind(source, lines):
         return "yaml"
     tests: dict[str, Callable[[str], object]] = {
         "yaml": _YAML_KEY.match,
@@ -63,10 +59,14 @@ def detect(source: Source) -> str:
     raise _unknown(source, lines)
 
 
+def _has_a_kind(source: Source, lines: list[str]) -> bool:
+    """Near the top, or anywhere in JSON, or unindented further down."""
+    is_near_the_top = lines[0].startswith("{") or _YAML_KIND.search("\n".join(lines))
+    return bool(is_near_the_top or re.search(r"\nkind *:(?! *\[)", source.text))
+
+
 def _unknown(source: Source, lines: list[str]) -> WorldError:
-    likeness = {
-        name: sum(bool(re.search(look, line)) for line in lines) for name, (look, _) in _LOOKS.items()
-    }
+    likeness = {name: sum(bool(re.search(_LOOKS[name][0], line)) for line in lines) for name in _LOOKS}
     nearest = max(likeness, key=likeness.__getitem__)
     guess = f"the nearest is {nearest}: {_LOOKS[nearest][1]}" if likeness[nearest] else _LOOKS["yaml"][1]
     return refusal(

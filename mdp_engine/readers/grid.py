@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from mdp_engine.expressions.scalars import show
 from mdp_engine.model.errors import raise_faults
 from mdp_engine.model.layout import NO_STATE, TELEPORT, Layout
 from mdp_engine.model.model import Model, Start
@@ -104,13 +105,9 @@ def _slips(
         return {"ahead": Fraction(1)}, ()
     parts = dict(node.items()) if node.is_mapping else {"sideways": node}
     chances = {way: number_of(part, params, settings.exact) for way, part in parts.items()}
-    raise_faults(
-        parts[way].fault(
-            f"a chance of slipping cannot be {float(chance):g}", "give a probability from 0 to 1"
-        )
-        for way, chance in chances.items()
-        if not 0 <= chance <= 1
-    )
+    fix = "give a probability from 0 to 1"
+    wrong = {way: chance for way, chance in chances.items() if not 0 <= chance <= 1}
+    raise_faults(parts[way].fault(f"a chance of slipping cannot be {show(wrong[way])}", fix) for way in wrong)
     if not node.is_mapping:
         chances = dict.fromkeys(("left", "right"), chances["sideways"] / 2)
     chances = {"ahead": max(1 - sum(chances.values(), Fraction(0)), Fraction(0)), **chances}

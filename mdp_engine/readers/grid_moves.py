@@ -5,9 +5,9 @@ array. That is several times quicker than the general builder's search for repea
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from itertools import combinations
 from typing import Any, NamedTuple, TypeAlias
 
@@ -52,6 +52,7 @@ class Board:
         landing = cache(self._landing)
         lengths, successor, probability = self._transitions(moves, landing)
         reward, reward_error = self._expected_rewards(moves, landing)
+        bare = replace(self)  # The model need not keep what this board has cached.
         return Model(
             row_start=starts_from(np.where(self.stops, 1, len(moves))),
             transition_start=starts_from(lengths[rows]),
@@ -63,7 +64,7 @@ class Board:
             reward_error=reward_error,
             actions=actions,
             action_of_row=action[rows],
-            make_outcomes=partial(self._outcomes, moves),
+            make_outcomes=lambda: bare._outcomes(moves),
             **fields,
         )
 
@@ -79,10 +80,8 @@ class Board:
 
     @cached_property
     def _landing_reward(self) -> Numbers:
-        paid = (
-            self.reward if self.convention == "entry" else np.where(self.state_at == TELEPORT, self.reward, 0)
-        )
-        return paid.ravel()
+        pays = (self.state_at == TELEPORT) | (self.convention == "entry")
+        return np.where(pays, self.reward, 0).ravel()
 
     @cached_property
     def _arrival(self) -> Indices:
@@ -147,12 +146,8 @@ class Board:
         successor, reward = self._arrival[cell], self._landing_reward[cell]
         probability = np.tile(self._chances(moves), (*shape[:2], 1))
         kept = np.ones(shape, bool)
-        successor[self.stops], probability[self.stops], reward[self.stops], kept[self.stops] = (
-            END,
-            1,
-            0,
-            False,
-        )
+        successor[self.stops], probability[self.stops], reward[self.stops] = END, 1, 0
+        kept[self.stops] = False
         kept[:, 0, 0] = True
         state_reward = self._own_reward
         if self.convention == "exit":

@@ -61,10 +61,16 @@ def read_values(given: AnyValues, model: Model) -> Numbers:
     elif not model.exact and array.dtype.kind in "fiu" and (abs(array) <= LARGEST_NUMBER).all():
         return np.full(model.state_count, array, float)
     else:
-        typed = Column("initial value", list(map(str, array.flat)), lambda _: None)
-        return np.full(model.state_count, typed.numbers(model.exact))
+        column = Column("initial value", list(map(str, array.flat)), lambda _: None)
+        return np.full(model.state_count, column.numbers(model.exact))
     values = np.zeros(model.state_count, model.reward.dtype)
-    values[states] = respelled([replace(column, called="initial value")])[0].numbers(model.exact)
+    values[states] = typed = respelled([replace(column, called="initial value")])[0].numbers(model.exact)
+    raise_faults(
+        column.fault(
+            entry, f"state '{model.states[states[entry]]}' is given two different values", "keep one"
+        )
+        for entry in np.flatnonzero(values[states] != typed)
+    )
     return values
 
 

@@ -82,7 +82,8 @@ def decode(file: str, data: bytes) -> Source:
 
 def _as_it_looks(text: str) -> str:
     """Without the differences that nobody can see, or the fence that comes with text copied from a page."""
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
     if not text.isascii():
         text = text.replace("\ufeff", "").replace("\u200b", "").replace("\u00a0", " ")
         text = unicodedata.normalize("NFC", text)

@@ -11,6 +11,7 @@ from mdp_engine.readers.columns import Column
 _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,' \u202f\u2019])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
 _DECIMAL = re.compile(r"[-+]?[\d.,' \u202f\u2019]*([.,])\d+(?:[eE][-+]?\d+)?\s*%?")
+_PLAIN = re.compile(r"[-+]?\d*+\.?\d*+([eE][-+]?\d+)?(\s*/\s*\d+)?")
 _UNUSUAL = re.compile(r"[,%' ]")
 
 
@@ -20,15 +21,15 @@ def respelled(columns: Sequence[Column], usual_mark: str = "") -> list[Column]:
     `1,234` and `1.234` are read as the file's other numbers suggest. Where none does, a point is a
     decimal point, and a comma is a decimal comma only if that is the file's `usual_mark`.
     """
-    joined = "".join(["".join(column.vocabulary) for column in columns])
-    if joined.isascii() and not any(sign in joined for sign in ",%' "):
+    if all(column.plain_doubles is not None for column in columns):
         return list(columns)
     plain = {text: plain_minus(text) for column in columns for text in dict.fromkeys(column.vocabulary)}
     marks = {mark for text in plain.values() if (mark := _decimal_mark(text))}
     doubtful = {text: match[1] for text in plain if (match := _EITHER_WAY.fullmatch(plain[text]))}
-    allowed = marks if len(marks) == 1 else {"."} | ({usual_mark} if not marks else set())
-    if marks == {".", ","} or set(doubtful.values()) == {".", ","}:
-        allowed = marks if len(marks) == 1 else set()
+    if len(marks) == 1:
+        allowed = marks
+    else:
+        allowed = set() if marks or len(set(doubtful.values())) > 1 else {".", usual_mark}
     raise_faults(
         column.fault(entry, *_doubt(text, plain[text]))
         for column in (columns if set(doubtful.values()) - allowed else ())
@@ -59,6 +60,4 @@ def _numeral(text: str) -> str:
         text = text.replace(grouped[1], "")
     text = re.sub(r"^([-+])\s+", r"\1", text).replace(",", ".")
     text = f"{text[:-1].rstrip()}e-2" if text.endswith("%") else text
-    return (
-        text if re.fullmatch(r"[-+]?[\d.]+([eE][-+]?\d+)?(\s*/\s*\d+)?", text) and text.count(".") < 2 else ""
-    )
+    return text if _PLAIN.fullmatch(text) else ""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -17,15 +18,19 @@ _FIRST_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], "<u8")
 
 @dataclass(frozen=True, eq=False)
 class Coded(Sequence[str]):
-    vocabulary: Sequence[str]
-    """In the order of first appearance. It may repeat a word."""
+    words: Any
+    """An array of UTF-8 bytes, in the order of first appearance. It may repeat a word."""
     codes: Indices
+
+    @cached_property
+    def vocabulary(self) -> list[str]:
+        return list(map(bytes.decode, self.words.tolist()))
 
     def __len__(self) -> int:
         return len(self.codes)
 
     def __getitem__(self, entry: Any) -> Any:
-        return self.vocabulary[self.codes[entry]]
+        return self.words[self.codes[entry]].decode()
 
     def __iter__(self) -> Iterator[str]:
         return map(self.vocabulary.__getitem__, self.codes.tolist())
@@ -36,18 +41,17 @@ def words_between(data: bytes, begins: Indices, ends: Indices) -> Coded:
     lengths = ends - begins
     if not 0 < (widest := int(lengths.max(initial=0))) <= WIDEST:
         spans = zip(begins.tolist(), ends.tolist(), strict=True)
-        return Coded([data[begin:end].decode() for begin, end in spans], np.arange(len(begins)))
+        return Coded(np.array([data[begin:end] for begin, end in spans], object), np.arange(len(begins)))
     eight_bytes_from = np.ndarray(len(data) - 7, "<u8", data, strides=(1,))
-    parts = [
-        eight_bytes_from[begins + at] & _FIRST_BYTES[(lengths - at).clip(0, 8)] for at in range(0, widest, 8)
-    ]
+    offsets = range(0, widest, 8)
+    parts = [eight_bytes_from[begins + at] & _FIRST_BYTES.take(lengths - at, mode="clip") for at in offsets]
     codes = np.arange(len(begins))
-    if len(codes) > _SAMPLE and len(np.unique(parts[0][:: len(codes) // _SAMPLE])) < 0.999 * _SAMPLE:
+    sample = sum(part[:: len(codes) // _SAMPLE + 1] for part in parts)
+    if len(codes) > _SAMPLE and len(np.unique(sample)) < 0.999 * np.size(sample):
         like = _likes(parts)
         is_own = like == codes
         parts, codes = [part[is_own] for part in parts], (np.cumsum(is_own) - 1)[like]
-    padded = np.stack(parts, axis=1).view(f"S{8 * len(parts)}").ravel()
-    return Coded(list(map(bytes.decode, padded.tolist())), codes)
+    return Coded(np.stack(parts, axis=1).view(f"S{8 * len(parts)}").ravel(), codes)
 
 
 def _likes(parts: list[Any]) -> Indices:

@@ -135,6 +135,7 @@ class _Composer:
 
     def _mapping(self, start: Any, depth: int) -> dict[str, Any]:
         entries: dict[str, Any] = {}
+        merges = False
         following, value_of, in_flow = self._next, self._value, start.flow_style
         while type(event := following()) is not MappingEndEvent:
             key = value_of(event, depth, in_flow)
@@ -146,8 +147,10 @@ class _Composer:
                 self._fault(event, f"'{key}' is given twice", "remove or rename one of them")
             if in_flow and value == "":
                 self._check_colon(event, key)
+            if key == "<<":
+                merges = not getattr(event, "style", None)
             entries[key] = value
-        return self._merged(entries, start) if "<<" in entries else entries
+        return self._merged(entries, start) if merges else entries
 
     def _check_colon(self, event: Any, key: str) -> None:
         end = event.end_mark

@@ -47,11 +47,8 @@ def arrays_of(model: Model, layout: Literal["rows", "ass"]) -> Arrays:
     reward, state, action = model.reward.astype(float), model.state_of_row.copy(), model.action_of_row.clip(0)
     if ends := model.may_end.any():
         matrix = sparse.block_array([[matrix, _ending(model)], [None, sparse.eye_array(1)]], format="csr")
-        reward, state, action = (
-            np.append(reward, 0),
-            np.append(state, model.state_count),
-            np.append(action, 0),
-        )
+        reward, action = np.append(reward, 0), np.append(action, 0)
+        state = np.append(state, model.state_count)
     if layout == "rows":
         return Arrays(matrix, reward, float(model.discount), state, action)
     rows = rows_by_action(model)

@@ -4,6 +4,7 @@ None of them can end an episode on an outcome, so such outcomes lead to a furthe
 """
 
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import count, pairwise
@@ -19,8 +20,9 @@ from mdp_engine.writers.numerals import decimal, goal_of
 
 _BLOCK = 100_000
 _ELSEWHERE = "convert to .yaml or .npz, which can hold it"
-_UNFIT_FOR_LAB = re.compile(r'^$|^[\s#]|\s$|[;"\x00-\x1f\xa0]|\s#|\([^()]*$|mdp-engine:')
-_UNFIT_FOR_CSV = re.compile(r"^$|^[\s#]|\s$|[\r\0\xa0]|mdp-engine:")
+_UNFIT = r"^$|^[\s#]|\s$|[\r\0\xa0\u200b\ufeff]|mdp-engine:|^kind *:"
+_UNFIT_FOR_CSV = re.compile(_UNFIT)
+_UNFIT_FOR_LAB = re.compile(_UNFIT + r'|^\{|[;"\x00-\x1f]|\s#|\([^()]*$')
 
 
 @dataclass(frozen=True)
@@ -39,15 +41,9 @@ class _Flat:
 
     def outcomes(self) -> Iterator[tuple[int, int, int, str, str]]:
         for first in range(0, len(self.state), _BLOCK):
-            indices = (
-                column[first : first + _BLOCK].tolist()
-                for column in (self.state, self.action, self.successor)
-            )
-            numbers = (
-                map(decimal, column[first : first + _BLOCK].tolist())
-                for column in (self.probability, self.reward)
-            )
-            yield from zip(*indices, *numbers, strict=True)
+            columns = self.state, self.action, self.successor, self.probability, self.reward
+            *indices, chances, rewards = (column[first : first + _BLOCK].tolist() for column in columns)
+            yield from zip(*indices, map(decimal, chances), map(decimal, rewards), strict=True)
 
 
 def csv_lines(model: Model, notes: list[str]) -> Iterator[str]:
@@ -164,8 +160,9 @@ def _check_rewards_belong_to_states(model: Model) -> None:
 
 
 def _check_names(names: Iterable[str], unfit: re.Pattern[str], format_name: str) -> None:
-    if (name := next(filter(unfit.search, names), None)) is not None:
-        raise refusal(f"{format_name} cannot hold the name {name!r}", f"rename it, or {_ELSEWHERE}")
+    for name in names:
+        if unfit.search(name) or not unicodedata.is_normalized("NFC", name):
+            raise refusal(f"{format_name} cannot hold the name {name!r}", f"rename it, or {_ELSEWHERE}")
 
 
 def _check_distinct(names: list[str]) -> None:

@@ -29,10 +29,8 @@ class ModelEnv(gymnasium.Env[int, int]):
         self.observation_space = gymnasium.spaces.Discrete(model.state_count)  # type: ignore[assignment]
         self.action_space = gymnasium.spaces.Discrete(self._action_count)  # type: ignore[assignment]
         weights = (~model.terminal | model.terminal.all()).astype(float)
-        if model.start:
-            weights = np.bincount(
-                model.start.states, model.start.probability.astype(float), model.state_count
-            )
+        if start := model.start:
+            weights = np.bincount(start.states, start.probability.astype(float), model.state_count)
         self.initial_state_distrib = weights / weights.sum()
         self._first_states = np.flatnonzero(weights)
         self._first_thresholds = np.cumsum(self.initial_state_distrib[self._first_states])
@@ -60,19 +58,15 @@ class ModelEnv(gymnasium.Env[int, int]):
         self._steps += 1
         truncated = self.model.horizon is not None and self._steps >= self.model.horizon
         outcomes = self._outcomes(self._state, int(action), last_step=truncated)
-        _, self._state, reward, terminated = outcomes[
-            self._draw(np.cumsum([chance for chance, *_ in outcomes]))
-        ]
+        drawn = self._draw(np.cumsum([chance for chance, *_ in outcomes]))
+        _, self._state, reward, terminated = outcomes[drawn]
         return self._state, reward, terminated, truncated, self._info(self._state)
 
     def _draw(self, thresholds: Any) -> int:
         return int(np.searchsorted(thresholds[:-1], self.np_random.random(), "right"))
 
     def _offered(self, state: int) -> list[int]:
-        offered: list[int] = self.model.action_of_row[
-            self.model.row_start[state] : self.model.row_start[state + 1]
-        ].tolist()
-        return offered
+        return [int(self.model.action_of_row[row]) for row in self.model.rows_of(state)]
 
     def _outcomes(self, state: int, action: int, last_step: bool = False) -> list[Outcome]:
         model, outcomes, offered = self.model, self.model.outcomes, self._offered(state)
@@ -84,10 +78,8 @@ class ModelEnv(gymnasium.Env[int, int]):
             stops = after != END and bool(model.terminal[after])
             if stops and not last_step:
                 reward += model.discount * outcomes.state_reward[after]
-            chance = float(outcomes.probability[outcome])
-            listed.append(
-                (chance, state if after == END else after, float(model.sense * reward), stops or after == END)
-            )
+            chance, lands = float(outcomes.probability[outcome]), state if after == END else after
+            listed.append((chance, lands, float(model.sense * reward), stops or after == END))
         return listed
 
     def _info(self, state: int) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import Any
 
+from mdp_engine.model.goal import Goal
 from mdp_engine.model.model import Model
 
 
@@ -23,10 +24,5 @@ def exactly(number: Any) -> str:
 
 def goal_of(model: Model) -> dict[str, str]:
     """The parts of the goal that are not the default."""
-    goal = {"discount": exactly(model.discount), "horizon": str(model.horizon)}
-    goal |= {"criterion": model.criterion, "objective": model.objective}
-    return {
-        key: text
-        for key, text in goal.items()
-        if text not in ("None", "total", "maximize") and (key, text) != ("discount", "1")
-    }
+    goal = {key: getattr(model, key) for key, usual in vars(Goal()).items() if getattr(model, key) != usual}
+    return {key: exactly(value) if key == "discount" else str(value) for key, value in goal.items()}

@@ -1,6 +1,7 @@
 """A model as a `kind: table` world."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
@@ -39,8 +40,7 @@ def yaml_lines(model: Model, description: str = "") -> Iterator[str]:
         for row in range(first, last):
             span = slice(outcomes.start[row], outcomes.start[row + 1])
             columns = (
-                column[span].tolist()
-                for column in (outcomes.successor, outcomes.probability, outcomes.reward)
+                part[span].tolist() for part in (outcomes.successor, outcomes.probability, outcomes.reward)
             )
             yield from _action(actions[model.action_of_row[row]], states, *columns)
 
@@ -62,9 +62,7 @@ def _action(
 def _distribution(states: list[str], targets: list[int], chances: list[Any]) -> str:
     if len(targets) == 1:
         return states[targets[0]]
-    entries = (
-        f"{states[target]}: {exactly(chance)}" for target, chance in zip(targets, chances, strict=True)
-    )
+    entries = (f"{states[to]}: {exactly(chance)}" for to, chance in zip(targets, chances, strict=True))
     return f"{{{', '.join(entries)}}}"
 
 
@@ -81,6 +79,6 @@ def _name(name: str) -> str:
 def _scalar(text: str) -> str:
     if _PLAIN.fullmatch(text):
         return text
-    if text.isprintable():
+    if text.isprintable() and unicodedata.is_normalized("NFC", text):
         return "'" + text.replace("'", "''") + "'"
     return yaml.dump(text, default_style='"', width=2**30).rstrip("\n")

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mdp_engine.model.arrays import ROUNDOFF, index_type, starts_from
-from mdp_engine.model.tensors import END, Outcomes, settle_rewards
+from mdp_engine.model.builder import settled
+from mdp_engine.model.tensors import END, Outcomes
 from mdp_engine.readers.rules.amounts import gains_and_losses
 from mdp_engine.readers.rules.blocks import Expander
 from mdp_engine.readers.rules.names import VariableNames
@@ -21,16 +22,20 @@ class _Growing:
 
     def __init__(self, kind: Any) -> None:
         self._kind = kind
-        self._store: Any = [] if kind is object else bytearray()
+        self._objects: list[Any] = []
+        self._bytes = bytearray()
 
     def add(self, piece: NDArray[Any]) -> None:
-        self._store += (
-            piece.tolist() if self._kind is object else np.ascontiguousarray(piece, self._kind).data
-        )
+        if self._kind is object:
+            self._objects += piece.tolist()
+        else:
+            self._bytes += np.ascontiguousarray(piece, self._kind).data
 
     def array(self) -> NDArray[Any]:
         return (
-            np.array(self._store, object) if self._kind is object else np.frombuffer(self._store, self._kind)
+            np.array(self._objects, object)
+            if self._kind is object
+            else np.frombuffer(self._bytes, self._kind)
         )
 
 
@@ -47,9 +52,8 @@ def compile_tensors(expander: Expander, states: VariableNames) -> dict[str, Any]
         if expander.rules.reward:
             own = gains_and_losses(expander.state_rewards(codes)).take(rows.state, axis=1)
             gains, losses = gains + own[0], losses + own[1]
-        reward, error = settle_rewards(gains - losses, gains + losses, expander.roundings + _LAST_ROUNDINGS)
-        # A total that was settled to 0 is off by its own rounding, and by what was taken from it.
-        reward_error = max(reward_error, 2 * error)
+        reward, error = settled(gains - losses, gains + losses, expander.roundings + _LAST_ROUNDINGS)
+        reward_error = max(reward_error, error)
         arrays["reward"].add(reward)
         arrays["row_start"].add(np.bincount(rows.state))
         arrays["transition_start"].add(rows.length)

@@ -47,7 +47,7 @@ class VariableNames(Names):
         return state if state < len(self) and self[state] == name else None
 
     def columns(self, states: Indices) -> dict[str, Any]:
-        """Each variable's values in these states, as `expressions.arrays.evaluate_rows` takes them."""
+        """Each variable's values in these states."""
         return self.space.decode(self.codes(states))
 
     def codes(self, states: Indices) -> Codes:

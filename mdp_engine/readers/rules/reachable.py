@@ -99,9 +99,8 @@ class _Search:
         self._known.add(codes)
 
     def _check_count(self, count: int) -> None:
-        self._expander.machine.settings.limits.check(
-            "states", count, self._expander.rules.variables.key_position
-        )
+        limits = self._expander.machine.settings.limits
+        limits.check("states", count, self._expander.rules.variables.key_position)
 
     def _leap_from(self, frontier: Codes, layers: list[Codes]) -> Codes:
         fan = max(self._sweeper.transitions // self._known.count, 1)
@@ -130,9 +129,8 @@ class _Search:
         places, inside = _find(np.concatenate([successors, frontier]), codes)
         beyond, root = len(codes), len(codes) + 1
         starts = np.cumsum(np.concatenate([[0], fans, [0, len(frontier)]]))
-        graph = csr_array(
-            (np.ones(len(places)), np.where(inside, places, beyond), starts), (root + 1, root + 1)
-        )
+        heads = np.where(inside, places, beyond)
+        graph = csr_array((np.ones(len(heads)), heads, starts), (root + 1, root + 1))
         reached = np.zeros(root + 1, bool)
         reached[breadth_first_order(graph, root, return_predecessors=False)] = True
         followed = np.repeat(reached[:beyond], fans)

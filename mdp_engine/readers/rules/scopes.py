@@ -101,9 +101,7 @@ def meaningless(rules: Rulebook, constants: Mapping[str, Value], exact: bool) ->
             if name.lower() in ("yes", "no", "on", "off", "true", "false"):
                 fix = "write true or false"
             elif name in bound_somewhere:
-                fix = (
-                    "bind it first: an action's args come before when, then if, draw, let, reward, end, next"
-                )
+                fix = "bind it first: the order is args, when, if, draw, let, reward, end, next"
             yield Fault(f"unknown name '{name}'", fix, use.expression.position_of(node))
         yield from _bad_calls(use, exact)
 

@@ -20,9 +20,7 @@ Codes: TypeAlias = NDArray[Any]
 class OutOfRange(Exception):
     def __init__(self, variable: Variable, cell: int, value: Any, rows: Indices) -> None:
         self.variable = variable
-        self.indices = (
-            [int(index) for index in np.unravel_index(cell, variable.shape)] if variable.shape else []
-        )
+        self.indices = list(map(int, np.unravel_index(cell, variable.shape)))
         self.rows = rows
         self.name = variable.name + "".join(f"[{index}]" for index in self.indices)
         self.value = value_at(value, int(rows[0]))
@@ -63,9 +61,7 @@ class Space:
 
     def decode(self, codes: Codes) -> dict[str, Any]:
         """Each variable's column."""
-        cells = (
-            domain.values(places) for domain, places in zip(self.domains, self.places(codes), strict=True)
-        )
+        cells = (domain.values(at) for domain, at in zip(self.domains, self.places(codes), strict=True))
         return {name: variable.nested(cells) for name, variable in self.variables.items()}
 
     def encode(self, columns: Mapping[str, Any], count: int) -> Codes:
@@ -82,9 +78,7 @@ class Space:
 
     def labels(self, codes: Codes, template: str) -> list[str]:
         """The template, filled in with each combination's cells."""
-        cells = [
-            domain.labels(places) for domain, places in zip(self.domains, self.places(codes), strict=True)
-        ]
+        cells = [domain.labels(at) for domain, at in zip(self.domains, self.places(codes), strict=True)]
         return list(map(template.format, *cells)) if cells else [template.format()] * len(codes)
 
     def templates(self) -> list[str]:

@@ -29,9 +29,8 @@ class Sweeper:
             self.spend(_weight(rows))
             if not sampled and _weight(rows) * (count - done) > 2 * limits.transitions * len(codes):
                 sampled = True
-                self._look_ahead(
-                    codes_of(np.random.default_rng(0).integers(done, count, _SAMPLE)), count - done
-                )
+                sample = np.random.default_rng(0).integers(done, count, _SAMPLE)
+                self._look_ahead(codes_of(sample), count - done)
             yield codes, rows
 
     def spend(self, transitions: int) -> None:
