@@ -187,3 +187,7 @@ def test_deep_nesting_and_alias_bombs_are_refused_before_they_cost_anything():
 def test_each_limit_can_be_set(limit):
     with pytest.raises(WorldError, match=f"--limit {limit}=N"):
         _ = read_world("racing", Settings(limits=Limits(**{limit: 2}))).model
+
+
+def test_a_file_may_close_with_three_dashes():
+    assert "w:5:16: there is no state 'c'" in complaint(table("{to: c}", "---\n"))

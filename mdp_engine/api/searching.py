@@ -38,7 +38,7 @@ from mdp_engine.solvers.answer import Request
 from mdp_engine.solvers.problem import Problem
 from mdp_engine.solvers.solve import solve_problem
 from mdp_engine.solvers.undiscounted import Reduced
-from mdp_engine.writers.dot import _quoted
+from mdp_engine.writers.dot import quoted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -178,7 +178,7 @@ class Search(LargeResult):
     def dot(self, digits: int = DIGITS, all: bool = False) -> str:
         """The tree for Graphviz: of a large one the most visited nodes, unless `all`."""
         shown = self.tree_view.shown(View(digits, all))
-        return "".join(f"{line}\n" for line in self.tree_view.dot_lines(shown, digits, _quoted))
+        return "".join(f"{line}\n" for line in self.tree_view.dot_lines(shown, digits, quoted))
 
     @property
     def summary(self) -> str:

@@ -102,7 +102,7 @@ class _Marks:
     @cached_property
     def _root(self) -> Any:
         with collector_paused():
-            root: Any = yaml.compose(self.source.text, Loader)
+            root: Any = next(yaml.compose_all(self.source.text, Loader))
         return root
 
     def find(self, path: tuple[str | int, ...]) -> tuple[yaml.Node, yaml.Node]:

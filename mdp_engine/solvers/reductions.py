@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from mdp_engine.model.arrays import ROUNDOFF, Flags, Indices, Numbers, owners, reduce_runs, starts_from
+from mdp_engine.model.builder import merged
 from mdp_engine.model.kernels import Kernel
 from mdp_engine.solvers.graph import Graph
 from mdp_engine.solvers.problem import Problem, Rows
@@ -125,18 +126,16 @@ def _likely_graph(chain: Problem) -> Graph:
 
 
 def with_repeats_added(problem: Problem) -> Problem:
-    row = owners(problem.transition_start)
-    keys, merged = np.unique(
-        row.astype(np.int64) * problem.state_count + problem.successor, return_inverse=True
+    start, successor, probability = merged(
+        problem.transition_start, problem.successor, problem.probability, problem.state_count
     )
-    probability = problem.zeros(len(keys))
-    np.add.at(probability, merged, problem.probability)
+    rounding = 2 * ROUNDOFF if len(successor) < len(problem.successor) else 0
     return replace(
         problem,
-        transition_start=starts_from(np.bincount(keys // problem.state_count, minlength=problem.row_count)),
-        successor=(keys % problem.state_count).astype(np.int32),
+        transition_start=start,
+        successor=successor.astype(np.int32),
         probability=probability,
-        probability_error=problem.probability_error + ROUNDOFF * (np.bincount(merged).max(initial=1) - 1),
+        probability_error=problem.probability_error + rounding,
     )
 
 

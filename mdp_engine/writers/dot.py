@@ -17,18 +17,18 @@ _ESCAPES = str.maketrans(
 def dot_lines(model: Model) -> Iterator[str]:
     """States are ellipses, doubled where terminal. An action with several outcomes branches at a dot."""
     outcomes = model.outcomes
-    yield f"digraph {_quoted(model.name)} {{"
+    yield f"digraph {quoted(model.name)} {{"
     yield "  rankdir=LR;"
     for state, name in enumerate(model.states):
         reward = outcomes.state_reward[state]
         looks = ", peripheries=2" if model.terminal[state] else ""
         if model.opponent is not None and model.opponent[state]:
             looks += ", shape=box"
-        yield f"  s{state} [label={_quoted(name, f'R = {_short(reward)}' if reward else '')}{looks}];"
+        yield f"  s{state} [label={quoted(name, f'R = {_short(reward)}' if reward else '')}{looks}];"
     if model.start:
         yield '  start [shape=none, label="start"];'
         for state, chance in zip(*model.start, strict=True):
-            yield f"  start -> s{state} [label={_quoted(_short(chance) if chance != 1 else '')}];"
+            yield f"  start -> s{state} [label={quoted(_short(chance) if chance != 1 else '')}];"
     acting = model.action_of_row != NO_ACTION
     if model.may_end[acting].any():
         yield '  end [shape=none, label="end"];'
@@ -45,17 +45,17 @@ def _edges(model: Model, row: int) -> Iterator[str]:
         chances[key] = chances.get(key, 0) + outcomes.probability[outcome]
     if len(chances) > 1:
         yield f"  a{row} [shape=point];"
-        yield f"  {tail} -> a{row} [label={_quoted(action)}, arrowhead=none];"
+        yield f"  {tail} -> a{row} [label={quoted(action)}, arrowhead=none];"
         tail, action = f"a{row}", ""
     for (successor, reward), chance in chances.items():
         numbers = f"p = {_short(chance)}" + (f", r = {_short(reward)}" if reward else "")
         head = "end" if successor == END else f"s{successor}"
-        yield f"  {tail} -> {head} [label={_quoted(action, numbers)}];"
+        yield f"  {tail} -> {head} [label={quoted(action, numbers)}];"
 
 
 def _short(number: Any) -> str:
     return f"{float(number):.6g}"
 
 
-def _quoted(*lines: str) -> str:
+def quoted(*lines: str) -> str:
     return '"' + "\n".join(filter(None, lines)).translate(_ESCAPES) + '"'
