@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 from typer.testing import CliRunner
 
@@ -29,6 +30,40 @@ def test_a_large_grid_gets_few_enough_arrows_to_read(tmp_path):
     axes = solve(file).plot(new_axes())
     assert 200 < axes.collections[0].N <= 400
     assert not axes.texts
+
+
+def test_a_block_of_a_large_grid_shows_its_commonest_move(tmp_path):
+    rows = ["." * 59 + "G" if row % 3 != 1 else "G" + "#." * 29 + "#" for row in range(60)]
+    text = "kind: grid\nstep_reward: -1\nlegend: {G: {terminal: true}}\nmap: |\n  " + "\n  ".join(rows)
+    (file := tmp_path / "lanes.yaml").write_text(text)
+    [arrows] = solve(file).plot(new_axes()).collections
+    assert (np.sign(arrows.U[arrows.X > 35]) == 1).all()
+
+
+def test_an_action_has_one_colour_in_every_map_of_a_comparison(tmp_path):
+    text = "kind: rules\nparams: {x: 0}\nvariables: {a: 0..1, b: 0..1}\n"
+    text += "actions: {low: {reward: -x, end: true}, high: {reward: x, end: true}}"
+    (file := tmp_path / "two.yaml").write_text(text)
+    figure = solve(file, compare="x=-1,1").plot(new_axes()).figure
+    maps = [axes.images[0] for axes in figure.axes if axes.get_title() == "policy"]
+    assert len({image.to_rgba(image.get_array()[0, 0]) for image in maps}) == 2
+
+
+def test_a_map_of_actions_shows_the_policy_and_not_an_idle_tie(tmp_path):
+    text = (
+        "kind: rules\nvariables: {a: 0..1, b: 0..1}\nactions: {wait: {reward: 0}, go: {reward: 1, end: true}}"
+    )
+    (file := tmp_path / "two.yaml").write_text(text)
+    policy = solve(file).plot(new_axes()).figure.axes[1]
+    assert [text.get_text() for text in policy.get_legend().get_texts()] == ["go"]
+
+
+def test_any_script_stays_text_in_svg_and_gets_one_note_in_png(tmp_path, caplog):
+    (file := tmp_path / "w.yaml").write_text("kind: table\nstates: {東京 <b>: {terminal: true}}", "utf-8")
+    solve(file).plot(file=tmp_path / "a.svg")
+    assert ("東京 &lt;b&gt;" in (tmp_path / "a.svg").read_text("utf-8"), caplog.text) == (True, "")
+    solve(file).plot(file=tmp_path / "a.png")
+    assert caplog.text.count("save it as .svg") == 1
 
 
 def test_one_variable_is_drawn_against_the_state_for_each_value_compared():

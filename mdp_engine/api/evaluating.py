@@ -168,7 +168,7 @@ class Evaluation(LargeResult):
         return super().course_blocks(output, view)
 
     def draw(self, axes: "Axes") -> None:
-        from mdp_engine.render.plots.curves import Picture
+        from mdp_engine.render.plots.picture import Picture
         from mdp_engine.render.plots.solutions import draw_pictures
 
         sides = {"the policy": (self.values, self.choices), "the best": (self.best.values, self.best.optimal)}

@@ -232,6 +232,8 @@ class Thresholds(Result):
 
     def draw(self, axes: "Axes") -> None:
         from mdp_engine.render.plots.curves import draw_against_parameter
+        from mdp_engine.render.plots.picture import measure_of
+        from mdp_engine.render.plots.style import label
 
         model, low, high = self.pieces[0].model, float(self.pieces[0].low), float(self.high)
         count = min(max(_PLOT_WORK // (model.transition_count + 1), 20), _POINTS)
@@ -239,8 +241,10 @@ class Thresholds(Result):
         places = np.union1d(np.linspace(low, high, count), thresholds if len(thresholds) <= count else [])
         names = model.states.take(self._states_to_draw())
         values = np.array([_values_of(self.rounded_at(at), names) for at in places.tolist()], float)
-        curves = dict(zip(names, values.T, strict=True))
-        draw_against_parameter(axes, model, self.parameter, places, curves, thresholds, self.complete)
+        draw_against_parameter(axes, places, dict(zip(names, values.T, strict=True)), thresholds)
+        found = counted(len(thresholds), "threshold") + ("" if self.complete else " found")
+        unseen = "" if np.isfinite(values).all() else "; values that are not finite are left out"
+        label(axes, f"{model.name}: {found}{unseen}", self.parameter, measure_of(model))
 
     def _states_to_draw(self) -> Indices:
         """A start, and a spread of the others."""

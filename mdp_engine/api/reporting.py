@@ -146,7 +146,8 @@ def _bound(solution: Solution) -> str:
 
 
 def _picture(solution: Solution) -> bytes:
-    from mdp_engine.render.plots.style import new_axes, write
+    from mdp_engine.render.plots.saving import write
+    from mdp_engine.render.plots.style import new_axes
 
     write(solution.plot(new_axes()), file := BytesIO(), "png")
     return file.getvalue()

@@ -74,7 +74,8 @@ class Result(ABC):
 
         Of a plot with several panels this returns the first; `.figure.axes` holds them all.
         """
-        from mdp_engine.render.plots.style import new_axes, save
+        from mdp_engine.render.plots.saving import save
+        from mdp_engine.render.plots.style import new_axes
 
         axes = axes or new_axes(on_screen=file is None)
         self.draw(axes)

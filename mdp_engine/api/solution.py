@@ -29,7 +29,7 @@ from mdp_engine.solvers.solve import answer_q, optimal_rows
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from mdp_engine.render.plots.curves import Picture
+    from mdp_engine.render.plots.picture import Picture
 
 
 @dataclass(frozen=True)
@@ -208,9 +208,9 @@ class Solution(LargeResult):
             draw_pictures(axes, {label: solution._picture() for label, solution in results.items()})
 
     def _picture(self) -> "Picture":
-        from mdp_engine.render.plots.curves import Picture
+        from mdp_engine.render.plots.picture import Picture
 
-        return Picture(self.model, self.values.astype(float), self.optimal)
+        return Picture(self.model, self.values.astype(float), self.optimal, self.answer.rows)
 
 
 def failure_of(model: Model, answer: Answer) -> str:

@@ -7,7 +7,18 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from mdp_engine.model.arrays import Indices, Numbers
-from mdp_engine.render.plots.style import FAINT, colour, label, legend, line_style, name_ticks, panels, resize
+from mdp_engine.render.plots.style import (
+    FAINT,
+    colour,
+    label,
+    legend,
+    line_style,
+    name_ticks,
+    panels,
+    resize,
+    shared_places,
+    slant,
+)
 
 _MOST_BARS = 120
 _MOST_POINTS = 5000
@@ -31,7 +42,7 @@ def draw_learning(axes: Axes, courses: Sequence[Course], paid: str) -> None:
     by_state, over_time, against_truth = panels(axes, 3)
     _draw_visits(by_state, courses)
     lines = [over_time.plot(*course.curve.T, **line_style(index))[0] for index, course in enumerate(courses)]
-    label(over_time, f"Cumulative {paid}", "step")
+    label(over_time, f"Cumulative {paid}", "step", f"{paid} so far")
     over_time.locator_params(axis="x", nbins=5)
     _draw_values(against_truth, courses)
     if len(courses) > 1:
@@ -42,13 +53,13 @@ def _draw_visits(axes: Axes, courses: Sequence[Course]) -> None:
     _by_state(axes, courses, [course.visits for course in courses])
     if max(course.visits.max() for course in courses) > 100 * min(np.median(c.visits) + 1 for c in courses):
         axes.set_yscale("symlog")
-    label(axes, "Visits", "state")
+    label(axes, "Visits", "state", "visits")
 
 
 def _draw_values(axes: Axes, courses: Sequence[Course]) -> None:
     if courses[0].true is None:
         _by_state(axes, courses, [course.learned for course in courses])
-        label(axes, "Learned values", "state")
+        label(axes, "Learned values", "state", "value")
         return
     for index, course in enumerate(courses):
         visited = np.flatnonzero(course.visits)
@@ -61,13 +72,11 @@ def _draw_values(axes: Axes, courses: Sequence[Course]) -> None:
 
 def _by_state(axes: Axes, courses: Sequence[Course], heights: Sequence[Numbers]) -> None:
     """Bars side by side or, of many states, lines. A parameter may change which states there are."""
-    names = dict.fromkeys(name for course in courses for name in course.states)
-    place, width = {name: index for index, name in enumerate(names)}, 0.8 / len(courses)
-    for index, (course, height) in enumerate(zip(courses, heights, strict=True)):
-        places = np.array([place[name] for name in course.states])
+    (names, lists), width = shared_places([course.states for course in courses]), 0.8 / len(courses)
+    for index, (places, height) in enumerate(zip(lists, heights, strict=True)):
         if len(names) * len(courses) <= _MOST_BARS:
             axes.bar(places - 0.4 + (index + 0.5) * width, height, width, color=colour(index))
         else:
             axes.plot(np.sort(places), height[places.argsort()], linewidth=1, **line_style(index))
-    name_ticks(axes.xaxis, list(names))
-    axes.tick_params(axis="x", labelrotation=90)
+    name_ticks(axes.xaxis, names, most=16)
+    slant(axes, room=50)

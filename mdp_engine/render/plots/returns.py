@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from mdp_engine.model.arrays import Numbers
 from mdp_engine.render.histogram import bins_of
 from mdp_engine.render.numbers import counted
-from mdp_engine.render.plots.style import INK, colour, label, legend, panels, resize
+from mdp_engine.render.plots.style import INK, colour, label, legend, panels, resize, titled
 
 _BINS = 60
 
@@ -37,20 +36,16 @@ def draw_histograms(axes: Axes, samples: Sequence[Sample], world: str, measure: 
         panel.bar(bins.middles, shares, 0.9 * width, color=colour(0))
         panel.yaxis.set_major_formatter(PercentFormatter(1, decimals=0 if shares.max() > 0.08 else 1))
         _mark_means(panel, sample)
-        played = counted(len(sample.returns), "episode") + (
-            f", {sample.cut_off:,} cut off" if sample.cut_off else ""
-        )
-        title = ", ".join(filter(None, [world, sample.name]))
-        label(panel, f"{title}: {played}", measure if panel is stack[-1] else "", "share of episodes")
+        cut_off = f"{sample.cut_off:,} cut off" if sample.cut_off else ""
+        title = titled(world, sample.name) + ": " + titled(counted(len(sample.returns), "episode"), cut_off)
+        label(panel, title, measure if panel is stack[-1] else "", "share of episodes")
     if len(bins.lows) == 1:
         axes.set_xlim(bins.lows[0] - 1, bins.lows[0] + 1)
 
 
 def _mark_means(axes: Axes, sample: Sample) -> None:
     mean = float(sample.returns.mean())
-    lines: dict[str, Artist] = {f"sample mean {mean:.4g}": axes.axvline(mean, color=colour(1), linewidth=2)}
-    if np.isfinite(sample.exact_mean):
-        lines[f"exact mean {sample.exact_mean:.4g}"] = axes.axvline(
-            sample.exact_mean, color=INK, linestyle="--", linewidth=1
-        )
+    lines = {f"sample mean {mean:.4g}": axes.axvline(mean, color=colour(1), linewidth=2)}
+    if np.isfinite(exact := sample.exact_mean):
+        lines[f"exact mean {exact:.4g}"] = axes.axvline(exact, color=INK, linestyle="--", linewidth=1)
     legend(axes, list(lines.values()), list(lines))

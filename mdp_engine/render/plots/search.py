@@ -27,10 +27,8 @@ def draw_estimates(
         lines += axes.plot(iterations, means, color=colour(place), marker="o", markevery=[-1], markersize=4)
         if np.isfinite(exact[action]):
             # Staggered, so that equal values show each of their colours.
-            dots = (
-                2 * (equals := shown[exact[shown] == exact[action]].tolist()).index(action),
-                (1, 2 * len(equals) - 1),
-            )
+            equals = shown[exact[shown] == exact[action]].tolist()
+            dots = 2 * equals.index(action), (1, 2 * len(equals) - 1)
             axes.axhline(exact[action], color=colour(place), linestyle=dots, linewidth=2)
     axes.set_xscale("log")
     label(axes, title, "iterations", "mean return")

@@ -1,23 +1,21 @@
-"""What every plot shares: its colours, its labels, and how it is saved.
+"""What every plot shares: its colours, its panels and its labels.
 
 Matplotlib reads `$...$` as mathematics and leaves `_name` out of a legend. Give it names through
 `label`, `legend`, `name_ticks` or `plain`, and they stay as they were typed.
 """
 
-import os
 from collections.abc import Sequence
 from math import ceil
-from typing import Any, BinaryIO
+from typing import Any
 
-from matplotlib import rc_context
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from mdp_engine.model.files import written_whole
-from mdp_engine.render.plots.formats import plot_format
+from mdp_engine.model.arrays import Indices, Numbers
 from mdp_engine.render.text import printable
 
 PALETTE = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000", "#F0E442")
@@ -76,6 +74,27 @@ def plain(text: str, most: int = _LONGEST_NAME) -> str:
     return text.replace("$", r"\$")
 
 
+def titled(*parts: str) -> str:
+    return ", ".join(filter(None, parts))
+
+
+def finite(values: Numbers) -> Numbers:
+    """With NaN, which Matplotlib leaves out, for infinities."""
+    return np.where(np.isfinite(values), values, np.nan)
+
+
+def shared_places(lists: Sequence[Sequence[str]]) -> tuple[list[str], list[Indices]]:
+    """The names in any of the lists, and where each list's are among them."""
+    names = list(dict.fromkeys(name for own in sorted(lists, key=len, reverse=True) for name in own))
+    place = {name: index for index, name in enumerate(names)}
+    return names, [np.array([place[name] for name in own]) for own in lists]
+
+
+def rule(axes: Axes) -> None:
+    axes.grid(color="#e6e6e6", linewidth=0.7)
+    axes.set_axisbelow(True)
+
+
 def label(axes: Axes, title: str = "", x: str = "", y: str = "") -> None:
     axes.set_title(plain(title, 2 * _LONGEST_NAME), fontsize=11, color=INK, wrap=True)
     axes.set_xlabel(plain(x))
@@ -98,28 +117,20 @@ def name_ticks(axis: Axis, names: Sequence[str], most: int = 25) -> None:
     """Name the places 0, 1, 2 ... of an axis: all of them or, of many, some at round steps."""
     places = list(range(len(names)))
     if len(names) > most:
-        marks = MaxNLocator(most // 3, integer=True).tick_values(0, len(names) - 1)
+        marks = MaxNLocator(most // 2, integer=True, steps=[1, 2, 5]).tick_values(0, len(names) - 1)
         first = int(names[0]) if names[0].removeprefix("-").isdecimal() else 0
         step = int(marks[1] - marks[0])
         rising = names[1] == str(first + 1)
         places = places[(-first if rising else first) % step :: step]
-    axis.set_ticks(places, [plain(names[place], _LONGEST_NAME // 2) for place in places])
+    axis.set_ticks(places, [plain(names[place], 2 * _LONGEST_NAME // 3) for place in places])
 
 
-def save(axes: Axes, file: str | os.PathLike[str], *inputs: str | None) -> None:
-    """Write the whole figure, or nothing."""
-    ending = plot_format(file)
-    with written_whole(file, *inputs) as scratch, scratch.open("wb") as stream:
-        write(axes, stream, ending)
-
-
-def write(axes: Axes, stream: BinaryIO, ending: str) -> None:
-    """The same plot gives the same bytes."""
-    figure = axes.get_figure(root=True)
-    assert figure
-    undated: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(ending, {})
-    with rc_context({"svg.hashsalt": _OURS}):
-        figure.savefig(stream, format=ending, dpi=150, metadata=undated, bbox_inches="tight")
+def slant(axes: Axes, room: int) -> None:
+    """Turn the names under the axes, unless they fit side by side in `room` characters."""
+    ticks = axes.get_xticklabels()
+    if len(ticks) * max(len(tick.get_text()) + 1 for tick in ticks) > room:
+        for tick in ticks:
+            tick.set(rotation=45, horizontalalignment="right", rotation_mode="anchor")
 
 
 def _styled(axes: Axes) -> Axes:

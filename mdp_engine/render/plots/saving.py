@@ -1,0 +1,37 @@
+"""Write a plot as PNG, SVG or PDF. The same plot gives the same bytes."""
+
+import logging
+import os
+import warnings
+from typing import Any, BinaryIO
+
+from matplotlib import rc_context
+from matplotlib.axes import Axes
+
+from mdp_engine.model.files import written_whole
+from mdp_engine.render.plots.formats import plot_format
+
+_SETTINGS: Any = {"svg.hashsalt": "mdp-engine", "svg.fonttype": "none"}
+"""In SVG, text stays text: the viewer's fonts then draw any script."""
+_UNDATED: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
+
+
+def save(axes: Axes, file: str | os.PathLike[str]) -> None:
+    """Write the whole figure, or nothing."""
+    ending = plot_format(file)
+    with written_whole(file) as scratch, scratch.open("wb") as stream:
+        is_legible = write(axes, stream, ending)
+    if not is_legible and ending != "svg":
+        logging.getLogger("mdp_engine").warning(
+            "note: the plot's font lacks some characters of the names. To see them, save it as .svg."
+        )
+
+
+def write(axes: Axes, stream: BinaryIO, ending: str) -> bool:
+    """Returns whether the font has every character."""
+    figure = axes.get_figure(root=True)
+    assert figure
+    with rc_context(_SETTINGS), warnings.catch_warnings(record=True) as complaints:
+        warnings.filterwarnings("always", "Glyph")
+        figure.savefig(stream, format=ending, dpi=150, metadata=_UNDATED.get(ending), bbox_inches="tight")
+    return not any(str(complaint.message).startswith("Glyph") for complaint in complaints)
