@@ -6,7 +6,7 @@ from .api.catalogue import check as check
 from .api.catalogue import new as new
 from .api.catalogue import schema as schema
 from .api.catalogue import worlds as worlds
-from .api.comparing import Comparison as Comparison
+from .api.comparison import Comparison as Comparison
 from .api.concentration import Concentration as Concentration
 from .api.concentration import concentration as concentration
 from .api.constraining import Solutions as Solutions

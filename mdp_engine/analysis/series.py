@@ -83,7 +83,8 @@ class Series(Advantages):
         choices = self.policy.choices
         terms: Numbers = choices.chances(row) @ self._discounted - self._values[choices.owner[row]]
         terms[0] += self.policy.rewards[row, 0]
-        return np.multiply(terms, choices.sign[row])
+        terms *= choices.sign[row]
+        return terms
 
     def _share(self, at: Number) -> float:
         return float(at - self._origin) / self._width

@@ -1,29 +1,28 @@
 """`report`: one page that shows a world and its solution, and steps through the sweeps."""
 
 import os
-from collections.abc import Iterable, Iterator
+from base64 import b64encode
+from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from html import escape
 from io import BytesIO
-from typing import Literal, TypeAlias, Unpack, get_args
+from typing import Any, Literal, TypeAlias, Unpack, get_args
 
 from mdp_engine.api.loading import AnyWorld, WorldOptions, load, whole_number
 from mdp_engine.api.result import checked_view
 from mdp_engine.api.solution import Solution
 from mdp_engine.api.solving import solve
-from mdp_engine.expressions.scalars import show
-from mdp_engine.model.errors import listing, refusal, suggestion
+from mdp_engine.model.errors import refusal, suggestion
 from mdp_engine.model.files import written_whole
 from mdp_engine.model.model import Model
-from mdp_engine.readers.world import World
-from mdp_engine.render.blocks import Table, View
-from mdp_engine.render.numbers import DIGITS, as_given, counted
+from mdp_engine.render.blocks import View
+from mdp_engine.render.numbers import DIGITS
 from mdp_engine.render.report.excerpt import Excerpt
 from mdp_engine.render.report.page import filled
 from mdp_engine.render.report.recorder import Recorder
-from mdp_engine.render.states import MOST_ROWS, grid_layout
 from mdp_engine.solvers.answer import TOLERANCE, Request, rounded_up
-from mdp_engine.solvers.events import Tracer
+from mdp_engine.solvers.events import Event, Sweep, Tracer
 from mdp_engine.solvers.problem import Problem
 from mdp_engine.solvers.solve import solve_problem
 
@@ -32,7 +31,6 @@ SweepMethod: TypeAlias = Literal["value", "gauss-seidel"]
 _TITLES = {"value": "Value iteration", "gauss-seidel": "Gauss-Seidel"}
 _SWEEPS_WITH_NO_END = 50
 _MOST_SWEEP_WORK = 3 * 10**9
-_LONGEST_FACT = 80
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -64,35 +62,45 @@ def report(
         raise refusal(f"a report cannot step through the method '{method}'", suggestion(method, _TITLES))
     view, world = checked_view(View(digits)), load(world, **options)
     model = world.model
+    if sweeps is not None and model.horizon is not None:
+        raise refusal("a horizon already fixes the number of sweeps", "use --horizon K in their place")
     wanted = [model.states.index(str(name)) for name in ([state] if isinstance(state, str) else state)]
     solution = solve(world, tolerance=tolerance)
     count = _sweeps_needed(solution, method) if sweeps is None else whole_number(sweeps, "sweeps", 1)
     excerpt = Excerpt.of(model, wanted, count)
-    recorder = Recorder(model, excerpt, digits)
-    tracer, is_fixed = Tracer(model, recorder, recorder.watched), model.horizon is not None and sweeps is None
-    solve_problem(
-        model, Problem.of(model), Request(method, tolerance, None if is_fixed else count, tracer=tracer)
-    )
     parts = {
-        "name": model.name,
         "description": world.description,
-        "facts": list(_facts(world)),
         "method": _TITLES[method],
-        "notes": list(_notes(model, excerpt)),
         "bound": _bound(solution),
-        "is_sample": not grid_layout(model, view) and model.state_count > MOST_ROWS,
-        "data": recorder.data(),
+        "data": _traced(model, method, excerpt, digits),
+        "picture": _picture(solution) if len(excerpt.shown) < model.state_count else "",
     }
-    picture = _picture(solution) if len(excerpt.shown) < model.state_count else b""
-    page = filled(
-        excerpt, (block for block in solution.blocks(view) if isinstance(block, Table)), view, picture, parts
-    )
+    page = filled(model, world.params, excerpt, solution.blocks(view), view, parts)
     if to is not None:
         with written_whole(to, world.path) as scratch:
             if scratch.suffix.lower() not in (".html", ".htm"):
                 raise refusal(f"a report is a web page, which '{to}' does not name", "end the name in .html")
             scratch.write_text(page, "utf-8", newline="")
     return Report(page, solution)
+
+
+class _Enough(Exception):
+    """Ends a run of which only the sweeps are wanted. To prove a bound for them may take far longer."""
+
+
+def _traced(model: Model, method: SweepMethod, excerpt: Excerpt, digits: int) -> dict[str, Any]:
+    recorder, last = Recorder(model, excerpt, digits), max(excerpt.sweeps, default=0)
+
+    def listener(event: Event) -> None:
+        recorder(event)
+        if isinstance(event, Sweep) and event.sweep == last:
+            raise _Enough
+
+    sweeps = last if model.horizon is None else None
+    request = Request(method, sweeps=sweeps, tracer=Tracer(model, listener, recorder.watched))
+    with suppress(_Enough):
+        solve_problem(model, Problem.of(model), request)
+    return recorder.data()
 
 
 def _sweeps_needed(solution: Solution, method: SweepMethod) -> int:
@@ -104,37 +112,15 @@ def _sweeps_needed(solution: Solution, method: SweepMethod) -> int:
 
     def progress(sweeps: int, _: float) -> None:
         if sweeps >= most:
-            raise TimeoutError
+            raise _Enough
 
     try:
         answer = solve_problem(model, problem, Request(method, solution.request.tolerance, progress=progress))
-    except TimeoutError:
+    except _Enough:
         return most
     count = max(len(answer.changes), _SWEEPS_WITH_NO_END if answer.failure else 1)
     # Fractions grow by some digits with every sweep.
     return min(count, _SWEEPS_WITH_NO_END) if model.exact else count
-
-
-def _facts(world: World) -> Iterator[tuple[str, str]]:
-    model = world.model
-    yield "states", f"{model.state_count:,} ({int(model.terminal.sum()):,} terminal)"
-    yield "actions", listing(model.actions, 6)
-    yield "discount", as_given(model.discount, 10)
-    yield "goal", f"{model.objective} the {model.criterion} {'reward' if model.sense > 0 else 'cost'}"
-    if model.horizon is not None:
-        yield "horizon", counted(model.horizon, "step")
-    for name, value in world.params.items():
-        yield name, text if len(text := show(value)) <= _LONGEST_FACT else f"{text[:_LONGEST_FACT]}…"
-
-
-def _notes(model: Model, excerpt: Excerpt) -> Iterator[str]:
-    shown, explained = len(excerpt.shown), len(excerpt.explained)
-    if explained < model.state_count:
-        held = f"the arithmetic of {explained:,} of them" if explained < shown else "their arithmetic"
-        yield f"Here are {shown:,} of {model.state_count:,} states, and {held}. For others, use --state."
-    if excerpt.sweeps and len(excerpt.sweeps) < excerpt.sweeps[-1]:
-        kept = f"{len(excerpt.sweeps)} of {excerpt.sweeps[-1]:,} sweeps"
-        yield f"The slider stops at {kept}. To see more of the early ones, use --sweeps K."
 
 
 def _bound(solution: Solution) -> str:
@@ -145,9 +131,10 @@ def _bound(solution: Solution) -> str:
     return f"Error bound {rounded_up(solution.error_bound)}: no value is further than that from the true one."
 
 
-def _picture(solution: Solution) -> bytes:
+def _picture(solution: Solution) -> str:
+    """A PNG, in base 64."""
     from mdp_engine.render.plots.saving import write
     from mdp_engine.render.plots.style import new_axes
 
     write(solution.plot(new_axes()), file := BytesIO(), "png")
-    return file.getvalue()
+    return b64encode(file.getvalue()).decode()

@@ -1,7 +1,6 @@
 """`thresholds`: the values of a parameter, or of the discount, at which the optimal policy changes."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from fractions import Fraction
 from itertools import pairwise
@@ -46,16 +45,14 @@ def thresholds(
     first, last = map(float, ends)
     if exact or role == "discount":
         model_at(ends[1])  # A world that is no fraction, or a discount above 1, is refused before the search.
-    pieces, scan = None, None
-    with suppress(Lost):
-        if role == "rewards":
-            found = along_rewards(model_at, *(ends if exact else (first, last)))
-            pieces = list(distinct(_reported(found, first, last, report)))
-        elif role == "discount":
-            found = along_discount(rounded_at(first), first, last)
-            pieces = list(distinct(_reported(found, first, last, report)))
-    if pieces is None:
-        pieces = list(distinct((scan := Scan(rounded_at, first, last, report)).pieces()))
+    found, scan = None, None
+    if role == "rewards":
+        found = along_rewards(model_at, *(ends if exact else (first, last)))
+    elif role == "discount":
+        found = along_discount(rounded_at(first), first, last)
+    if not (pieces := _followed(found or (), first, last, report)):
+        scan = Scan(rounded_at, first, last, report)
+        pieces = list(distinct(scan.pieces()))
     if exact and (scan or role == "discount"):
         lows = [ends[0], *(as_fraction(model_at, *pair) for pair in pairwise(pieces))]
         pieces = [replace(piece, low=at, values=None) for piece, at in zip(pieces, lows, strict=True)]
@@ -103,12 +100,18 @@ def _model_at(world: World, vary: str) -> ModelAt:
     return model_at
 
 
-def _reported(
+def _followed(
     pieces: Iterable[Piece], low: float, high: float, report: Callable[[float], None]
-) -> Iterator[Piece]:
-    for piece in pieces:
-        report((float(piece.low) - low) / (high - low))
-        yield piece
+) -> list[Piece]:
+    """None of them, if the search gets lost."""
+    kept = []
+    try:
+        for piece in distinct(pieces):
+            report((float(piece.low) - low) / (high - low))
+            kept.append(piece)
+    except Lost:
+        return []
+    return kept
 
 
 def _caveat(scan: Scan | None) -> str:

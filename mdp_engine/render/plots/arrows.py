@@ -13,7 +13,7 @@ from mdp_engine.render.plots.picture import Picture
 
 _MOST_ARROWS, _BLOCKS = 50, 20
 """Along a side."""
-_HEAD = {"headwidth": 4, "headlength": 4, "headaxislength": 3.6}
+_HEAD: dict[str, Any] = {"headwidth": 4, "headlength": 4, "headaxislength": 3.6}
 
 
 class _Marks(NamedTuple):

@@ -18,8 +18,8 @@ _STEEP = 30
 def draw_convergence(axes: Axes, changes: Mapping[str, Numbers], title: str = "Convergence") -> None:
     lines: list[Artist] = []
     for index, own in enumerate(changes.values()):
-        style = line_style(index) | {"marker": "o" if len(own) <= _MOST_DOTS else "", "markersize": 3}
-        lines += axes.plot(np.arange(1, len(own) + 1), np.where(own > 0, finite(own), np.nan), **style)
+        shown, marker = np.where(own > 0, finite(own), np.nan), "o" if len(own) <= _MOST_DOTS else ""
+        lines += axes.plot(np.arange(len(own)) + 1, shown, marker=marker, markersize=3, **line_style(index))
     if any((finite(own) > 0).any() for own in changes.values()):
         axes.set_yscale("log")
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5]))

@@ -34,11 +34,8 @@ class Excerpt:
             shown, here = layout.cells[panel, down, across], np.argwhere(layout.cells == focus[0])[0]
             distance = abs(np.column_stack([panel, down, across]) - here).sum(axis=1)
         else:
-            first = min(max(focus[0] - _MOST_TILES // 2, 0), max(model.state_count - _MOST_TILES, 0))
-            layout, shown = (
-                None,
-                np.union1d(np.arange(first, min(first + _MOST_TILES, model.state_count)), focus),
-            )
+            near = np.arange(model.state_count)[_around(focus[0], model.state_count, _MOST_TILES)]
+            layout, shown = None, np.union1d(near, focus)
             distance = abs(shown - focus[0])
         nearest = shown[np.argsort(np.where(np.isin(shown, focus), -1, distance), kind="stable")]
         load = np.cumsum(_loads(model, nearest))
@@ -59,14 +56,14 @@ def _loads(model: Model, states: Indices) -> Numbers:
     return loads
 
 
+def _around(middle: int, size: int, most: int) -> slice:
+    first = min(max(middle - most // 2, 0), max(size - most, 0))
+    return slice(first, first + most)
+
+
 def _window(layout: Layout, state: int) -> Layout:
-    place = np.argwhere(layout.cells == state)[0]
-    panels, rows, columns = (
-        slice(first := min(max(at - most // 2, 0), max(size - most, 0)), first + most)
-        for at, size, most in zip(
-            place, layout.cells.shape, (_MOST_PANELS, _MOST_SIDE, _MOST_SIDE), strict=True
-        )
-    )
+    place, most = np.argwhere(layout.cells == state)[0], (_MOST_PANELS, _MOST_SIDE, _MOST_SIDE)
+    panels, rows, columns = map(_around, place, layout.cells.shape, most)
     return replace(
         layout,
         cells=layout.cells[panels, rows, columns],

@@ -22,6 +22,10 @@ def _likeliest(working: Working) -> Sequence[Term]:
     return nlargest(MOST_TERMS_SHOWN, working.terms, key=lambda term: term.probability)
 
 
+def _parts(working: Working) -> Sequence[Working | Term]:
+    return working, *_likeliest(working)
+
+
 class Recorder:
     def __init__(self, model: Model, excerpt: Excerpt, digits: int) -> None:
         self._model, self._excerpt, self._digits = model, excerpt, digits
@@ -64,9 +68,8 @@ class Recorder:
 
     def _text(self, number: Number) -> int:
         """The same numbers come up again and again, so each is stored once."""
-        return self._texts.setdefault(
-            fixed(number if self._model.exact else float(number), self._digits), len(self._texts)
-        )
+        text = fixed(number if self._model.exact else float(number), self._digits)
+        return self._texts.setdefault(text, len(self._texts))
 
     def _keep(self, sweep: Sweep) -> None:
         values = sweep.values[self._excerpt.shown]
@@ -81,32 +84,31 @@ class Recorder:
         place = self._place[update.state]
         if "actions" not in self._states[place]:
             self._states[place] |= self._described(update)
-        actions = [
-            [
-                self._text(working.value),
-                *(self._text(term.value) for term in _likeliest(working)),
-            ]
-            for working in update.actions
-        ]
+        actions = [[self._text(part.value) for part in _parts(working)] for working in update.actions]
         self._updates[place] = [self._text(update.old), update.best.row - update.actions[0].row, *actions]
 
     def _described(self, update: Update) -> dict[str, Any]:
         """What stays the same from sweep to sweep."""
-        model, layout, digits = self._model, self._excerpt.layout, self._digits
-        actions = []
-        for working in () if model.terminal[update.state] else update.actions:
-            name = model.action_name(working.row)
-            outcomes = [
-                [
-                    as_given(term.probability, digits),
-                    as_given(term.reward, digits),
-                    None if term.successor == END else model.states[term.successor],
-                    self._place.get(term.successor),
-                ]
-                for term in _likeliest(working)
-            ]
-            mark = _ARROWS.get(layout.moves.get(name, ()), name) if layout else name  # type: ignore[arg-type]
-            actions.append(
-                {"name": name, "mark": mark, "outcomes": outcomes, "more": len(working.terms) - len(outcomes)}
-            )
-        return {"reward": as_given(update.state_reward, digits), "actions": actions}
+        actions = () if self._model.terminal[update.state] else update.actions
+        reward = as_given(update.state_reward, self._digits)
+        return {"reward": reward, "actions": list(map(self._action, actions))}
+
+    def _action(self, working: Working) -> dict[str, Any]:
+        name, layout = self._model.action_name(working.row), self._excerpt.layout
+        move = layout.moves.get(name) if layout else None
+        return {
+            "name": name,
+            "mark": _ARROWS.get(move, name) if move else name,
+            "outcomes": list(map(self._outcome, _likeliest(working))),
+            "more": max(len(working.terms) - MOST_TERMS_SHOWN, 0),
+        }
+
+    def _outcome(self, term: Term) -> list[Any]:
+        """[probability, reward, next state, its place on the page]"""
+        chance = as_given(term.probability, self._digits)
+        return [
+            f"{term.probability:.1e}" if chance == "0" else chance,
+            as_given(term.reward, self._digits),
+            None if term.successor == END else self._model.states[term.successor],
+            self._place.get(term.successor),
+        ]

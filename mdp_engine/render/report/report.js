@@ -52,7 +52,7 @@ function term([probability, reward, next], value) {
 function arithmetic(state, action, total, values) {
   const parts = action.outcomes.map((outcome, index) => term(outcome, values[index]));
   if (state.reward !== "0") parts.unshift(state.reward);
-  if (action.more) parts.push(`${action.more} less likely terms`);
+  if (action.more) parts.push(`${action.more} less likely ${action.more > 1 ? "terms" : "term"}`);
   const spans = parts.map((part, index) => element("span", "", index ? ` + ${part}` : part));
   return element("p", "sum", ...spans, element("span", "", ` = ${total}`));
 }

@@ -1,0 +1,73 @@
+"""Thresholds for people: each interval's policy or, where that would be long, a table of what changes."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from mdp_engine.analysis.policy_intervals import Interval
+from mdp_engine.render.blocks import Block, Column, Heading, Table, View
+from mdp_engine.render.numbers import as_given, fixed
+from mdp_engine.render.states import (
+    MOST_ROWS,
+    abridged,
+    action_cells,
+    action_lists,
+    grid_layout,
+    grids,
+    omission,
+    policy_title,
+    value_grids,
+)
+
+_MOST_INTERVALS_SHOWN, _MOST_STATES_SHOWN = 40, 60
+_MOST_DIGITS = 17
+
+
+def threshold_blocks(
+    parameter: str, intervals: Sequence[Interval], with_values: bool, view: View
+) -> Iterator[Block]:
+    ends, model = _ends(intervals, view.digits), intervals[0].piece.model
+    is_small = grid_layout(model, view) or model.state_count <= _MOST_STATES_SHOWN
+    if view.everything or with_values or (is_small and len(intervals) <= _MOST_INTERVALS_SHOWN):
+        for interval, (low, high) in zip(intervals, pairwise(ends), strict=True):
+            if interval is not intervals[0]:
+                yield Heading(f"Threshold: {parameter} = {low}")
+            yield from _interval_blocks(interval, low, high, with_values, view)
+    elif changes := [_changes(interval) for interval in intervals[1 : MOST_ROWS + 1]]:
+        yield Table([parameter, "from there on"], [ends[1 : len(changes) + 1], changes], "Thresholds")
+        yield from omission(len(changes), len(intervals) - 1, "thresholds")
+
+
+def _ends(intervals: Sequence[Interval], least_digits: int) -> list[str]:
+    """The range as it was given, and each threshold with enough digits to tell it from its neighbours."""
+    numbers = [*(interval.low for interval in intervals), intervals[-1].high]
+    for digits in range(least_digits, _MOST_DIGITS + 1):
+        texts = [fixed(number, digits) for number in numbers]
+        if len(set(texts)) == len(texts):
+            break
+    return [as_given(numbers[0], 10), *texts[1:-1], as_given(numbers[-1], 10)]
+
+
+def _interval_blocks(
+    interval: Interval, low: str, high: str, with_values: bool, view: View
+) -> Iterator[Block]:
+    model, optimal, title = interval.piece.model, interval.piece.optimal, f"Policy from {low} to {high}"
+    if layout := grid_layout(model, view):
+        # A space in the star's place keeps the arrows of a column in line.
+        cells = _starred(action_cells(model, layout, optimal), interval, " ")
+        yield from grids(layout, policy_title(model, layout, title), cells)
+        if with_values:
+            yield from value_grids(layout, f"Values at {low}", interval.values, view)
+        return
+    actions = _starred([abridged(own) or "-" for own in action_lists(model, optimal)], interval, "")
+    columns: dict[str, Column] = {"state": list(model.states), "action": actions}
+    yield Table.of(columns | ({f"value at {low}": interval.values} if with_values else {}), title)
+
+
+def _starred(cells: list[str], interval: Interval, otherwise: str) -> list[str]:
+    changed = set(interval.changed_states.tolist())
+    return [cell + ("*" if state in changed else otherwise) for state, cell in enumerate(cells)]
+
+
+def _changes(interval: Interval) -> str:
+    actions = interval.policy_of(interval.changed_states)
+    return abridged([f"{state}: {action}*" for state, action in actions.items()])
