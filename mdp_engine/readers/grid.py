@@ -55,7 +55,7 @@ class GridWorld(YamlWorld):
             states=names,
             start=self.named_start(names, settings, params) or self._marked_start(meanings, board, exact),
             notes=notes,
-            make_layout=lambda: Layout(board.state_at[np.newaxis], *names.axes(), moves=moves),
+            make_layout=lambda: Layout(names.state_at[np.newaxis], *names.axes(), moves=moves),
             **fields,
         )
 
