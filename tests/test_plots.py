@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from typer.testing import CliRunner
 
 from mdp_engine import WorldError, evaluate, simulate, solve, thresholds
@@ -97,6 +98,12 @@ def test_thresholds_are_marked():
 def test_each_histogram_adds_up_to_all_its_episodes(world):
     stack = simulate(world, compare="runs=1,10,100", seed=1).plot(new_axes()).figure.axes
     assert [sum(bar.get_height() for bar in axes.patches) for axes in stack] == pytest.approx([1, 1, 1])
+
+
+def test_panels_keep_to_the_room_of_axes_placed_by_hand():
+    axes = Figure().add_axes((0.5, 0.1, 0.4, 0.8))
+    boxes = [panel.get_position() for panel in solve("blackjack").plot(axes).figure.axes]
+    assert [box.x0 for box in boxes] == pytest.approx([0.5, 0.5])
 
 
 def test_infinite_values_are_named():

@@ -116,6 +116,26 @@ def test_every_kind_of_goal_opens(show, keywords):
     assert show("racing", **keywords)("#status").text.startswith("Sweep")
 
 
+def test_an_average_is_shown_as_totals_that_grow_by_the_gain():
+    data = data_of(report("racing", criterion="average", discount=1).html)
+    before, last = (float(data["texts"][sweep["values"][0]]) for sweep in data["sweeps"][-2:])
+    assert (last - before, sorted(data["sweeps"][-1]["updates"])) == (1.5, ["0", "1", "2"])
+
+
+def test_a_small_probability_is_not_shown_as_zero():
+    data = data_of(report("inventory", params={"lead_time": 1}, sweeps=1).html)
+    assert all(float(outcome[0]) > 0 for outcome in data["states"][0]["actions"][0]["outcomes"])
+
+
+def test_a_notebook_shows_the_working_page_in_a_frame(browser, tmp_path):
+    (file := tmp_path / "notebook.html").write_text(
+        f"<meta charset=utf-8>{report('racing')._repr_html_()}", "utf-8"
+    )
+    browser.get(file.as_uri())
+    browser.switch_to.frame(0)
+    assert WebDriverWait(browser, 20, 0.05).until(lambda _: browser.find_element("id", "status").text)
+
+
 def test_gauss_seidel_reads_the_values_of_the_same_sweep():
     data = data_of(report("racing", method="gauss-seidel", sweeps=1).html)
     _, _, slow, _ = data["sweeps"][1]["updates"]["1"]

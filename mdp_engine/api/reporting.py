@@ -4,10 +4,10 @@ import os
 from base64 import b64encode
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from html import escape
 from io import BytesIO
-from typing import Any, Literal, TypeAlias, Unpack, get_args
+from typing import Any, Literal, TypeAlias, Unpack
 
 from mdp_engine.api.loading import AnyWorld, WorldOptions, load, whole_number
 from mdp_engine.api.result import checked_view
@@ -58,12 +58,9 @@ def report(
     **options: Unpack[WorldOptions],
 ) -> Report:
     """Make the page and, given `to`, save it. Of a large world it steps through the part around `state`."""
-    if method not in get_args(SweepMethod):
-        raise refusal(f"a report cannot step through the method '{method}'", suggestion(method, _TITLES))
     view, world = checked_view(View(digits)), load(world, **options)
     model = world.model
-    if sweeps is not None and model.horizon is not None:
-        raise refusal("a horizon already fixes the number of sweeps", "use --horizon K in their place")
+    _check(model, method, sweeps)
     wanted = [model.states.index(str(name)) for name in ([state] if isinstance(state, str) else state)]
     solution = solve(world, tolerance=tolerance)
     count = _sweeps_needed(solution, method) if sweeps is None else whole_number(sweeps, "sweeps", 1)
@@ -84,12 +81,24 @@ def report(
     return Report(page, solution)
 
 
+def _check(model: Model, method: SweepMethod, sweeps: int | None) -> None:
+    if method not in _TITLES:
+        raise refusal(f"a report cannot step through the method '{method}'", suggestion(method, _TITLES))
+    if method != "value" and (model.horizon is not None or model.criterion == "average"):
+        raise refusal(f"'{method}' solves neither a horizon nor an average", "leave out --method")
+    if sweeps is not None and model.horizon is not None:
+        raise refusal("a horizon already fixes the number of sweeps", "leave out --sweeps")
+
+
 class _Enough(Exception):
     """Ends a run of which only the sweeps are wanted. To prove a bound for them may take far longer."""
 
 
 def _traced(model: Model, method: SweepMethod, excerpt: Excerpt, digits: int) -> dict[str, Any]:
     recorder, last = Recorder(model, excerpt, digits), max(excerpt.sweeps, default=0)
+    if model.criterion == "average":
+        # Its own method has no arithmetic to show, but totals do, and they come to grow by the gain.
+        model = replace(model, criterion="total", horizon=last)
 
     def listener(event: Event) -> None:
         recorder(event)
@@ -108,6 +117,8 @@ def _sweeps_needed(solution: Solution, method: SweepMethod) -> int:
     model, problem = solution.model, Problem.of(solution.model).in_doubles()
     if model.horizon is not None:
         return model.horizon
+    if model.criterion == "average":
+        return _SWEEPS_WITH_NO_END
     most = max(_MOST_SWEEP_WORK // (problem.size + 100_000), _SWEEPS_WITH_NO_END)
 
     def progress(sweeps: int, _: float) -> None:

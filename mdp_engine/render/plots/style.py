@@ -53,8 +53,9 @@ def panels(axes: Axes, count: int, columns: int = 3, heights: Sequence[float] | 
     if count == 1:
         return [axes]
     columns = min(columns, count)
-    room = axes.get_subplotspec()
-    assert room, "axes that are split into panels must be a subplot"
+    box = axes.get_position()
+    edges: dict[str, Any] = {"left": box.x0, "right": box.x1, "bottom": box.y0, "top": box.y1}
+    room = axes.get_subplotspec() or axes.figure.add_gridspec(**edges)[0]
     places = room.subgridspec(ceil(count / columns), columns, height_ratios=heights)
     axes.set_subplotspec(places[0])
     return [axes, *(_styled(axes.figure.add_subplot(places[index])) for index in range(1, count))]

@@ -64,6 +64,8 @@ def _facts(model: Model, params: Mapping[str, Any]) -> Iterator[tuple[str, str]]
 
 
 def _notes(model: Model, excerpt: Excerpt) -> Iterator[str]:
+    if model.criterion == "average":
+        yield "These values are totals over so many steps. In the long run, a sweep adds the gain to each."
     shown, explained = len(excerpt.shown), len(excerpt.explained)
     if explained < model.state_count:
         held = f"the arithmetic of {explained:,} of them" if explained < shown else "their arithmetic"
