@@ -79,6 +79,41 @@ def staircase(random):
     return assemble(np.maximum(targets, -1), 1 / 3, random.normal(size=(5_000, 3)))
 
 
+def walled_pockets(random):
+    """Only the prize pays, and some cells can reach nothing but one another."""
+    near, wall = lattice(70, [(-1, 0), (0, -1), (1, 0), (0, 1)]), random.random(4_900) < 0.3
+    near = np.where(wall[near], np.arange(len(near))[:, None], near)
+    targets = np.stack([near, np.roll(near, 1, 1), np.roll(near, -1, 1)], 2)
+    prizes = np.isin(np.arange(len(near)), random.choice(len(near), 3))
+    targets[prizes] = -1
+    return assemble(targets, [0.8, 0.1, 0.1], np.where(prizes, 1, -0.001)[:, None])
+
+
+def rough_field(random):
+    near = lattice(50, [(-1, 0), (0, -1), (1, 0), (0, 1)])
+    targets = np.stack([near, np.roll(near, 1, 1), np.roll(near, -1, 1)], 2)
+    return assemble(targets, [0.8, 0.1, 0.1], random.normal(size=(len(near), 1)))
+
+
+def ring(random):
+    targets = (np.arange(4_000)[:, None, None] + np.arange(1, 4)[:, None] + np.arange(2)) % 4_000
+    return assemble(targets, [0.7, 0.3], random.random((4_000, 3)))
+
+
+def row_of_rooms(random):
+    room = np.arange(3_000)[:, None, None] // 20 * 20
+    targets = room + random.integers(20, size=(3_000, 3, 4)) + [0, 0, 0, 20]
+    return assemble(np.where(targets < 3_000, targets, -1), [0.3, 0.3, 0.3, 0.1], -random.random((3_000, 3)))
+
+
+def river(random):
+    """A crumb at one end, and a feast far upstream."""
+    place = np.arange(4_000)
+    steps = np.stack([np.maximum(place - 1, 0), place, np.minimum(place + 1, 3_999)], 1)
+    rewards = np.column_stack([0.005 * (place == 0), place == 3_999])
+    return assemble(np.stack([steps] * 2, 1), [[0.9, 0.05, 0.05], [0.05, 0.6, 0.35]], rewards)
+
+
 def plain_policy_iteration(matrix, rewards, state, discount):
     """Row 0 of each state must be a policy that ends. The absorbing state is cut off, to be worth 0."""
     count = matrix.shape[1]
@@ -104,6 +139,11 @@ CASES = [
     (many_choices, 0.98),
     (long_tail, 0.999),
     (staircase, 1),
+    (walled_pockets, 0.99),
+    (rough_field, 0.99),
+    (ring, 0.999),
+    (row_of_rooms, 1),
+    (river, 0.95),
 ]
 
 
@@ -149,6 +189,20 @@ def test_a_fair_walk_between_two_walls_takes_its_closed_form_of_steps():
     solution = mdp_engine.solve(mdp_engine.from_arrays(matrix, rewards, state_of_row=state))
     assert solution.converged
     assert np.abs(solution.values[:-1] + (inner + 1) * (count - inner)).max() <= solution.error_bound
+
+
+def test_a_policy_that_ends_only_against_the_odds_is_left_behind():
+    """Drifting away takes 10^150 steps; the fair walk takes (s + 1)(2 n - s) from state s."""
+    count = 1_800
+    place = np.arange(count)
+    steps = np.stack([place - 1, np.minimum(place + 1, count - 1)], 1)
+    chances = [[0.45, 0.55], [0.475, 0.525], [0.5, 0.5]]
+    matrix, rewards, state = assemble(np.stack([steps] * 3, 1), chances, -0.001)
+    model = mdp_engine.from_arrays(matrix, rewards, state_of_row=state)
+    solution = mdp_engine.solve(model, initial_values=np.zeros(count + 1), method="auto")
+    assert solution.converged
+    truth = -0.001 * (place + 1) * (2 * count - place)
+    assert np.abs(solution.values[:-1] - truth).max() <= solution.error_bound
 
 
 def test_the_gain_of_a_long_queue_is_its_closed_form():

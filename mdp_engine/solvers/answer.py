@@ -62,7 +62,10 @@ def rounded_up(bound: float) -> str:
 
 def beyond_doubles(bound: float) -> str:
     if not isfinite(bound):
-        return "double precision cannot prove any bound for this world: use --exact"
+        return (
+            "double precision cannot prove any bound for this world, whose episodes can be astronomically "
+            "long: use --exact, or a discount such as 0.9999"
+        )
     return (
         f"double precision proves no better bound than {rounded_up(bound)} for this world: "
         f"use --exact, or --tolerance {rounded_up(2 * bound)}"

@@ -2,18 +2,24 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
+
+import numpy as np
 
 from mdp_engine.model.arrays import Numbers
 from mdp_engine.solvers.backup import back_up, greedy, new_policy, sweep
-from mdp_engine.solvers.easier import without_future
+from mdp_engine.solvers.best_first import Ranking, best_first
+from mdp_engine.solvers.easier import within, without_future
 from mdp_engine.solvers.newton import newton
 from mdp_engine.solvers.policy_methods import policy_iteration
 from mdp_engine.solvers.problem import Problem
 from mdp_engine.solvers.run import Iterate, Run, values_within
-from mdp_engine.solvers.waves import goal_states, waves
+from mdp_engine.solvers.waves import waves
 
 _SMALL = 20_000
 """Up to this size every policy is evaluated to full precision, so that ties come out as ties."""
+_MOST_COPIED = 50_000_000
+_ROUNDS_BEFORE_A_COPY = 2
 
 
 def automatic(run: Run) -> Iterator[Iterate]:
@@ -30,14 +36,51 @@ def automatic(run: Run) -> Iterator[Iterate]:
     elif problem.size <= _SMALL:
         yield from newton(problem, Run(problem, 0), values, run.policy, mixes=False)
     else:
-        deep = problem.graph.is_deep
-        if deep and values is None and run.policy is None and len(goals := goal_states(problem)):
-            for iterate in waves(run, goals):
+        yield from _at_scale(run)
+
+
+def _at_scale(run: Run) -> Iterator[Iterate]:
+    problem, values, deep = run.problem, run.values, run.problem.graph.is_deep
+    if not deep or values is not None or run.policy is not None:
+        yield from newton(problem, run, values, run.policy, mixes=not deep)
+        return
+    if ranking := best_first(problem):
+        values = ranking.values
+        if ranking.goals_are_final:
+            for iterate in waves(run, ranking, _pessimistic(run, ranking)):
                 yield iterate
                 values = iterate.values
-        if deep and values is None and problem.discount < 1:
-            values = _perpetuity(problem)
-        yield from newton(problem, run, values, run.policy, mixes=not deep)
+    elif problem.discount < 1:
+        values = _perpetuity(problem)
+    yield from _with_neighbours_together(run, values)
+
+
+def _with_neighbours_together(run: Run, values: Numbers | None) -> Iterator[Iterate]:
+    """Newton's rounds, on a copy in breadth-first order if the numbering hides that moves are short."""
+    problem = run.problem
+    rounds = newton(problem, run, values, None, mixes=False)
+    is_worth_a_copy = problem.is_scattered and problem.size <= _MOST_COPIED
+    for iterate in islice(rounds, _ROUNDS_BEFORE_A_COPY if is_worth_a_copy else None):
+        yield iterate
+    if not is_worth_a_copy:
+        return
+    flood, values = problem.graph.flood(problem.states[[iterate.values.argmin()]]), iterate.values.copy()
+    order = np.concatenate([flood.order, problem.states[~flood.reached]])
+    for iterate in newton(within(problem, order, values), run, values[order], None, mixes=False):
+        values[order] = iterate.values
+        yield iterate._replace(values=values)
+
+
+def _pessimistic(run: Run, ranking: Ranking) -> Numbers:
+    """A value that starts too high attracts its neighbours, and sinks only by a step's cost a sweep."""
+    problem, worst = run.problem, min(run.problem.reward.min(), 0)
+    floor = 2 * ranking.values.min() - ranking.values.max()
+    if problem.discount < 1 or worst == 0:
+        floor = max(floor, worst / (1 - problem.discount or 1))
+    values = np.full(problem.state_count, floor)
+    if len(stranded := ranking.stranded):
+        values[stranded] = solve_roughly(within(problem, stranded, values), run.residual / 2)
+    return values
 
 
 def _perpetuity(problem: Problem) -> Numbers:

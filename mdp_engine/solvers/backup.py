@@ -16,6 +16,9 @@ from mdp_engine.solvers.problem import Problem, Rows
 
 Returned = TypeVar("Returned")
 
+_A_CACHE_LINE, _MOST_CACHED = 8, 2_000_000
+"""In values."""
+
 
 class Change(NamedTuple):
     """The least and the greatest amount by which a sweep raised a value."""
@@ -71,16 +74,19 @@ def _backup(
     rows: Rows, order: Any, spans: Any, values: Any, updated: Any, policy: Any, q: Any, settle: bool
 ) -> tuple[Any, Any]:
     low, high = inf, -inf
+    no_choice = len(rows.reward) == len(values) and not (len(q) or settle)
     for span in range(len(spans)):
         for state in order[spans[span, 0] : spans[span, 1]]:
-            # A constant in each call lets the compiler drop what the other needs.
-            if settle:
-                winner, best = best_row(rows, state, values, True, q)
+            # A constant in each call lets the compiler drop what the others need.
+            if no_choice:
+                best = row_value(rows, state, values, state, False)
+            elif settle:
+                policy[state], best = best_row(rows, state, values, True, q)
             else:
-                winner, best = best_row(rows, state, values, False, q)
+                policy[state], best = best_row(rows, state, values, False, q)
             change = best - values[state]
             low, high = min(low, change), max(high, change)
-            updated[state], policy[state] = best, winner
+            updated[state] = best
     return low, high
 
 
@@ -108,9 +114,15 @@ def sweep(
     """Update every state from the same `values`, on all cores."""
     backup, order = _backup.sized(problem.size, problem.exact), unsigned(problem.states)
     arrays = values, updated, policy, problem.zeros(0) if q is None else q
-    changes = over_states(
-        problem, lambda first, stop: backup(problem.rows, order, np.array([[first, stop]]), *arrays, False)
-    )
+    is_scattered = len(problem.shares) > 1 and len(values) <= _MOST_CACHED and problem.is_scattered
+
+    def share(first: int, stop: int) -> tuple[Any, Any]:
+        if is_scattered:
+            # What another core has just written comes over several times faster in order than at random.
+            values[::_A_CACHE_LINE].max()
+        return backup(problem.rows, order, np.array([[first, stop]]), *arrays, False)
+
+    changes = over_states(problem, share)
     return Change(min(low for low, _ in changes), max(high for _, high in changes))
 
 

@@ -12,6 +12,7 @@ changes sign in the opponent's states.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from math import inf
 from typing import Any, NamedTuple
 
@@ -131,9 +132,11 @@ class _Prover:
             close = replace(problem.keeping(near), opponent=None)
             if close.discount == 1 and not close.always_stops and can_stay(close, ~close.may_end).any():
                 return
-            weights = solve_roughly(replace(close, reward=cost[close.state_of_row], always_stops=True), 2e-4)
+            close = replace(close, reward=cost[close.state_of_row], always_stops=True)
+            weights = solve_roughly(close, 2e-4)
             yield (certificate := self._prove(unit * weights))
-            if not (failing := (certificate.status > 0) & ~near).any():
+            failing = (certificate.status > 0) & ~near
+            if not failing.any() or close.is_lost_in_rounding(weights):
                 return
             near |= failing
 
@@ -158,15 +161,8 @@ def _inspect(
     terms = _Terms(problem.probability_error, reward_error, float(tie), reach)
     policy, status = new_policy(problem), np.zeros(problem.row_count, np.uint8)
     need = problem.zeros(0) if need is None else need
-    inspect = _inspect_rows.sized(2 * problem.size)
-    findings = np.array(
-        over_states(
-            problem,
-            lambda first, stop: inspect(
-                problem.rows, first, stop, values, weights, terms, policy, status, need
-            ),
-        )
-    )
+    inspect = partial(_inspect_rows.sized(2 * problem.size), problem.rows, values, weights, terms)
+    findings = np.array(over_states(problem, partial(inspect, policy, status, need)))
     least, residual, rounding = findings[:, [0, 2, 3]].max(axis=0).tolist()
     scale = least * (1 + 1e-9)
     holds = scale < findings[:, 1].min() * (1 - 1e-9) and (weights > 0).all() and np.isfinite(values).all()
@@ -178,14 +174,14 @@ def _inspect(
 @Kernel
 def _inspect_rows(
     rows: Rows,
-    first: int,
-    stop: int,
     values: Any,
     weights: Any,
     terms: _Terms,
     policy: Any,
     status: Any,
     need: Any,
+    first: int,
+    stop: int,
 ) -> tuple[float, float, float, float]:
     """The least and the greatest scale that the rows allow, the largest residual, and its rounding."""
     least, greatest, residual, rounding = 0.0, inf, 0.0, 0.0

@@ -1,14 +1,14 @@
 """What a fixed policy earns: the solution of V = r + discount * P V, one row a state.
 
 States that are on no cycle take one backup each. Only the stretch between the first cycle and the last
-is a linear system.
+is a linear system, solved component by component, in an order that follows the flow where there is one.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from mdp_engine.model.arrays import Indices, Numbers, unsigned
+from mdp_engine.model.arrays import Indices, Numbers, pick_runs, starts_from, unsigned
 from mdp_engine.model.kernels import Kernel
 from mdp_engine.solvers.backup import back_up, new_policy
 from mdp_engine.solvers.linear_systems import solve_system
@@ -16,24 +16,86 @@ from mdp_engine.solvers.problem import Problem, Rows
 from mdp_engine.solvers.system import System, blank_system, filled
 
 _LARGE_CORE = 2_000
+_SAMPLED_STATES = 1_000
+_FEW_MOVES = 0.02
 _NEGLIGIBLE = 20
 """A core this many times smaller than its chain is solved closely, for next to nothing."""
 
 
-def chain_values(chain: Problem, guess: Numbers | None = None, residual: float = 0) -> Numbers:
+class Plan(NamedTuple):
+    """In which order to find a chain's values."""
+
+    order: Indices
+    cyclic: slice
+    """The stretch of `order` that is a linear system."""
+    blocks: Indices
+    """Where the parts of that system begin that can be solved in turn."""
+
+    slack: float
+    """What share of a residual to leave. Where a close solution costs little more, it saves rounds."""
+
+    @property
+    def core(self) -> Indices:
+        return self.order[self.cyclic]
+
+    def for_any_policy(self) -> "Plan | None":
+        """Where one component has most of the states, finding the others again is not worth the search."""
+        count = len(self.order)
+        if 3 * np.diff(self.blocks).max(initial=0) < 2 * count:
+            return None
+        return Plan(self.order, slice(0, count), np.array([0, count], np.uint64), self.slack)
+
+
+def plan_for(chain: Problem, guess: Numbers) -> Plan:
+    order, label, _, cyclic, _ = chain.graph.components
+    blocks = _blocks(label, core := order[cyclic])
+    largest = np.diff(blocks).max()
+    if largest * _NEGLIGIBLE < chain.state_count:
+        return Plan(order, cyclic, blocks, 1e-6)
+    if largest < _LARGE_CORE or not chain.graph.is_deep:
+        return Plan(order, cyclic, blocks, 1)
+    position = np.full(chain.state_count, -1, np.int32)
+    position[core] = np.arange(len(core), dtype=np.int32)
+    if _flows_down(chain, core, position):
+        return Plan(order, cyclic, blocks, 1e-4)
+    order = order.copy()
+    for height in (guess, -guess):
+        if _flows_down(chain, core, height):
+            order[cyclic] = core[np.lexsort((height[core], label[core]))]
+            return Plan(order, cyclic, blocks, 1e-4)
+    order[cyclic] = _farthest_first(chain, core, label, guess)
+    return Plan(order, cyclic, blocks, 1)
+
+
+def chain_values(
+    chain: Problem, guess: Numbers | None = None, residual: float = 0, plan: Plan | None = None
+) -> Numbers:
     """The values of a chain that is discounted or sure to end, to that residual or as far as doubles go."""
-    values = chain.zeros() if guess is None else guess.copy()
-    components, policy = chain.graph.components, new_policy(chain)
-    order, cyclic = components.order, components.cyclic
+    values, policy = chain.zeros() if guess is None else guess.copy(), new_policy(chain)
+    order, cyclic, blocks, slack = plan or plan_for(chain, values)
     back_up(chain, order[: cyclic.start], values, values, policy, settle=True)
     if len(core := order[cyclic]):
-        if len(core) >= _LARGE_CORE and chain.graph.is_deep:
-            core = _farthest_first(chain, core, components.label, values)
-        if len(core) * _NEGLIGIBLE < chain.state_count:
-            residual /= 1e6
-        values[core] = solve_system(*_system(chain, core, values), values[core], residual)
+        values[core] = solve_system(*_system(chain, core, blocks, values), values[core], slack * residual)
     back_up(chain, order[cyclic.stop :], values, values, policy, settle=True)
     return values
+
+
+def _blocks(label: Indices, core: Indices) -> Indices:
+    """Where the stretches begin that can be solved in turn: each is a component, or has no cycle."""
+    if not len(core) or label[core[0]] == label[core[-1]]:
+        return np.array([0, len(core)], np.uint64)
+    starts = starts_from(np.bincount(label)[label[core[0]] : label[core[-1]] + 1])
+    cyclic = np.diff(starts) > 1
+    return np.extract(np.append(cyclic, True) | np.append(True, cyclic), starts).astype(np.uint64)
+
+
+def _flows_down(chain: Problem, core: Indices, height: Numbers) -> bool:
+    """Whether nearly every move does. In order of such a height, the system is nearly triangular."""
+    sample = core[:: len(core) // _SAMPLED_STATES + 1]
+    start, moves = pick_runs(chain.transition_start, sample)
+    source, target = np.repeat(sample, np.diff(start)), chain.successor[moves]
+    chance = np.where(source == target, 0, chain.probability[moves])
+    return bool(chance[height[target] >= height[source]].sum() <= _FEW_MOVES * chance.sum())
 
 
 def _farthest_first(chain: Problem, core: Indices, label: Indices, values: Numbers) -> Indices:
@@ -45,11 +107,11 @@ def _farthest_first(chain: Problem, core: Indices, label: Indices, values: Numbe
     return ranked if label[core[0]] == label[core[-1]] else ranked[np.argsort(label[ranked], kind="stable")]
 
 
-def _system(chain: Problem, core: Indices, values: Numbers) -> tuple[System, Numbers]:
+def _system(chain: Problem, core: Indices, blocks: Indices, values: Numbers) -> tuple[System, Numbers]:
     position = np.full(chain.state_count, -1, np.int32)
     position[core] = np.arange(len(core))
     room = int((chain.transition_start[core + 1] - chain.transition_start[core]).sum())
-    system, constant = blank_system(len(core), room, values.dtype), chain.zeros(len(core))
+    system, constant = blank_system(blocks, room, values.dtype), chain.zeros(len(core))
     _assemble.sized(3 * room, chain.exact)(chain.rows, unsigned(core), position, values, system, constant)
     return filled(system), constant
 
@@ -71,12 +133,9 @@ def _assemble(rows: Rows, core: Any, position: Any, values: Any, system: System,
                 size += 1
         system.upper_start[index] = size
         for transition in range(rows.transition_start[state], rows.transition_start[state + 1]):
-            column = position[rows.successor[transition]]
+            column, probability = position[rows.successor[transition]], rows.probability[transition]
             if column > index:
-                system.column[size], system.weight[size] = (
-                    column,
-                    rows.discount * rows.probability[transition],
-                )
+                system.column[size], system.weight[size] = column, rows.discount * probability
                 size += 1
         system.start[index + 1] = size
         system.diagonal[index] = 1 - rows.discount * staying

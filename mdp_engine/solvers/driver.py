@@ -70,21 +70,15 @@ class _Driver:
     def answer(self) -> Answer:
         iterate, proof, failure = self._iterate()
         proof = proof or self._prove(iterate)
-        if (
-            proof.bound > self.request.tolerance
-            and self.request.method == "auto"
-            and not self.stops_on_request
-        ):
+        may_refine = self.request.method == "auto" and not self.stops_on_request
+        if may_refine and proof.bound > self.request.tolerance:
             proof = min(proof, self._refined(iterate), key=lambda proof: proof.bound)
         converged = proof.bound <= self.request.tolerance
         if converged:
             return Answer(proof.values, proof.rows, proof.bound, True, self.changes)
         if failure is None:
-            failure = (
-                beyond_doubles(proof.bound)
-                if proof.at_a_fixed_point or not self.textbook
-                else _FALSE_FIXED_POINT
-            )
+            is_false = self.textbook and not proof.at_a_fixed_point
+            failure = _FALSE_FIXED_POINT if is_false else beyond_doubles(proof.bound)
         rows = proof.rows
         if self.textbook:
             rows = greedy(self.reduced.original, iterate.values)
@@ -122,10 +116,8 @@ class _Driver:
         return iterate, None, ("" if self.stops_on_request else None) if self.changes else _NO_ITERATE
 
     def _is_worth_a_proof(self, iterate: Iterate) -> bool:
-        runs_to_its_end = self.request.method in ("policy", "linear") or (
-            self.run.problem.exact and not self.textbook
-        )
-        ends_itself = runs_to_its_end and self.request.method != "modified"
+        method = self.request.method
+        ends_itself = method in ("policy", "linear") or (method == "auto" and self.run.problem.exact)
         return iterate.change <= self.run.residual and not (self.stops_on_request or ends_itself)
 
     def _record(self, iterate: Iterate) -> None:
@@ -153,9 +145,8 @@ class _Driver:
         if sweeps < 256 or sweeps & (sweeps - 1):
             return ""
         longest_way = int(problem.graph.components.height.max()) + problem.way_out.depth
-        allowed = 100 * longest_way + (
-            2_000 if problem.exact else min(10**6, max(20_000, 10**11 // problem.size))
-        )
+        affordable = 2_000 if problem.exact else min(10**6, max(20_000, 10**11 // problem.size))
+        allowed = 100 * longest_way + affordable
         aim = float(self.request.stop_change or self.run.residual)
         earlier, now = min(self.changes[: sweeps // 2]), min(self.changes)
         needed = sweeps + sweeps / 2 * log(now / aim) / log(earlier / now) if 0 < now < earlier else inf

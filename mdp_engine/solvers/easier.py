@@ -1,6 +1,7 @@
 """Easier problems whose solutions bring the values of a harder one closer to its own."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -31,12 +32,8 @@ def shortlist(
     sample = np.linspace(0, problem.row_count - 1, _SAMPLED_ROWS).astype(problem.row_start.dtype)
     gaps = np.sort(best[problem.owner(sample)] - q[sample])
     affordable = gaps[_SAMPLED_ROWS * _ROWS_A_STATE * problem.state_count // problem.row_count]
-    near, mark, margin = (
-        np.empty(problem.row_count, bool),
-        _mark_near.sized(problem.row_count),
-        min(doubt, affordable),
-    )
-    over_states(problem, lambda first, stop: mark(problem.rows, first, stop, q, best, margin, near))
+    near, mark = np.empty(problem.row_count, bool), _mark_near.sized(problem.row_count)
+    over_states(problem, partial(mark, problem.rows, q, best, min(doubt, affordable), near))
     near[policy] = True
     return problem.keeping(near), bool(doubt <= affordable)
 
@@ -47,12 +44,14 @@ def within(problem: Problem, states: Indices, values: Numbers) -> Problem:
     part = problem.with_rows(rows, row_start)
     number = np.full(problem.state_count, -1, np.int32)
     number[states] = np.arange(len(states))
-    leaves, start = number[part.successor] < 0, part.transition_start
+    successor, start = number[part.successor], part.transition_start
+    if not (leaves := successor < 0).any():
+        return replace(part, successor=successor)
     paid = reduce_runs(np.add, np.where(leaves, part.probability * values[part.successor], 0), start)
     return replace(
         part,
         transition_start=starts_from(~leaves)[start],  # type: ignore[arg-type]
-        successor=number[part.successor[~leaves]],
+        successor=successor[~leaves],
         probability=part.probability[~leaves],
         reward=part.reward + part.discount * paid,
         may_end=part.may_end | reduce_runs(np.logical_or, leaves, start, False),
@@ -60,7 +59,7 @@ def within(problem: Problem, states: Indices, values: Numbers) -> Problem:
 
 
 @Kernel
-def _mark_near(rows: Rows, first: int, stop: int, q: Any, best: Any, margin: float, near: Any) -> None:
+def _mark_near(rows: Rows, q: Any, best: Any, margin: float, near: Any, first: int, stop: int) -> None:
     for state in range(first, stop):
         floor = best[state] - margin
         for row in range(rows.row_start[state], rows.row_start[state + 1]):

@@ -20,7 +20,7 @@ class Components(NamedTuple):
     """Strongly connected components, numbered so that no edge leads to a higher one."""
 
     order: Indices
-    """The states, component by component."""
+    """The states, component by component. Within one, only edges that close a cycle lead to a later state."""
     label: Indices
     height: Indices
     """Where there are no cycles, the most states on a path from each state."""
@@ -116,11 +116,8 @@ def _tarjan(
     """Tarjan's search. `rank` is 0 before a visit, then its number, then `_FINISHED` plus the height."""
     count = len(order)
     path, waiting = np.empty(count, np.uint32), np.empty(count, np.uint32)
-    cursor, lowest, highest = (
-        np.empty(count, np.int64),
-        np.empty(count, np.uint32),
-        np.empty(count, np.uint32),
-    )
+    lowest, highest = np.empty(count, np.uint32), np.empty(count, np.uint32)
+    cursor = np.empty(count, np.int64)
     visits = done = components = waiters = first_cyclic = last_cyclic = self_loops = 0
     for index in range(count):
         root = count - 1 - index if from_the_last else index
@@ -131,8 +128,7 @@ def _tarjan(
             if rank[state] == 0:
                 visits += 1
                 rank[state], lowest[depth] = visits, _FINISHED
-                cursor[depth], highest[depth], waiting[waiters] = edge_start[state], _FINISHED, state
-                waiters += 1
+                cursor[depth], highest[depth] = edge_start[state], _FINISHED
             low, high, descended = lowest[depth], highest[depth], False
             for edge in range(np.uint64(cursor[depth]), np.uint64(edge_start[state + 1])):
                 seen = rank[target[edge]]
@@ -146,12 +142,15 @@ def _tarjan(
                 lowest[depth], highest[depth] = low, high
                 depth += 1
                 continue
+            waiting[waiters] = state
+            waiters += 1
             if low >= rank[state]:
                 self_loops += low == rank[state]
-                begin = done
-                while rank[state] < _FINISHED:
+                begin, top = done, waiters
+                while waiters and rank[waiting[waiters - 1]] >= rank[state]:
                     waiters -= 1
-                    member = waiting[waiters]
+                for place in range(waiters, top):
+                    member = waiting[place]
                     rank[member], label[member], order[done] = high + 1, components, member
                     done += 1
                 components += 1

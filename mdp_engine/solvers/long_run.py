@@ -85,11 +85,8 @@ def extremes_by_component(
 def _anchors(chain: Problem, classes: EndComponents) -> Indices:
     """An often visited state of each class, so that round trips are short and their sums accurate."""
     recurrent: Flags = classes.label >= 0
-    mass, owner, chance = (
-        recurrent.astype(float),
-        owners(chain.transition_start),
-        chain.probability.astype(float),
-    )
+    mass, chance = recurrent.astype(float), chain.probability.astype(float)
+    owner = owners(chain.transition_start)
     for _ in range(_MIXING_STEPS if classes.total < recurrent.sum() else 0):
         mass = (mass + np.bincount(chain.successor, mass[owner] * chance, chain.state_count)) / 2
     members = np.flatnonzero(recurrent)

@@ -6,17 +6,19 @@ each round brings back any action that was wrongly left out.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import count
-from math import inf, log
+from functools import cached_property
+from math import inf
 
 import numpy as np
 
 from mdp_engine.model.arrays import Indices, Numbers
 from mdp_engine.solvers.backup import back_up, new_policy, sweep
-from mdp_engine.solvers.chains import chain_values
+from mdp_engine.solvers.chains import Plan
 from mdp_engine.solvers.easier import shortlist, within, without_future
+from mdp_engine.solvers.evaluator import Evaluator
+from mdp_engine.solvers.look_ahead import LookAhead
+from mdp_engine.solvers.mixing import mix
 from mdp_engine.solvers.problem import Problem
-from mdp_engine.solvers.routes import ending_chain
 from mdp_engine.solvers.run import Iterate, Run, values_within
 
 _MANY_ACTIONS = 6
@@ -25,10 +27,9 @@ _NEGLIGIBLE = 50
 _MOST_FRUITLESS_ROUNDS = 4
 _SLOW_ROUNDS = 5
 _MOST_ROUNDS_OF_SWEEPS = 30
-_SWEEPS_TO_JUDGE = 5
-_SWEEPS_IN_A_LINEAR_SOLVE = 40
 _LEFT_BY_SWEEPS, _LEFT_BY_A_SHORTLIST, _MOST_LEFT_BY_A_LINEAR_SOLVE = 0.1, 0.01, 0.5
 """The share of a round's residual that its easier problem may leave."""
+_LEFT_BY_A_SLOW_ROUND = 0.2
 _SETTLED_POLICY = 1e-4
 
 
@@ -39,39 +40,79 @@ def newton(
 
     With `mixes`, threaded sweeps solve the easier problems for as long as they converge quickly.
     """
-    actions = problem.row_count / problem.state_count
-    patience = _SLOW_ROUNDS if mixes and actions <= _NEGLIGIBLE else 0
-    q = problem.zeros(problem.row_count if patience and actions >= _MANY_ACTIONS else 0)
-    best, greedy, is_cold = problem.zeros(), new_policy(problem), values is None
-    if values is None:
-        change, values = sweep(without_future(problem), problem.zeros(), best, greedy), best.copy()
-    if len(q) or not is_cold:
-        change = sweep(problem, values, best, greedy, q)
-    policy, course = greedy if policy is None else policy, _Course(float(change.largest))
-    while course.fruitless < _MOST_FRUITLESS_ROUNDS:
+    rounds = _Rounds(problem, values, policy, mixes)
+    while rounds.course.fruitless < _MOST_FRUITLESS_ROUNDS:
         final = aim.residual / 2
-        if not patience:
-            rough = final and actions <= _NEGLIGIBLE
-            values = _evaluated(problem, policy, values, max(course.accuracy(), final) if rough else final)
-        elif len(q):
-            easier, is_ample = shortlist(problem, q, best, policy, (change.high - change.low) / 2)
-            values, reached = _mix(
-                easier, best, max(0 if is_ample else _LEFT_BY_A_SHORTLIST * course.residual, final)
-            )
-            if is_ample and reached:
-                yield Iterate(values, final, is_checked=False)
-            patience = patience - 1 if reached else 0
-        else:
-            values, reached = _mix(
-                problem.following(policy), values, max(_LEFT_BY_SWEEPS * course.residual, final)
-            )
-            patience -= not reached
-        previous, policy = policy, new_policy(problem)
-        change = sweep(problem, values, best, policy, q if patience else None)
-        yield Iterate(values, change.largest)
-        course.note(float(change.largest), float(np.mean(policy != previous)), float(problem.noise(values)))
+        if not rounds.patience:
+            rounds.solve_chain(final)
+        elif not len(rounds.q):
+            rounds.mix_chain(final)
+        elif rounds.mix_shortlist(final):
+            yield Iterate(rounds.values, final, is_checked=False)
+        yield Iterate(rounds.values, rounds.improve())
+
+
+class _Rounds:
+    """The steps of a round. Each leaves no less than the `final` residual, which is all that is needed."""
+
+    def __init__(self, problem: Problem, values: Numbers | None, policy: Indices | None, mixes: bool) -> None:
+        self.problem, self.evaluator = problem, Evaluator(problem)
+        actions = problem.row_count / problem.state_count
+        self.chains_are_dear = actions <= _NEGLIGIBLE
+        self.patience = _SLOW_ROUNDS if mixes and self.chains_are_dear else 0
+        """How many more times sweeps may fall short."""
+        self.q = problem.zeros(problem.row_count if self.patience and actions >= _MANY_ACTIONS else 0)
+        self.best, self.policy = problem.zeros(), new_policy(problem)
+        if values is None:
+            self.change = sweep(without_future(problem), problem.zeros(), self.best, self.policy)
+        self.values = self.best.copy() if values is None else values
+        if len(self.q) or values is not None:
+            self.change = sweep(problem, self.values, self.best, self.policy, self.q)
+        if policy is not None:
+            self.policy = policy
+        self.course = _Course(float(self.change.largest))
+
+    @cached_property
+    def look_ahead(self) -> LookAhead:
+        return LookAhead(self.problem)
+
+    def mix_shortlist(self, final: float) -> bool:
+        """Whether the values should now be final, since no row that could matter was left out."""
+        doubt = (self.change.high - self.change.low) / 2
+        easier, is_ample = shortlist(self.problem, self.q, self.best, self.policy, doubt)
+        residual = max(0 if is_ample else _LEFT_BY_A_SHORTLIST * self.course.residual, final)
+        self.values, reached = mix(easier, self.best, residual)
+        self.patience = self.patience - 1 if reached else 0
+        return is_ample and reached
+
+    def mix_chain(self, final: float) -> None:
+        residual = max(_LEFT_BY_SWEEPS * self.course.residual, final)
+        self.values, reached = mix(self.problem.following(self.policy), self.values, residual)
+        self.patience -= not reached
+
+    def solve_chain(self, final: float) -> None:
+        problem, course, residual = self.problem, self.course, final
+        if final and self.chains_are_dear:
+            if course.rounds and course.switched and course.ratio > _LEFT_BY_A_SLOW_ROUND:
+                self.values = self.best.copy()
+                self.look_ahead.improve(self.values, self.policy)
+                change = sweep(problem, self.values, self.best, self.policy)
+                course.residual = min(course.residual, float(change.largest))
+            residual = max(course.accuracy(), final)
+        self.values, plan = self.evaluator.evaluate(self.policy, self.values, residual)
+        if residual and 0 < len(plan.core) * _NEGLIGIBLE < problem.state_count:
+            _optimise_core(problem, plan, self.values, residual / 1e4)
+
+    def improve(self) -> float:
+        """Take the greedy policy, and return the residual."""
+        problem, course, previous = self.problem, self.course, self.policy
+        self.policy = new_policy(problem)
+        self.change = sweep(problem, self.values, self.best, self.policy, self.q if self.patience else None)
+        residual, switched = float(self.change.largest), float(np.mean(self.policy != previous))
+        course.note(residual, switched, float(problem.noise(self.values)))
         if course.fruitless or course.rounds > _MOST_ROUNDS_OF_SWEEPS:
-            patience = 0
+            self.patience = 0
+        return residual
 
 
 @dataclass
@@ -101,43 +142,11 @@ class _Course:
         self.ceiling, self.rounds = min(0.8 * self.ceiling, 8 * self.least), self.rounds + 1
 
 
-def _evaluated(problem: Problem, policy: Indices, values: Numbers, residual: float) -> Numbers:
-    """The policy's values or better. Where it cycles among a few states, those are optimised at once."""
-    chain = ending_chain(problem, policy)[1]
-    values = chain_values(chain, values, residual)
-    components = chain.graph.components
-    core = components.order[components.cyclic]
-    if not (residual and 0 < len(core) * _NEGLIGIBLE < problem.state_count):
-        return values
-    around = problem.graph.flood(core, 2 * len(core) + problem.state_count // _NEGLIGIBLE**2).order
+def _optimise_core(problem: Problem, plan: Plan, values: Numbers, residual: float) -> None:
+    """Where a policy cycles among a few states, the rest wait on those: solve them and their surroundings."""
+    around = problem.graph.flood(plan.core, 2 * len(plan.core) + problem.state_count // _NEGLIGIBLE**2).order
     if len(around) * _NEGLIGIBLE <= 4 * problem.state_count:
         part = within(problem, around, values)
-        closely = Run(part, residual / 1e4)
-        values[around] = values_within(
-            newton(part, closely, values[around], None, False), part, closely.residual
-        )
-        back_up(problem, components.order, values, values, new_policy(problem))
-    return values
-
-
-def _mix(problem: Problem, values: Numbers, residual: float) -> tuple[Numbers, bool]:
-    """Sweep down to the residual, unless a linear solve would be quicker; and whether it was reached.
-
-    Where no row ends, a change that all states share goes on as a geometric series, which is summed.
-    """
-    sums_to_one = problem.discount < 1 and not problem.may_end.any()
-    values, updated, policy = values.copy(), problem.zeros(), new_policy(problem)
-    earlier, residual = inf, max(residual, 1e-300)
-    for sweeps in count():
-        change = sweep(problem, values, updated, policy)
-        values, updated = updated, values
-        left = float((change.high - change.low) / 2 if sums_to_one else change.largest)
-        if not residual < left < inf:
-            break
-        if sweeps % _SWEEPS_TO_JUDGE == 0:
-            if _SWEEPS_TO_JUDGE * log(left / residual) > _SWEEPS_IN_A_LINEAR_SOLVE * log(earlier / left):
-                break
-            earlier = left
-    if sums_to_one:
-        values += problem.discount / (1 - problem.discount) * (change.high + change.low) / 2
-    return values, left <= residual
+        iterates = newton(part, Run(part, residual), values[around], None, False)
+        values[around] = values_within(iterates, part, residual)
+        back_up(problem, plan.order, values, values, new_policy(problem))

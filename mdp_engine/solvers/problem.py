@@ -3,7 +3,7 @@
 from bisect import bisect
 from dataclasses import dataclass, fields, replace
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -101,6 +101,15 @@ class Problem(Tensors):
         return list(pairwise([0, *cuts, self.state_count]))
 
     @cached_property
+    def is_scattered(self) -> bool:
+        """Whether many moves lead to a state whose number is far away."""
+        count = self.transition_count
+        moves = np.arange(0, count, count // 101 + 1, dtype=self.transition_start.dtype)
+        source = self.owner(np.searchsorted(self.transition_start, moves, "right") - 1)
+        is_far = 10 * abs(self.successor[moves] - source) > self.state_count
+        return bool(3 * is_far.sum() > len(moves))
+
+    @cached_property
     def sure_loops(self) -> Indices:
         """The rows whose one transition leads back to their own state."""
         single = np.flatnonzero(np.diff(self.transition_start) == 1)
@@ -124,6 +133,11 @@ class Problem(Tensors):
         stops = self.may_end.copy()
         stops[self.idle] = True
         return stops
+
+    @cached_property
+    def exits(self) -> Indices:
+        """The states in which an episode may end, or is over."""
+        return np.union1d(self.states_with(self.may_end), self.absorbing)
 
     @cached_property
     def way_out(self) -> Flood:
@@ -169,8 +183,9 @@ class Problem(Tensors):
 
     def first(self, rows: Flags) -> Indices:
         """Each state's first flagged row. Every state must have one."""
-        flagged = np.flatnonzero(rows)
-        return flagged[np.searchsorted(flagged, self.row_start[:-1])].astype(self.row_start.dtype)
+        first = self.row_start[:-1].copy()
+        _skip_unflagged.sized(self.row_count // 2)(rows, unsigned(first))
+        return first
 
     def zeros(self, count: int | None = None) -> Numbers:
         return np.zeros(self.state_count if count is None else count, self.reward.dtype)
@@ -180,6 +195,10 @@ class Problem(Tensors):
         if self.exact:
             return Fraction(0)
         return 8 * ROUNDOFF * float(max(values.max(initial=0), -values.min(initial=0)))
+
+    def is_lost_in_rounding(self, values: Numbers) -> bool:
+        """Whether the values dwarf every reward so far that a backup barely notices it."""
+        return not 100 * self.noise(values) <= np.abs(self.reward).max()
 
     def in_doubles(self) -> "Problem":
         if not self.exact:
@@ -193,10 +212,8 @@ class Problem(Tensors):
 
     def keeping(self, rows: Flags) -> "Problem":
         """Only the flagged rows. If that leaves a state with none, only the graph is of use."""
-        kept, row_start = (
-            np.empty(np.count_nonzero(rows) + 1, self.row_start.dtype),
-            np.zeros_like(self.row_start),
-        )
+        row_start = np.zeros_like(self.row_start)
+        kept = np.empty(np.count_nonzero(rows) + 1, row_start.dtype)
         _list_rows.sized(self.row_count)(self.rows.row_start, rows, unsigned(kept), unsigned(row_start))
         return self.with_rows(kept[:-1], row_start, self.opponent)
 
@@ -205,21 +222,14 @@ class Problem(Tensors):
         rows = rows.astype(self.row_start.dtype, copy=False)
         lengths, reward = np.empty(len(rows), self.transition_start.dtype), self.zeros(len(rows))
         may_end = np.empty(len(rows), bool)
-        picked = unsigned(rows, frozen=True)
-        measure = _measure.sized(2 * len(rows), self.exact)
-        in_shares(
-            lambda first, stop: measure(
-                self.rows, self.may_end, picked, first, stop, lengths, reward, may_end
-            ),
-            len(rows),
-        )
+        picked, measure = unsigned(rows, frozen=True), _measure.sized(2 * len(rows), self.exact)
+        in_shares(partial(measure, self.rows, self.may_end, picked, lengths, reward, may_end), len(rows))
         start = starts_from(lengths)
         successor, probability = np.empty(start[-1], np.int32), self.zeros(int(start[-1]))
         copy = _copy.sized(len(successor), self.exact)
         copies = unsigned(start), unsigned(successor), probability
-        in_shares(
-            lambda first, stop: copy(self.rows, picked, first, stop, *copies), len(rows), len(successor)
-        )
+        in_shares(partial(copy, self.rows, picked, *copies), len(rows), len(successor))
+        error = self.reward_error[rows] if isinstance(self.reward_error, np.ndarray) else self.reward_error
         return replace(
             self,
             row_start=row_start,
@@ -229,9 +239,7 @@ class Problem(Tensors):
             reward=reward,
             may_end=may_end,
             opponent=opponent,
-            reward_error=self.reward_error[rows]
-            if isinstance(self.reward_error, np.ndarray)
-            else self.reward_error,
+            reward_error=error,
         )
 
 
@@ -242,6 +250,13 @@ def is_idle(rows: Rows, row: int) -> bool:
         return False
     target = rows.successor[first]
     return bool(rows.row_start[target] <= row < rows.row_start[target + 1])
+
+
+@Kernel
+def _skip_unflagged(flags: Any, first: Any) -> None:
+    for state in range(len(first)):
+        while first[state] + 1 < len(flags) and not flags[first[state]]:
+            first[state] += 1
 
 
 @Kernel
@@ -256,7 +271,7 @@ def _list_rows(row_start: Any, flags: Any, kept: Any, kept_start: Any) -> None:
 
 @Kernel
 def _measure(
-    rows: Rows, may_end: Any, picked: Any, first: int, stop: int, lengths: Any, reward: Any, stops: Any
+    rows: Rows, may_end: Any, picked: Any, lengths: Any, reward: Any, stops: Any, first: int, stop: int
 ) -> None:
     for index in range(first, stop):
         row = picked[index]
@@ -267,7 +282,7 @@ def _measure(
 
 @Kernel
 def _copy(
-    rows: Rows, picked: Any, first: int, stop: int, start: Any, successor: Any, probability: Any
+    rows: Rows, picked: Any, start: Any, successor: Any, probability: Any, first: int, stop: int
 ) -> None:
     for index in range(first, stop):
         source = np.uint64(rows.transition_start[picked[index]])

@@ -1,6 +1,7 @@
 """A copy of a problem laid out for sweeping: states in a chosen order, and self-loops solved out."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,17 +24,10 @@ def renumbered(problem: Problem, order: Indices) -> Problem:
     successor, probability = np.empty_like(problem.successor), np.empty_like(problem.probability)
     reward = np.empty_like(problem.reward)
     copies = unsigned(transition_start), unsigned(successor), probability, reward
-    copy = _copy_states.sized(problem.size)
+    copy = partial(_copy_states.sized(problem.size), problem.rows, number, copies)
 
     def copy_share(first: int, stop: int) -> None:
-        copy(
-            problem.rows,
-            unsigned(order[first:stop]),
-            number,
-            int(row_start[first]),
-            int(edge_start[first]),
-            *copies,
-        )
+        copy(unsigned(order[first:stop]), int(row_start[first]), int(edge_start[first]))
 
     in_shares(copy_share, problem.state_count, problem.size)
     return replace(
@@ -47,17 +41,8 @@ def renumbered(problem: Problem, order: Indices) -> Problem:
 
 
 @Kernel
-def _copy_states(
-    rows: Rows,
-    states: Any,
-    number: Any,
-    first_row: int,
-    first: int,
-    start: Any,
-    successor: Any,
-    probability: Any,
-    reward: Any,
-) -> None:
+def _copy_states(rows: Rows, number: Any, copies: Any, states: Any, first_row: int, first: int) -> None:
+    start, successor, probability, reward = copies
     new_row, new = np.uint64(first_row), np.uint64(first)
     for state in states:
         for row in range(rows.row_start[state], rows.row_start[state + 1]):
@@ -66,10 +51,9 @@ def _copy_states(
                 staying += rows.probability[transition] * (rows.successor[transition] == state)
             visits = 1 / max(1 - rows.discount * staying, _LEAST_LEAK)
             for transition in range(rows.transition_start[row], rows.transition_start[row + 1]):
-                successor[new] = number[rows.successor[transition]]
-                probability[new] = (
-                    rows.probability[transition] * visits * (rows.successor[transition] != state)
-                )
+                target = rows.successor[transition]
+                successor[new] = number[target]
+                probability[new] = rows.probability[transition] * visits * (target != state)
                 new += np.uint64(1)
             reward[new_row] = rows.reward[row] * visits
             new_row += np.uint64(1)

@@ -1,12 +1,13 @@
 """Where a player can stay for ever, what they can be sure to reach, and how to get there."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from mdp_engine.model.arrays import Flags, Indices, reduce_runs
+from mdp_engine.model.arrays import Flags, Indices
 from mdp_engine.model.kernels import Kernel
-from mdp_engine.solvers.backup import new_policy
+from mdp_engine.solvers.backup import new_policy, over_states
 from mdp_engine.solvers.graph import Flood
 from mdp_engine.solvers.problem import Problem, Rows
 
@@ -44,10 +45,10 @@ def end_components(problem: Problem, allowed: Flags) -> EndComponents:
 
 def rows_within(problem: Problem, group: Flags | Indices) -> Flags:
     """The rows whose successors are all in their state's group. Among flags, False is no group."""
-    own = group[problem.state_of_row]
-    crossing = group[problem.successor] != np.repeat(own, np.diff(problem.transition_start))
-    within = ~reduce_runs(np.logical_or, crossing, problem.transition_start, False)
-    return within & own if group.dtype == bool else within
+    label, within = group.astype(np.int32, copy=False), np.empty(problem.row_count, bool)
+    mark = _mark_within.sized(problem.size, problem.exact)
+    over_states(problem, partial(mark, problem.rows, label, group.dtype == bool, within))
+    return within
 
 
 def can_stay(problem: Problem, allowed: Flags, safe: Flags | None = None) -> Flags:
@@ -96,6 +97,16 @@ def ending_chain(problem: Problem, policy: Indices) -> tuple[Indices, Problem]:
         return policy, chain
     policy = np.where(ending, policy, homeward(problem, problem.way_out, home=problem.stops))
     return policy, problem.following(policy)
+
+
+@Kernel
+def _mark_within(rows: Rows, label: Any, skips_zero: bool, within: Any, first: int, stop: int) -> None:
+    for state in range(first, stop):
+        for row in range(rows.row_start[state], rows.row_start[state + 1]):
+            stays = not skips_zero or label[state] != 0
+            for transition in range(rows.transition_start[row], rows.transition_start[row + 1]):
+                stays &= label[rows.successor[transition]] == label[state]
+            within[row] = stays
 
 
 @Kernel

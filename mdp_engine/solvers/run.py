@@ -41,4 +41,6 @@ def values_within(iterates: Iterator[Iterate], problem: Problem, residual: float
     for iterate in iterates:
         if iterate.is_checked and iterate.change <= max(residual, problem.noise(iterate.values)):
             break
+        if problem.always_stops and problem.is_lost_in_rounding(iterate.values):
+            break
     return iterate.values

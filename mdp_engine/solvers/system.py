@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mdp_engine.model.arrays import Numbers, owners, unsigned
+from mdp_engine.model.arrays import Indices, Numbers, owners, unsigned
 
 
 class System(NamedTuple):
@@ -15,18 +15,15 @@ class System(NamedTuple):
     column: Any
     weight: Any
     diagonal: Any
+    blocks: Any
+    """Where each block of rows begins, and lastly their number. No column lies in a later block."""
 
 
-def blank_system(rows: int, room: int, numbers: np.dtype[Any]) -> System:
+def blank_system(blocks: Indices, room: int, numbers: np.dtype[Any]) -> System:
     """For a kernel to fill in, with at most `room` weights."""
-    start = unsigned(np.zeros(rows + 1, np.int32 if room < 2**31 else np.int64))
-    return System(
-        start,
-        np.empty_like(start[1:]),
-        np.empty(room, np.uint32),
-        np.empty(room, numbers),
-        np.empty(rows, numbers),
-    )
+    start = unsigned(np.zeros(blocks[-1] + 1, np.int32 if room < 2**31 else np.int64))
+    column, weight = np.empty(room, np.uint32), np.empty(room, numbers)
+    return System(start, np.empty_like(start[1:]), column, weight, np.empty(blocks[-1], numbers), blocks)
 
 
 def filled(system: System) -> System:

@@ -7,16 +7,15 @@ the band stays in the cache.
 """
 
 from collections.abc import Iterator
-from math import inf, log2
-from typing import Any
+from math import inf, log, log2
 
 import numpy as np
 
-from mdp_engine.model.arrays import Indices, Numbers, unsigned
-from mdp_engine.model.kernels import Kernel
+from mdp_engine.model.arrays import Indices, Numbers
 from mdp_engine.model.threads import in_parallel
-from mdp_engine.solvers.backup import back_up, best_row, new_policy, sweep
-from mdp_engine.solvers.problem import Problem, Rows
+from mdp_engine.solvers.backup import back_up, new_policy, sweep
+from mdp_engine.solvers.best_first import Ranking
+from mdp_engine.solvers.problem import Problem
 from mdp_engine.solvers.renumbering import renumbered
 from mdp_engine.solvers.run import Iterate, Run
 
@@ -24,41 +23,28 @@ _LAYERS_A_STEP = 2
 _LEAST_STATES_A_STEP = 32
 _WIDEST_BAND = 16
 _UPDATES_A_LEG = 150_000
-_MOST_WAITING = 64
+_SWEEPS_WORTH_WAITING = 100
+"""Each core's share of the sweeps that take as long as finishing by policy iteration would."""
 
 
-def goal_states(problem: Problem) -> Indices:
-    """Where value comes from: the ways out, or else a few rewards that stand above all the rest."""
-    if problem.stops.any():
-        return problem.states_with(problem.stops)
-    usual = np.quantile(problem.reward[:: problem.row_count // 1000 + 1], [0.6, 0.97])
-    return problem.states_with(problem.reward > usual[1]) if usual[0] == usual[1] else problem.states[:0]
-
-
-def waves(run: Run, goals: Indices) -> Iterator[Iterate]:
-    """Pairs of waves, for as long as each gains digits quickly."""
-    order, layer_ends, rough = _best_first(run.problem, goals)
-    if not np.isfinite(rough).all():
-        return
-    problem, cuts = renumbered(run.problem, order), _steps(layer_ends, len(order))
-    # A value that starts too high attracts its neighbours and sinks only by a step's cost a sweep.
-    values = np.full(len(order), 2 * rough.min() - rough.max())
-    lifted, policy = np.empty_like(values), new_policy(problem)
+def waves(run: Run, ranking: Ranking, start: Numbers) -> Iterator[Iterate]:
+    """Pairs of waves from values that are too low, for as long as they gain digits quickly."""
+    order, aim = ranking.order, max(run.residual, 1e-14 * float(np.abs(ranking.values).max()), 1e-300)
+    problem, cuts = renumbered(run.problem, order), _steps(ranking.layer_ends, len(order))
+    values, policy = start[order], new_policy(problem)
     is_certain = problem.transition_count <= problem.row_count
-    band, previous = 2 if is_certain else _WIDEST_BAND, inf
+    band, previous, patience = 2 if is_certain else _WIDEST_BAND, inf, _SWEEPS_WORTH_WAITING
     while True:
         values = _two_waves(problem, cuts, band, values, policy)
-        change = float(sweep(problem, values, rough, policy).largest)
+        change = float(sweep(problem, values, start, policy).largest)
         if not change < inf:
             return
-        lifted[order] = values
-        yield Iterate(lifted, change)
-        if change > previous / 2 ** (band / 3):
+        start[order] = values
+        yield Iterate(start, change)
+        if change == 0 or band * log(2 + change / aim) > patience * log(previous / change):
             return
-        band, previous = (
-            int(min(log2(1 + change / max(run.residual, 1e-300)) / 1.5 + 2, _WIDEST_BAND)),
-            change,
-        )
+        patience -= band
+        band, previous = int(min(log2(1 + change / aim) / 1.5 + 2, _WIDEST_BAND)), change
 
 
 def _steps(layer_ends: Indices, count: int) -> Indices:
@@ -88,73 +74,3 @@ def _two_waves(problem: Problem, cuts: Indices, band: int, values: Numbers, poli
         followed, handed = reach, finished
     advance((np.arange(followed, len(stops)), behind, other_policy))
     return behind
-
-
-def _best_first(problem: Problem, goals: Indices) -> tuple[Indices, Indices, Numbers]:
-    """The states in layers of falling value, as Dijkstra's search would take them, and rough values."""
-    values, policy = np.full(problem.state_count, np.nan), new_policy(problem)
-    goals = goals.astype(np.int32)
-    back_up(problem, goals, values, values, policy, settle=True)
-    goals = goals[np.argsort(-values[goals], kind="stable")]
-    order, ends = (
-        np.empty(problem.state_count, np.int32),
-        np.empty(problem.state_count + len(goals) + 1, np.int32),
-    )
-    stamp = np.zeros(problem.state_count, np.int32)
-    spread = _spread.sized(2 * problem.size)
-    layers = spread(
-        problem.rows, *problem.predecessors.arrays, unsigned(goals), values, stamp, unsigned(order), ends
-    )
-    del vars(problem)["predecessors"]  # Make room for the renumbered copy.
-    unreached = np.flatnonzero(stamp == 0).astype(np.int32)
-    order[ends[layers - 1] :] = unreached
-    back_up(problem, unreached, values, values, policy, settle=True)
-    return order, ends[:layers], values
-
-
-@Kernel
-def _spread(
-    rows: Rows, edge_start: Any, predecessor: Any, goals: Any, values: Any, stamp: Any, order: Any, ends: Any
-) -> int:
-    """A layer takes the waiting states that are within one typical step of the best.
-
-    `stamp` is 0 for a state not yet met, -1 once it is placed, and otherwise the layer that last valued it.
-    """
-    waiting, no_q = np.empty(len(values), np.uint32), np.empty(0)
-    waiters = placed = layers = next_goal = 0
-    step, top = 0.0, -inf
-    while waiters or next_goal < len(goals):
-        if next_goal < len(goals):
-            top = max(top, values[goals[next_goal]])
-        threshold, first, kept, top = top - step, placed, 0, -inf
-        for state in waiting[:waiters]:
-            if values[state] < threshold:
-                waiting[kept], top = state, max(top, values[state])
-                kept += 1
-            elif stamp[state] > 0:
-                order[placed], stamp[state] = state, -1
-                placed += 1
-        while next_goal < len(goals) and not values[goals[next_goal]] < threshold:
-            if stamp[goals[next_goal]] == 0:
-                order[placed], stamp[goals[next_goal]] = goals[next_goal], -1
-                placed += 1
-            next_goal += 1
-        if placed > first:
-            ends[layers] = placed
-            layers += 1
-        waiters, fall = kept, 0.0
-        for successor in order[first:placed]:
-            for state in predecessor[edge_start[successor] : edge_start[successor + 1]]:
-                if 0 <= stamp[state] < layers:
-                    values[state] = best_row(rows, state, values, True, no_q)[1]
-                    top = max(top, values[state])
-                    if stamp[state] == 0:
-                        waiting[waiters] = state
-                        waiters += 1
-                        fall += abs(values[successor] - values[state])
-                    stamp[state] = layers
-        if (placed - first) * _MOST_WAITING < kept:
-            step = max(2 * step, (top - values[waiting[kept // 2]]) / 8)
-        elif waiters > kept:
-            step = fall / (waiters - kept)
-    return layers
