@@ -24,7 +24,7 @@ from .api.loading import load as load
 from .api.policy_changes import Thresholds as Thresholds
 from .api.reporting import Report as Report
 from .api.reporting import report as report
-from .api.searching import Search as Search
+from .api.searched import Search as Search
 from .api.searching import search as search
 from .api.simulating import simulate as simulate
 from .api.simulation import Simulation as Simulation

@@ -195,6 +195,13 @@ def test_sarsa_keeps_away_from_the_edge_that_q_learning_walks(compiled):
     assert careful.cumulative_reward > bold.cumulative_reward
 
 
+@pytest.mark.parametrize("method", ["q-learning", "sarsa"])
+def test_the_default_rates_find_the_shortest_way_along_the_cliff(compiled, method):
+    learned = learn("cliff", method=method, steps=100_000, seed=1)
+    start = learned.model.states.index("(3,0)")
+    assert [learned.values[start], learned.policy_values[start]] == pytest.approx([-13, -13], abs=0.01)
+
+
 def test_epsilon_is_the_chance_of_any_action(compiled, saved):
     world = saved("kind: table\nstates: {a: {actions: {win: {end: true, reward: 1}, lose: {end: true}}}}")
     for epsilon, mean in [(0.2, 0.2), ("1..0.5", 0.75), ("0.9*(1-t)**2", 0.3), ("10/(9+n)", 0.001)]:
@@ -257,10 +264,16 @@ def test_memory_does_not_grow_with_the_steps(compiled):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
-def test_an_interrupt_ends_an_endless_run():
-    code = (
-        "import mdp_engine; mdp_engine.learn('blackjack', steps=10**15, progress=lambda _: print(flush=True))"
-    )
+@pytest.mark.parametrize(
+    "call",
+    [
+        "learn('blackjack', steps=10**15, progress=tell)",
+        "search('racing', iterations=10**7, progress=tell)",
+        "bandit('0.8,0.4', 10**7, 'ucb', runs=10**5, progress=tell)",
+    ],
+)
+def test_an_interrupt_ends_an_endless_run(call):
+    code = f"import mdp_engine; tell = lambda *_: print(flush=True); mdp_engine.{call}"
     with subprocess.Popen(
         [sys.executable, "-c", code], stdout=subprocess.PIPE, stderr=subprocess.PIPE
     ) as run:

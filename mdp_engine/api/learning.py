@@ -71,15 +71,15 @@ def learn(
         _check_replay(
             epsilon=epsilon, policy=policy, start=start, episode_length=episode_length, record=record
         )
-    loaded, recorded, basis = _read(
-        world, replay, features, method in ("monte-carlo", "sarsa") or lookahead > 1, options
-    )
+    follows_on = method in ("monte-carlo", "sarsa") or lookahead > 1
+    loaded, recorded, basis = _read(world, replay, features, follows_on, options)
     model, choices = loaded.model, _choices(policy, loaded)
     experience: Player | Recorded
     if recorded is None:
         seed, random = seeded(seed)
-        if epsilon is None:
-            epsilon = defaults.default_epsilon(method, lookahead) if choices is None else 0
+        if epsilon is None and choices is None:
+            epsilon = defaults.default_epsilon(model, method, lookahead, not basis and initial_values is None)
+        epsilon = 0 if epsilon is None else epsilon
         experience = _player(model, epsilon, choices, start, episode_length)
         run, longest = _span(steps, episodes, defaults.default_steps(model)), experience.episode_length
     else:
@@ -101,9 +101,7 @@ def learn(
     if isinstance(experience, Recorded):
         learner.replay(experience, run, watcher, progress)
     else:
-        inputs = (
-            given for given in (features, policy, initial_values) if isinstance(given, str | os.PathLike)
-        )
+        inputs = [file for file in (features, policy, initial_values) if isinstance(file, str | os.PathLike)]
         with nullcontext() if record is None else recording(record, model, loaded.path, *inputs) as writer:
             learner.play(experience, random, run, watcher, progress, writer.write if writer else None)
     rates = {"alpha": str(alpha)} | ({} if epsilon is None else {"epsilon": str(epsilon)})

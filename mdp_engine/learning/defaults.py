@@ -39,9 +39,22 @@ def default_alpha(model: Model, method: Method, chooses: bool, features: Feature
     return f"{patience}/({patience * (widest if widest > _MANY_ACTIONS else 1) - 1}+n)"
 
 
-def default_epsilon(method: Method, lookahead: int) -> str:
+def default_epsilon(model: Model, method: Method, lookahead: int, from_zeros: bool) -> str:
     """Only one-step Q-learning finds the optimal values while it goes on exploring."""
-    return "0.3" if method == "q-learning" and lookahead == 1 else "0.5*(1-t)**4"
+    if lookahead == 1 and method == "q-learning":
+        return "0.3"
+    if lookahead == 1 and method == "sarsa" and from_zeros and _greed_explores(model):
+        return "0"
+    return "0.5*(1-t)**4"
+
+
+def _greed_explores(model: Model) -> bool:
+    """With no chance and no gains, a Q that starts at 0 stays above the truth, so greed finds the best path.
+
+    Random steps would only teach sarsa to keep clear of what is dangerous under random steps.
+    """
+    is_certain = len(model.outcomes.successor) == model.row_count
+    return is_certain and model.opponent is None and bool((model.sense * model.reward <= 0).all())
 
 
 def _alpha_for_weights(features: Features) -> str:
