@@ -181,6 +181,18 @@ def test_the_histogram_counts_every_episode():
     assert sum(int(line.split()[-2]) for line in bars) == 500
 
 
+def test_the_histogram_tells_small_returns_apart(world):
+    printed = simulate(world(RETRY.replace("reward: 1", "reward: 1e-7")), runs=30, seed=1).render()
+    labels = [line.split()[0] for line in printed.splitlines() if line.endswith("#")]
+    assert labels[:2] == ["0.0000001", "0.0000002"]
+
+
+def test_the_size_of_a_batch_changes_no_return(monkeypatch):
+    expected = simulate("aima-4x3", policy="uniform", runs=40, seed=5).returns.tolist()
+    monkeypatch.setattr("mdp_engine.analysis.playing._MOST_CHANCES", 5)
+    assert simulate("aima-4x3", policy="uniform", runs=40, seed=5).returns.tolist() == expected
+
+
 def test_csv_lists_the_returns():
     printed = CliRunner().invoke(app, "simulate blackjack --runs 7 --seed 1 --output csv").stdout
     returns = [float(row["return"]) for row in csv.DictReader(printed.splitlines())]

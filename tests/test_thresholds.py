@@ -150,6 +150,10 @@ def test_thresholds_that_are_close_are_printed_apart():
     assert len({line for line in found.render().splitlines() if line.startswith("Threshold")}) == 5
 
 
+def test_a_threshold_is_printed_apart_from_the_end_of_the_range(world):
+    assert "Policy from 0.99999 to 1\n" in thresholds(world(choice(flat=0.99999, up="x")), "x", 0, 1).render()
+
+
 def test_a_policy_that_leaves_and_comes_back_at_once_is_seen(world):
     # With discount g, `late` beats `now` by -(g - 0.5) * (g - 0.50001).
     states = {

@@ -36,11 +36,14 @@ def _guesses(exact_at: ModelAt, before: Piece, after: Piece) -> Iterator[Fractio
         sample = Sample.of(exact_at, at, after)
         return sample.q[entering] - sample.q[leaving] if sample.piece.model is after.model else nan
 
-    for digits in (30, 55):
-        step, here = Fraction(1, 10**digits), gap(at)
+    for digits in (25, 48):
+        at, step = round(at, digits), Fraction(1, 10**digits)
+        here = gap(at)
         if not isinstance(rise := gap(at + step) - here, Fraction) or not rise:
             return
-        at = Fraction(at - here * step / rise).limit_denominator(10**digits)
+        at -= here * step / rise
         if not _is_near(at, after.low):
             return
-    yield at.limit_denominator(10**20)
+    # Any number is about 1e-40 from some such fraction, and to try one costs more than all the rest.
+    if abs((guess := at.limit_denominator(10**20)) - at) < 1e-42:
+        yield guess

@@ -61,6 +61,8 @@ def thresholds(
 
 def _role(vary: str, world: World) -> Role:
     if vary not in world.params:
+        if vary == _DISCOUNT and world.model.criterion == "average":
+            raise refusal("an average has no discount to vary", "add --criterion total")
         if vary == _DISCOUNT:
             return "discount"
         raise refusal(f"there is no parameter '{vary}' to vary", suggestion(vary, [*world.params, _DISCOUNT]))

@@ -7,7 +7,7 @@ import numpy as np
 
 from mdp_engine.model.arrays import Indices, Numbers
 from mdp_engine.render.blocks import Block, Verbatim
-from mdp_engine.render.numbers import fixed_column
+from mdp_engine.render.numbers import digits_apart, fixed_column
 
 _LONGEST_BAR = 40
 _NUDGE = 1e-7
@@ -55,14 +55,12 @@ def bins_of(sample: Numbers, most: int) -> Bins:
 
 def bars(sample: Numbers, digits: int, most: int = 16) -> Block:
     bins = bins_of(sample, most)
+    digits = digits_apart(bins.lows.tolist(), digits)
     lows, highs = (_aligned(fixed_column(ends, digits)) for ends in (bins.lows, bins.lows + bins.width))
     ranges = [f"{low} to {high}" for low, high in zip(lows, highs, strict=True)] if bins.width else lows
     counts = _aligned([f"{count:,}" for count in bins.counts.tolist()])
     lengths = np.ceil(_LONGEST_BAR * bins.counts / bins.counts.max()).astype(int).tolist()
-    lines = (
-        f"{label}  {count}  {'#' * length}"
-        for label, count, length in zip(ranges, counts, lengths, strict=True)
-    )
+    lines = map("{}  {}  {}".format, ranges, counts, ("#" * length for length in lengths))
     return Verbatim("\n".join(map(str.rstrip, lines)))
 
 

@@ -1,5 +1,6 @@
 """Numbers as text, for people and for programs."""
 
+from collections.abc import Sequence
 from decimal import Decimal
 from fractions import Fraction
 from math import isfinite
@@ -38,6 +39,14 @@ def as_given(number: Any, digits: int = DIGITS) -> str:
     if isinstance(number, float) and isfinite(number) and len(typed := f"{number:z.14g}") < 12:
         return typed
     return trimmed(number, digits)
+
+
+def digits_apart(numbers: Sequence[Any], least: int) -> int:
+    """So many decimals, or as many more as it takes for no two of the numbers to look alike."""
+    enough = (
+        digits for digits in range(least, 17) if len({fixed(n, digits) for n in numbers}) == len(numbers)
+    )
+    return next(enough, 17)
 
 
 def is_ordinary(numbers: Numbers) -> bool:

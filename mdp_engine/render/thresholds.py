@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from mdp_engine.analysis.policy_intervals import Interval
 from mdp_engine.render.blocks import Block, Column, Heading, Table, View
-from mdp_engine.render.numbers import as_given, fixed
+from mdp_engine.render.numbers import as_given, digits_apart, fixed
 from mdp_engine.render.states import (
     MOST_ROWS,
     abridged,
@@ -19,7 +19,6 @@ from mdp_engine.render.states import (
 )
 
 _MOST_INTERVALS_SHOWN, _MOST_STATES_SHOWN = 40, 60
-_MOST_DIGITS = 17
 
 
 def threshold_blocks(
@@ -40,11 +39,9 @@ def threshold_blocks(
 def _ends(intervals: Sequence[Interval], least_digits: int) -> list[str]:
     """The range as it was given, and each threshold with enough digits to tell it from its neighbours."""
     numbers = [*(interval.low for interval in intervals), intervals[-1].high]
-    for digits in range(least_digits, _MOST_DIGITS + 1):
-        texts = [fixed(number, digits) for number in numbers]
-        if len(set(texts)) == len(texts):
-            break
-    return [as_given(numbers[0], 10), *texts[1:-1], as_given(numbers[-1], 10)]
+    digits = digits_apart(numbers, least_digits)
+    texts = [fixed(number, digits) for number in numbers[1:-1]]
+    return [as_given(numbers[0], 10), *texts, as_given(numbers[-1], 10)]
 
 
 def _interval_blocks(
