@@ -1,6 +1,7 @@
 """Thresholds for people: each interval's policy or, where that would be long, a table of what changes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 from mdp_engine.analysis.policy_intervals import Interval
@@ -49,20 +50,30 @@ def _interval_blocks(
 ) -> Iterator[Block]:
     model, optimal, title = interval.piece.model, interval.piece.optimal, f"Policy from {low} to {high}"
     if layout := grid_layout(model, view):
-        # A space in the star's place keeps the arrows of a column in line.
-        cells = _starred(action_cells(model, layout, optimal), interval, " ")
-        yield from grids(layout, policy_title(model, layout, title), cells)
+        cells = _starred(action_cells(model, layout, optimal), interval)
+        yield from map(_in_line, grids(layout, policy_title(model, layout, title), cells))
         if with_values:
             yield from value_grids(layout, f"Values at {low}", interval.values, view)
         return
-    actions = _starred([abridged(own) or "-" for own in action_lists(model, optimal)], interval, "")
+    actions = _starred([abridged(own) or "-" for own in action_lists(model, optimal)], interval)
     columns: dict[str, Column] = {"state": list(model.states), "action": actions}
     yield Table.of(columns | ({f"value at {low}": interval.values} if with_values else {}), title)
 
 
-def _starred(cells: list[str], interval: Interval, otherwise: str) -> list[str]:
-    changed = set(interval.changed_states.tolist())
-    return [cell + ("*" if state in changed else otherwise) for state, cell in enumerate(cells)]
+def _starred(cells: list[str], interval: Interval) -> list[str]:
+    for state in interval.changed_states.tolist():
+        cells[state] += "*"
+    return cells
+
+
+def _in_line(grid: Table) -> Table:
+    """A space in the star's place keeps the arrows of a column under one another."""
+
+    def padded(texts: Iterable[str]) -> list[str]:
+        return [text if text.endswith("*") else f"{text} " for text in texts]
+
+    (corner, *header), (labels, *columns) = grid.header, grid.columns
+    return replace(grid, header=[corner, *padded(header)], columns=[labels, *map(padded, columns)])
 
 
 def _changes(interval: Interval) -> str:
