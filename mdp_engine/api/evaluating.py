@@ -1,24 +1,28 @@
 """`evaluate`: what a given policy earns, and where it falls short of the best."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Unpack, get_args
 
 import numpy as np
 
-from mdp_engine.api.loading import AnyWorld, WorldOptions, load
-from mdp_engine.api.result import LargeResult
+from mdp_engine.api.comparing import comparable
+from mdp_engine.api.loading import AnyNumber, AnyWorld, WorldOptions, load
+from mdp_engine.api.result import LargeResult, Progress, Trace
 from mdp_engine.api.solution import Solution, failure_of
-from mdp_engine.api.solving import checked_tolerance, warn_of
+from mdp_engine.api.solving import checked_request, tracer_for, warn_of
 from mdp_engine.model.arrays import Flags, Indices, Number, Numbers
+from mdp_engine.model.errors import listing, refusal
+from mdp_engine.model.layout import Layout
 from mdp_engine.model.model import NO_ACTION, Model
-from mdp_engine.readers.policies import AnyPolicy, read_policy
+from mdp_engine.readers.policies import AnyPolicy, AnyValues, read_policy
 from mdp_engine.render.blocks import Block, Column, Table, View
 from mdp_engine.render.by_state import ByState
 from mdp_engine.render.columns import Labels
 from mdp_engine.render.courses import cs747_results, lab_results
 from mdp_engine.render.numbers import counted, fixed, json_number
+from mdp_engine.render.solutions import SolutionSheet, q_by_action
 from mdp_engine.render.states import (
     ActionSets,
     abridged,
@@ -31,32 +35,53 @@ from mdp_engine.render.states import (
     value_grids,
 )
 from mdp_engine.solvers.answer import TOLERANCE, Answer, Request, rounded_up
-from mdp_engine.solvers.events import as_written
+from mdp_engine.solvers.events import Event, as_written
 from mdp_engine.solvers.problem import Problem
-from mdp_engine.solvers.solve import solve_problem, under_policy
+from mdp_engine.solvers.solve import optimal_rows, solve_problem, under_policy
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
+EvaluationMethod: TypeAlias = Literal["auto", "value", "gauss-seidel"]
+
+
+@comparable
 def evaluate(
     world: AnyWorld,
     policy: AnyPolicy | Solution,
     *,
+    method: EvaluationMethod | None = None,
     tolerance: float = TOLERANCE,
+    sweeps: int | None = None,
+    stop_change: AnyNumber | None = None,
+    initial_values: AnyValues | None = None,
+    q: bool = False,
+    trace: Trace[Event] = False,
+    trace_state: str | Iterable[str] = (),
+    progress: Progress | None = None,
     **options: Unpack[WorldOptions],
 ) -> "Evaluation":
-    """The values of a policy. In a game, the opponent answers it as well as it can."""
+    """The values of a policy. In a game, the opponent answers it as well as it can.
+
+    The keywords mean what they do for `solve`, with the policy's action in place of the best.
+    """
+    if method not in (None, *(methods := get_args(EvaluationMethod))):
+        raise refusal(f"the method '{method}' does not evaluate a policy", f"choose from {listing(methods)}")
     world = load(world, **options)
-    model, request = world.model, Request(tolerance=checked_tolerance(tolerance))
+    model = world.model
     choices = read_policy(policy.policy if isinstance(policy, Solution) else policy, world)
+    tracer = tracer_for(model, trace, trace_state, q, choices)
+    method = method or ("value" if tracer or sweeps is not None or stop_change is not None else "auto")
+    request = checked_request(model, method, tolerance, sweeps, stop_change, initial_values, progress)
     chain = under_policy(Problem.of(model), choices)
-    answer = solve_problem(model, chain, request)
+    answer = solve_problem(model, chain, replace(request, tracer=tracer))
     if model.opponent is not None:
         replies = (model.row_start[:-1] + answer.rows - chain.row_start[:-1])[model.opponent]
         choices = choices & ~model.opponent[model.state_of_row]
         choices[replies] = True
-    evaluation = Evaluation(model, request, answer, choices)
+    is_cut_short = sweeps is not None or stop_change is not None
+    evaluation = (Estimate if is_cut_short else Evaluation)(model, request, answer, choices, q)
     warn_of(evaluation.failure)
     return evaluation
 
@@ -68,6 +93,7 @@ class Evaluation(LargeResult):
     answer: Answer
     choices: Flags
     """The rows among which the policy picks evenly, and an opponent's best replies."""
+    shows_q: bool = False
 
     @cached_property
     def values(self) -> Numbers:
@@ -80,7 +106,7 @@ class Evaluation(LargeResult):
 
     @property
     def converged(self) -> bool:
-        return not self.failure
+        return bool(self.answer.is_proven and not len(self.answer.undetermined))
 
     @property
     def failure(self) -> str:
@@ -89,9 +115,15 @@ class Evaluation(LargeResult):
     @cached_property
     def best(self) -> Solution:
         """The optimal solution, found on first use."""
-        return Solution(
-            self.model, self.request, solve_problem(self.model, Problem.of(self.model), self.request)
-        )
+        request = Request(tolerance=self.request.tolerance)
+        return Solution(self.model, request, solve_problem(self.model, Problem.of(self.model), request))
+
+    @cached_property
+    def greedy(self) -> Solution:
+        """These values with the actions that look best by them: one step of policy improvement."""
+        problem = Problem.of(self.model)
+        rows = problem.first(optimal_rows(problem, replace(self.answer, rows=self.answer.rows[:0])))
+        return Solution(self.model, self.request, replace(self.answer, rows=rows))
 
     @cached_property
     def loss(self) -> Numbers:
@@ -116,65 +148,101 @@ class Evaluation(LargeResult):
         return value
 
     def streamed_fields(self) -> dict[str, Any]:
-        every = ByState(self.model, np.arange(self.model.state_count))
-        numbers = {"values": self.values, "optimal_values": self.best.values, "loss": self.loss}
+        every, acting = ByState.all_and_acting(self.model)
+        fields: dict[str, Any] = {"values": every.numbers(self.values)}
         if self.answer.bias is not None:
-            numbers |= {"gain": self.values, "bias": as_written(self.model, self.answer.bias)}
-        return {
-            **{name: every.numbers(column) for name, column in numbers.items()},
-            "better_actions": ByState(self.model, self.mistakes).actions(self.best.answer.rows),
+            bias = as_written(self.model, self.answer.bias)
+            fields |= {"gain": every.numbers(self.values), "bias": every.numbers(bias)}
+        fields |= self._verdict_fields(every, acting)
+        if self.shows_q:
+            fields["q"] = acting.row_numbers(self.greedy.q)
+        return fields | {
+            "method": self.request.method,
             "converged": self.converged,
             "error_bound": json_number(self.error_bound),
+            "sweeps": len(self.answer.changes),
+        }
+
+    def _verdict_fields(self, every: ByState, acting: ByState) -> dict[str, Any]:
+        return {
+            "optimal_values": every.numbers(self.best.values),
+            "loss": every.numbers(self.loss),
+            "better_actions": ByState(self.model, self.mistakes).actions(self.best.answer.rows),
         }
 
     def table(self) -> Table:
-        return self._table(np.arange(self.model.state_count))
+        columns = self._columns(np.arange(self.model.state_count))
+        return Table.of(columns | q_by_action(self.model, self.greedy.q) if self.shows_q else columns)
 
-    def _table(self, states: Indices) -> Table:
+    def digest(self) -> Table:
+        columns = self._columns(np.arange(self.model.state_count))
+        return Table.of(
+            {name: column for name, column in columns.items() if name not in ("action", "optimal")}
+        )
+
+    def _columns(self, states: Indices) -> dict[str, Column]:
+        return {
+            "state": state_labels(self.model, states),
+            "action": ActionSets.of(self.model, self.choices, states).labels(self.model.actions, abridged),
+            "value" if self.answer.bias is None else "gain": self.values[states],
+            **self._verdict_columns(states),
+        }
+
+    def _verdict_columns(self, states: Indices) -> dict[str, Column]:
         model, better = self.model, np.full(self.model.state_count, NO_ACTION)
         better[self.mistakes] = model.action_of_row[self.best.answer.rows[self.mistakes]]
-        columns: dict[str, Column] = {
-            "state": state_labels(model, states),
-            "action": ActionSets.of(model, self.choices, states).labels(model.actions, abridged),
-            "value" if self.answer.bias is None else "gain": self.values[states],
+        return {
             "optimal": self.best.values[states],
             "loss": self.loss[states],
             "better": Labels.of([*model.actions, ""], better[states]),
         }
-        return Table.of(columns)
 
     def blocks(self, view: View) -> Iterator[Block]:
-        model = self.model
+        model, states = self.model, shown_states(self.model, view)
         if layout := grid_layout(model, view):
-            yield from value_grids(
-                layout, "Values" if self.answer.bias is None else "Gain", self.values, view
-            )
-            yield from value_grids(layout, "Loss against the best", self.loss, view)
-            cells = action_cells(model, layout, self.choices)
-            for state in self.mistakes.tolist():
-                cells[state] += "!"
-            yield from grids(layout, "Policy (! where another action is better)", cells)
+            title = "Values" if self.answer.bias is None else "Gain"
+            yield from value_grids(layout, title, self.values, view)
+            yield from self._verdict_grids(layout, view)
         else:
-            yield self._table(states := shown_states(model, view))
+            yield Table.of(self._columns(states))
+        yield from self._q_tables(states)
+        if self.shows_q or not layout:
             yield from omission(len(states), model.state_count)
         yield self._summary(view)
+
+    def _q_tables(self, states: Indices) -> Iterator[Table]:
+        if self.shows_q:
+            greedy = self.greedy
+            sheet = SolutionSheet(self.model, {}, greedy.answer.rows, lambda: greedy.optimal, greedy.q)
+            yield from sheet.q_tables(states)
+
+    def _verdict_grids(self, layout: Layout, view: View) -> Iterator[Block]:
+        yield from value_grids(layout, "Loss against the best", self.loss, view)
+        cells = action_cells(self.model, layout, self.choices)
+        for state in self.mistakes.tolist():
+            cells[state] += "!"
+        yield from grids(layout, "Policy (! where another action is better)", cells)
 
     def course_blocks(self, output: str, view: View) -> Iterable[Block]:
         rows = Problem.of(self.model).first(self.choices)
         if output == "cs747":
             return cs747_results(self.model, self.values, rows)
         if output == "lab":
-            return lab_results(self.model, self.values, rows, view.digits)
+            results = lab_results(self.model, self.values, rows, view.digits)
+            return [*results, *self._q_tables(np.arange(self.model.state_count))]
         return super().course_blocks(output, view)
 
     def draw(self, axes: "Axes") -> None:
         from mdp_engine.render.plots.picture import Picture
         from mdp_engine.render.plots.solutions import draw_pictures
 
-        sides = {"the policy": (self.values, self.choices), "the best": (self.best.values, self.best.optimal)}
+        sides = self._sides().items()
         draw_pictures(
-            axes, {name: Picture(self.model, own.astype(float), rows) for name, (own, rows) in sides.items()}
+            axes, {name: Picture(self.model, own.astype(float), rows) for name, (own, rows) in sides}
         )
+
+    def _sides(self) -> dict[str, tuple[Numbers, Flags]]:
+        return {"the policy": (self.values, self.choices), "the best": (self.best.values, self.best.optimal)}
 
     def _summary(self, view: View) -> str:
         model, loss = self.model, np.nan_to_num(self.loss.astype(float), posinf=np.inf)
@@ -192,3 +260,28 @@ class Evaluation(LargeResult):
         return (
             f"{model.name}: {bound}. The policy loses in {counted(int((loss > 0).sum()), 'state')}: {most}."
         )
+
+
+class Estimate(Evaluation):
+    """An evaluation that stopped where it was asked to. It shows the greedy actions in place of a loss."""
+
+    @property
+    def summary(self) -> str:
+        return self.greedy.summary
+
+    def _verdict_fields(self, every: ByState, acting: ByState) -> dict[str, Any]:
+        return {"greedy_actions": acting.action_lists(ActionSets.of(self.model, self.greedy.optimal))}
+
+    def _verdict_columns(self, states: Indices) -> dict[str, Column]:
+        greedy = ActionSets.of(self.model, self.greedy.optimal, states)
+        return {"greedy": greedy.labels(self.model.actions, abridged)}
+
+    def _verdict_grids(self, layout: Layout, view: View) -> Iterator[Block]:
+        cells = action_cells(self.model, layout, self.greedy.optimal)
+        return grids(layout, "Greedy policy for these values", cells)
+
+    def _sides(self) -> dict[str, tuple[Numbers, Flags]]:
+        return {"greedy for these values": (self.values, self.greedy.optimal)}
+
+    def _summary(self, view: View) -> str:
+        return self.summary

@@ -141,6 +141,8 @@ class Printer:
             self._page.write(result.course_blocks(self.output, self.view))
 
 
+Progress = Callable[[float], None]
+"""Called now and then with the share of the work that is done, from 0 to 1."""
 Trace = bool | Printer | Callable[[Event], None]
 """True prints each event; a function is handed them."""
 

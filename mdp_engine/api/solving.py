@@ -1,15 +1,16 @@
 """`solve`: values and a policy, with a proven bound."""
 
 import logging
-from collections.abc import Iterable
-from math import inf
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from math import inf, log
 from typing import Unpack
 
 import numpy as np
 
 from mdp_engine.api.comparing import comparable
 from mdp_engine.api.loading import AnyNumber, AnyWorld, WorldOptions, exact_number, load, whole_number
-from mdp_engine.api.result import Printer, Trace, listener_for
+from mdp_engine.api.result import Printer, Progress, Trace, listener_for
 from mdp_engine.api.solution import Solution
 from mdp_engine.model.arrays import Flags, Indices
 from mdp_engine.model.errors import refusal
@@ -19,7 +20,7 @@ from mdp_engine.readers.policies import AnyPolicy, AnyValues, read_policy, read_
 from mdp_engine.readers.world import World
 from mdp_engine.render.courses import LabNarrator
 from mdp_engine.render.traces import SolveNarrator
-from mdp_engine.solvers.answer import TOLERANCE, Method, Progress, Request
+from mdp_engine.solvers.answer import TOLERANCE, Method, Request
 from mdp_engine.solvers.driver import TEXTBOOK
 from mdp_engine.solvers.events import Event, Tracer, as_written
 from mdp_engine.solvers.problem import Problem
@@ -49,31 +50,62 @@ def solve(
     """
     world = load(world, **options)
     model = world.model
-    names = [trace_state] if isinstance(trace_state, str) else list(trace_state)
-    trace = trace or bool(names)
+    tracer = tracer_for(model, trace, trace_state, q)
     if method is None:
-        by_hand = trace or sweeps is not None or stop_change is not None
+        by_hand = tracer or sweeps is not None or stop_change is not None
         method = "auto" if not by_hand else "value" if initial_policy is None else "policy"
     if initial_policy is not None and (method in (*TEXTBOOK, "linear") or model.horizon is not None):
         raise refusal(
             "only policy iteration starts from a policy", "use --method policy, or --initial-values"
         )
+    request = replace(
+        checked_request(model, method, tolerance, sweeps, stop_change, initial_values, progress),
+        initial_policy=None if initial_policy is None else _single_rows(initial_policy, world),
+        seed=seeded(seed)[0] if method == "explore" else None,
+        tracer=tracer,
+    )
+    solution = Solution(model, request, solve_problem(model, Problem.of(model), request), q)
+    warn_of(solution.failure)
+    return solution
+
+
+def checked_request(
+    model: Model,
+    method: Method,
+    tolerance: float,
+    sweeps: int | None,
+    stop_change: AnyNumber | None,
+    initial_values: AnyValues | None,
+    progress: Progress | None,
+) -> Request:
+    """From the options that `solve` and `evaluate` share."""
+    first_values = None if initial_values is None else as_written(model, read_values(initial_values, model))
     request = Request(
         method=method,
         tolerance=checked_tolerance(tolerance),
         sweeps=None if sweeps is None else whole_number(sweeps, "sweeps"),
         stop_change=None if stop_change is None else _checked_change(stop_change, model),
-        initial_values=None
-        if initial_values is None
-        else as_written(model, read_values(initial_values, model)),
-        initial_policy=None if initial_policy is None else _single_rows(initial_policy, world),
-        seed=seeded(seed)[0] if method == "explore" else None,
-        tracer=_tracer(model, trace, names, q),
-        progress=progress,
+        initial_values=first_values,
     )
-    solution = Solution(model, request, solve_problem(model, Problem.of(model), request), q)
-    warn_of(solution.failure)
-    return solution
+    if progress is None:
+        return request
+    aim = float(request.stop_change or request.tolerance / 100)
+    return replace(request, progress=_by_change(progress, aim, request.sweeps or model.horizon))
+
+
+def _by_change(progress: Progress, aim: float, sweeps: int | None) -> Callable[[int, float], None]:
+    """The share of a run's sweeps that is done, or else of the digits that its changes have to lose."""
+    largest = 0.0
+
+    def after_sweep(sweep: int, change: float) -> None:
+        nonlocal largest
+        largest = max(largest, change) if change < inf else largest
+        digits_done = (
+            log(largest / change) / log(largest / aim) if aim < change < inf else float(change <= aim)
+        )
+        progress(sweep / sweeps if sweeps else digits_done)
+
+    return after_sweep
 
 
 def warn_of(failure: str) -> None:
@@ -102,11 +134,18 @@ def _single_rows(policy: AnyPolicy, world: World) -> Indices:
     return rows.astype(world.model.row_start.dtype)
 
 
-def _tracer(model: Model, trace: Trace[Event], names: list[str], every_action: bool) -> Tracer | None:
-    if not trace:
+def tracer_for(
+    model: Model,
+    trace: Trace[Event],
+    trace_state: str | Iterable[str],
+    every_action: bool,
+    choices: Flags | None = None,
+) -> Tracer | None:
+    names = [trace_state] if isinstance(trace_state, str) else list(trace_state)
+    if not (trace := trace or bool(names)):
         return None
     watched: Flags = np.full(model.state_count, not names)
-    watched[[model.states.index(name) for name in names]] = True
-    narrator = LabNarrator if isinstance(trace, Printer) and trace.output == "lab" else SolveNarrator
-    listener = listener_for(trace, narrator(model, watched, every_action))
-    return Tracer(model, listener, watched) if listener else None
+    watched[[model.states.index(str(name)) for name in names]] = True
+    is_lab = isinstance(trace, Printer) and trace.output == "lab" and choices is None
+    listener = listener_for(trace, (LabNarrator if is_lab else SolveNarrator)(model, watched, every_action))
+    return Tracer(model, listener, watched, choices) if listener else None

@@ -3,11 +3,8 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from math import inf, log
 from threading import Timer
 from typing import Any, Protocol
-
-from mdp_engine.solvers.answer import Progress
 
 _DELAY = 0.7
 
@@ -53,18 +50,3 @@ def progress_bar(task: str, wanted: bool = True) -> Iterator[Reporter]:
             timer.join()
         for bar in bars:
             bar.stop()
-
-
-def by_change(report: Reporter, tolerance: float, sweeps: int | None) -> Progress:
-    """A solve's progress: the share of its sweeps or else of the digits that it has to gain."""
-    largest = 0.0
-
-    def progress(sweep: int, change: float) -> None:
-        nonlocal largest
-        largest = max(largest, change)
-        digits_done = (
-            log(largest / change) / log(100 * largest / tolerance) if tolerance < 100 * change < inf else 1
-        )
-        report(sweep / sweeps if sweeps else digits_done, f"sweep {sweep:,}, largest change {change:.1e}")
-
-    return progress

@@ -1,10 +1,11 @@
 """`mdp solve` and `mdp evaluate`."""
 
-from typing import Annotated
+from typing import Annotated, TypeAlias
 
 from typer import Option
 
 import mdp_engine
+from mdp_engine.api.evaluating import EvaluationMethod
 from mdp_engine.cli.options import (
     POLICY_HELP,
     Compare,
@@ -18,8 +19,26 @@ from mdp_engine.cli.options import (
     finish,
     opened,
 )
-from mdp_engine.cli.progress import by_change, progress_bar
+from mdp_engine.cli.progress import progress_bar
 from mdp_engine.solvers.answer import TOLERANCE, Method
+
+_METHOD = Option(
+    help="The default is auto or, with --trace, --sweeps or --stop-change, value.", show_default=False
+)
+_Sweeps: TypeAlias = Annotated[
+    int | None, Option(metavar="K", help="Stop after K sweeps, or rounds of policy iteration.")
+]
+_StopChange: TypeAlias = Annotated[
+    str | None,
+    Option(metavar="NUMBER", help="Stop after the first sweep whose largest change is below this."),
+]
+_InitialValues: TypeAlias = Annotated[
+    str | None, Option(metavar="VALUES", help="Where to start: one number, one for each state, or a file.")
+]
+_Q: TypeAlias = Annotated[bool, Option("--q", help="Show every action's value, in the trace too.")]
+_TraceState: TypeAlias = Annotated[
+    list[str] | None, Option(metavar="STATE", help="Trace this state only. Repeat it for several.")
+]
 
 
 def solve(
@@ -27,32 +46,18 @@ def solve(
     options: GivenOptions,
     display: GivenCourseDisplay,
     plot: GivenPlot,
-    method: Annotated[
-        Method | None,
-        Option(
-            help="The default is auto or, with --trace, --sweeps or --stop-change, value.", show_default=False
-        ),
-    ] = None,
+    method: Annotated[Method | None, _METHOD] = None,
     tolerance: Tolerance = TOLERANCE,
-    sweeps: Annotated[
-        int | None, Option(metavar="K", help="Stop after K sweeps, or rounds of policy iteration.")
-    ] = None,
-    stop_change: Annotated[
-        str | None,
-        Option(metavar="NUMBER", help="Stop after the first sweep whose largest change is below this."),
-    ] = None,
-    initial_values: Annotated[
-        str | None, Option(metavar="VALUES", help="Where to start: a number for every state, or a file.")
-    ] = None,
+    sweeps: _Sweeps = None,
+    stop_change: _StopChange = None,
+    initial_values: _InitialValues = None,
     initial_policy: Annotated[
         str | None,
         Option(metavar="POLICY", help="Where policy iteration starts: a file, an action or an expression."),
     ] = None,
-    q: Annotated[bool, Option("--q", help="Show every action's value, in the trace too.")] = False,
+    q: _Q = False,
     trace: Traced = False,
-    trace_state: Annotated[
-        list[str] | None, Option(metavar="STATE", help="Trace this state only. Repeat it for several.")
-    ] = None,
+    trace_state: _TraceState = None,
     seed: Seed = None,
     compare: Compare = None,
 ) -> None:
@@ -77,7 +82,7 @@ def solve(
             trace_state=trace_state or (),
             seed=seed,
             compare=compare,
-            progress=by_change(report, tolerance, sweeps or loaded.model.horizon),
+            progress=report,
         )
     finish(solution, printer, plot)
 
@@ -88,12 +93,34 @@ def evaluate(
     options: GivenOptions,
     display: GivenCourseDisplay,
     plot: GivenPlot,
+    method: Annotated[EvaluationMethod | None, _METHOD] = None,
     tolerance: Tolerance = TOLERANCE,
+    sweeps: _Sweeps = None,
+    stop_change: _StopChange = None,
+    initial_values: _InitialValues = None,
+    q: _Q = False,
+    trace: Traced = False,
+    trace_state: _TraceState = None,
+    compare: Compare = None,
 ) -> None:
     """Find what a given policy earns, and where it loses against the best.
 
     Example: mdp evaluate blackjack --policy "draw if total < 17 else stop"
     """
-    with progress_bar("Evaluating"):
-        evaluation = mdp_engine.evaluate(opened(world, options), policy, tolerance=tolerance)
-    finish(evaluation, display.printer(), plot)
+    traced, printer = trace or bool(trace_state), display.printer()
+    with progress_bar("Evaluating", wanted=not traced) as report:
+        evaluation = mdp_engine.evaluate(
+            opened(world, options),
+            policy=policy,
+            method=method,
+            tolerance=tolerance,
+            sweeps=sweeps,
+            stop_change=stop_change,
+            initial_values=initial_values,
+            q=q,
+            trace=traced and printer,
+            trace_state=trace_state or (),
+            compare=compare,
+            progress=report,
+        )
+    finish(evaluation, printer, plot)

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from mdp_engine.model.arrays import Flags, Indices, Numbers, reduce_runs, starts_from
+from mdp_engine.model.arrays import Flags, Indices, Numbers, pick_runs, reduce_runs, starts_from
 from mdp_engine.model.layout import Layout
 from mdp_engine.model.names import Names
 from mdp_engine.model.tensors import END, Outcomes, Tensors
@@ -43,6 +43,8 @@ class Model(Tensors):
     """What the user should hear about how the file was read."""
     make_outcomes: Callable[[], Outcomes] | None = None
     """Works out `outcomes` on first use; None where every outcome pays its row's reward."""
+    make_outcomes_of: Callable[[Indices], Outcomes] | None = None
+    """The same for some states alone, where that saves work."""
     make_layout: Callable[[], Layout | None] | None = None
 
     def __repr__(self) -> str:
@@ -65,6 +67,17 @@ class Model(Tensors):
     @cached_property
     def outcomes(self) -> Outcomes:
         return self.make_outcomes() if self.make_outcomes else self._outcomes_paying_the_row()
+
+    def outcomes_of(self, states: Indices) -> Outcomes:
+        """With the rows of these states only, which are distinct and in order."""
+        if len(states) == self.state_count:
+            return self.outcomes
+        if self.make_outcomes_of:
+            return self.make_outcomes_of(states)
+        every = self.outcomes
+        start, own = pick_runs(every.start, pick_runs(self.row_start, states)[1])
+        chosen = every.successor[own], every.probability[own], every.reward[own]
+        return Outcomes(start, *chosen, every.state_reward[states])
 
     def action_names(self, rows: Indices) -> list[str]:
         """The name of each row's action, and "" for a terminal state's row."""

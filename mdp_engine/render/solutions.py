@@ -53,7 +53,7 @@ class SolutionSheet:
 
     def table(self) -> Table:
         columns = self._columns(np.arange(self.model.state_count), "")
-        return Table.of(columns if self.q is None else columns | _q_by_action(self.model, self.q))
+        return Table.of(columns if self.q is None else columns | q_by_action(self.model, self.q))
 
     def blocks(self, view: View) -> Iterator[Block]:
         model, states = self.model, shown_states(self.model, view)
@@ -97,7 +97,7 @@ def _plural(name: str) -> str:
     return "values" if name == "value" else name
 
 
-def _q_by_action(model: Model, q: Numbers) -> dict[str, Column]:
+def q_by_action(model: Model, q: Numbers) -> dict[str, Column]:
     """A column for each action, blank in the states that do not offer it."""
     shape = len(model.actions), model.state_count
     if shape[0] * shape[1] - model.row_count > _MOST_BLANKS:

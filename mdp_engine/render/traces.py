@@ -79,15 +79,18 @@ class SolveNarrator:
         def worked(working: Working) -> str:
             return f"{arithmetic(model, update, working, digits)} = {trimmed(working.value, digits)}"
 
-        best = model.action_name(update.best.row)
-        if not self.every_action:
-            yield f"  {value} = {worked(update.best)}  best: {best}"
+        choice = f"{'action' if update.followed else 'best'}: {model.action_name(update.best.row)}"
+        if len(update.followed) > 1:
+            terms = " + ".join(bracketed(trimmed(working.value, digits)) for working in update.followed)
+            yield f"  {value} = ({terms})/{len(update.followed)} = {trimmed(update.new, digits)}"
+        elif self.every_action:
+            yield f"  {value} = {trimmed(update.new, digits)}  {choice}"
+        else:
+            yield f"  {value} = {worked(update.best)}  {choice}"
             return
-        yield f"  {value} = {trimmed(update.new, digits)}  best: {best}"
-        width = max(len(model.action_name(working.row)) for working in update.actions)
-        yield from (
-            f"    {model.action_name(working.row):<{width}}  {worked(working)}" for working in update.actions
-        )
+        shown = update.actions if self.every_action else update.followed
+        width = max(len(model.action_name(working.row)) for working in shown)
+        yield from (f"    {model.action_name(working.row):<{width}}  {worked(working)}" for working in shown)
 
     def _round(self, event: Round, view: View) -> Iterator[Block]:
         model, states = self.model, np.flatnonzero(self.watched)
@@ -151,24 +154,36 @@ class SolveNarrator:
         def number(number: Number) -> Any:
             return json_number(number, model.exact)
 
-        fields = {
-            "event": "update",
-            "sweep": update.sweep,
-            "state": model.states[update.state],
-            "action": model.action_name(update.best.row) or None,
-            "old": number(update.old),
-            "value": number(update.new),
-            "state_reward": number(update.state_reward),
-            "outcomes": [
+        def outcomes(working: Working) -> list[dict[str, Any]]:
+            return [
                 {
                     "probability": number(term.probability),
                     "reward": number(term.reward),
                     "next": None if term.successor == END else model.states[term.successor],
                     "value": number(term.value),
                 }
-                for term in (() if model.terminal[update.state] else update.best.terms)
-            ],
+                for term in (() if model.terminal[update.state] else working.terms)
+            ]
+
+        is_mixed = len(update.followed) > 1
+        fields = {
+            "event": "update",
+            "sweep": update.sweep,
+            "state": model.states[update.state],
+            "action": None if is_mixed else model.action_name(update.best.row) or None,
+            "old": number(update.old),
+            "value": number(update.new),
+            "state_reward": number(update.state_reward),
+            "outcomes": [] if is_mixed else outcomes(update.best),
         }
+        if is_mixed:
+            fields["mean_of"] = {
+                model.action_name(working.row): {
+                    "value": number(working.value),
+                    "outcomes": outcomes(working),
+                }
+                for working in update.followed
+            }
         if self.every_action and not model.terminal[update.state]:
             fields["q"] = {
                 model.action_name(working.row): number(working.value) for working in update.actions

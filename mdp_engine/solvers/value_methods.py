@@ -42,7 +42,7 @@ def _traced_sweep(run: Run, number: int, values: Numbers, updated: Numbers, poli
         state, old = int(states[0]), values[states[0]]
         largest.append(back_up(problem, states, values, updated, policy).largest)
         if tracer and tracer.watched[state]:
-            tracer.update(problem, number, state, values, old, updated[state])
+            tracer.update(number, state, values, old, updated[state])
     return max(largest)
 
 
@@ -58,7 +58,7 @@ def explore(run: Run) -> Iterator[Iterate]:
             walk = _walk.sized(problem.size * len(some) // len(chances), problem.exact)
             state, age = walk(problem.rows, values, problem.zeros(0), some, state, age)
             if tracer and tracer.watched[here]:
-                tracer.update(problem, number, here, values, old, values[here])
+                tracer.update(number, here, values, old, values[here])
         yield Iterate(values, sweep(problem, values, problem.zeros(), new_policy(problem)).largest)
 
 

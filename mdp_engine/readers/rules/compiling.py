@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mdp_engine.model.arrays import ROUNDOFF, index_type, starts_from
+from mdp_engine.model.arrays import ROUNDOFF, Indices, index_type, starts_from
 from mdp_engine.model.builder import settled
 from mdp_engine.model.tensors import END, Outcomes
 from mdp_engine.readers.rules.amounts import gains_and_losses
@@ -74,11 +74,14 @@ def compile_tensors(expander: Expander, states: VariableNames) -> dict[str, Any]
     }
 
 
-def compile_outcomes(expander: Expander, states: VariableNames) -> Outcomes:
+def compile_outcomes(expander: Expander, states: VariableNames, chosen: Indices | None = None) -> Outcomes:
+    """Those of the chosen states, or of all."""
+    count = len(states if chosen is None else chosen)
+    codes_of = states.codes if chosen is None else states.codes(chosen).take
     number = object if expander.machine.settings.exact else float
     kinds = np.int32, index_type(len(states)), number, number, number
     length, successor, probability, reward, state_reward = map(_Growing, kinds)
-    for codes, rows in Sweeper(expander, "each").blocks(len(states), states.codes):
+    for codes, rows in Sweeper(expander, "each").blocks(count, codes_of):
         ends = rows.successor == END
         length.add(rows.length)
         successor.add(np.where(ends, END, states.states(np.where(ends, codes[0], rows.successor))))

@@ -61,6 +61,7 @@ class RulesWorld(YamlWorld):
             start=start,
             notes=tuple(notes[:1]),
             make_outcomes=partial(compile_outcomes, expander, states),
+            make_outcomes_of=partial(compile_outcomes, expander, states),
             make_layout=states.layout,
             **tensors,
             **fields,
