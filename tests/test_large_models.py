@@ -205,6 +205,15 @@ def test_a_policy_that_ends_only_against_the_odds_is_left_behind():
     assert np.abs(solution.values[:-1] - truth).max() <= solution.error_bound
 
 
+def test_the_gain_of_a_long_river_is_the_share_of_time_spent_at_its_source():
+    """Swimming up is 7 times as likely as drifting down, so the last state has 6/7 of the time."""
+    matrix, rewards, state = river(None)
+    model = mdp_engine.from_arrays(matrix, rewards, state_of_row=state)
+    solution = mdp_engine.solve(model, criterion="average")
+    assert solution.converged
+    assert np.abs(solution.gain - 6 / 7).max() <= solution.error_bound + 1e-15
+
+
 def test_the_gain_of_a_long_queue_is_its_closed_form():
     """Arrivals at 0.3 and service at 0.5 leave a mean length of 0.6 / 0.4; idling is never better."""
     length = np.arange(5_000)

@@ -16,12 +16,18 @@ from mdp_engine.model.arrays import Numbers
 from mdp_engine.solvers.answer import Answer, Request, beyond_doubles
 from mdp_engine.solvers.backup import greedy
 from mdp_engine.solvers.driver import solve_total
-from mdp_engine.solvers.long_run import LongRun, extremes_by_component, howard, long_run, relative_sweeps
+from mdp_engine.solvers.long_run import (
+    LongRun,
+    extremes_by_component,
+    far_sighted_values,
+    howard,
+    long_run,
+    relative_sweeps,
+)
 from mdp_engine.solvers.problem import Problem
 from mdp_engine.solvers.reductions import Collapse, Shift
 from mdp_engine.solvers.routes import end_components
 
-_WARM_UP_SWEEPS = 100
 _MOST_SWEEPS = 2**15
 
 
@@ -42,11 +48,12 @@ def _policy_iteration(problem: Problem, request: Request, changes: list[float]) 
     policy, previous = request.initial_policy, None
     if policy is None:
         rounded = problem.in_doubles()
-        sweeps = _WARM_UP_SWEEPS if request.method == "auto" else 1
-        *_, (policy, _, _) = islice(relative_sweeps(rounded, rounded.zeros()), sweeps)
+        policy = greedy(rounded, far_sighted_values(rounded) if request.method == "auto" else rounded.zeros())
     for run in islice(howard(problem, policy), request.sweeps or None):
         _record(request, changes, run.gain, problem.zeros() if previous is None else previous.gain)
         previous = run
+        if request.method == "auto" and problem.is_lost_in_rounding(run.bias):
+            break
     yield run
 
 
@@ -54,7 +61,7 @@ def _relative_value_iteration(problem: Problem, request: Request, changes: list[
     """The greedy policy is evaluated, and offered for proof, whenever the number of sweeps has doubled."""
     start = problem.zeros() if request.initial_values is None else request.initial_values
     last, previous = request.sweeps or _MOST_SWEEPS // (64 if problem.exact else 1), problem.zeros()
-    for sweeps, (_, rise, values) in enumerate(islice(relative_sweeps(problem, start), last), 1):
+    for sweeps, (rise, values) in enumerate(islice(relative_sweeps(problem, start), last), 1):
         _record(request, changes, rise, previous)
         previous = rise
         if sweeps == last or not (request.sweeps or sweeps & (sweeps - 1)):
@@ -72,7 +79,7 @@ def _record(request: Request, changes: list[float], gain: Numbers, previous: Num
 
 def _gain_bound(problem: Problem, run: LongRun, tolerance: float) -> float:
     """How far the reported gains may be from the best ones, and from the policy's own."""
-    if not np.isfinite(run.bias.astype(float)).all():
+    if problem.is_lost_in_rounding(run.bias):
         return inf
     upper, upper_error = _gain_limit(problem, run.bias, +1, tolerance)
     lower, lower_error = _gain_limit(problem.following(run.policy), run.bias, -1, tolerance)

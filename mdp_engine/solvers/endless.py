@@ -1,19 +1,16 @@
 """What a player earns in each end component by never leaving it: ever more, ever less, or neither."""
 
 from dataclasses import replace
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from mdp_engine.model.arrays import Flags, Indices, Numbers
-from mdp_engine.solvers.backup import action_values, new_policy
-from mdp_engine.solvers.long_run import extremes_by_component, howard, long_run, relative_sweeps
+from mdp_engine.solvers.backup import action_values, new_policy, sweep
+from mdp_engine.solvers.long_run import extremes_by_component, far_sighted_values, howard, long_run
 from mdp_engine.solvers.problem import Problem
 from mdp_engine.solvers.reductions import Collapse, Restriction, Shift
 from mdp_engine.solvers.routes import EndComponents, end_components, homeward, leading_to
-
-_SWEEPS_BEFORE_HOWARD = 50
 
 
 class Loops(NamedTuple):
@@ -54,16 +51,21 @@ def _weigh_mixed(problem: Problem, components: EndComponents, mixed: Flags, loop
     outside = np.where(mixed, 0, 1).astype(problem.reward.dtype)
     restriction = Restriction(problem, components.inside & mixed[problem.state_of_row], outside, loops.policy)
     inner, members = restriction.reduced, np.flatnonzero(mixed)
-    rounded = inner.in_doubles()
-    for policy, rise, values in islice(relative_sweeps(rounded, rounded.zeros()), _SWEEPS_BEFORE_HOWARD):  # noqa: B007
-        if rise.max() < -_blur(rounded, values):
-            return
-    *_, run = howard(inner, policy)
-    high = extremes_by_component(components, members, run.gain)[1]
-    gain, blur = high[components.label[members]], _blur(inner, run.bias)
-    loops.rising[members], loops.level[members] = gain > blur, abs(gain) <= blur
-    loops.policy[:] = problem.first(restriction.lift_rows(inner.flags(run.policy)))
-    loops.bias[members] = np.where(loops.level[members], run.bias, 0)
+    label, rounded = components.label[members], inner.in_doubles()
+    # Whatever the values, a component's best gain lies between the least and greatest rise of a backup.
+    values, raised, policy = far_sighted_values(rounded), rounded.zeros(), new_policy(inner)
+    sweep(rounded, values, raised, policy)
+    low, high = (extreme[label] for extreme in extremes_by_component(components, members, raised - values))
+    blur = _blur(rounded, values) * np.diff(inner.transition_start).max()
+    if ((low > blur) | (high < -blur)).all():
+        loops.rising[members] = low > blur
+    else:
+        *_, run = howard(inner, policy)
+        policy, blur = run.policy, _blur(inner, run.bias)
+        gain = extremes_by_component(components, members, run.gain)[1][label]
+        loops.rising[members], loops.level[members] = gain > blur, abs(gain) <= blur
+        loops.bias[members] = np.where(loops.level[members], run.bias, 0)
+    loops.policy[:] = problem.first(restriction.lift_rows(inner.flags(policy)))
 
 
 def _blur(problem: Problem, bias: Numbers) -> float:

@@ -8,12 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from mdp_engine.model.arrays import Flags, Indices, Numbers, owners
+from mdp_engine.solvers.automatic import solve_roughly
 from mdp_engine.solvers.backup import action_values, near_best, new_policy, sweep
-from mdp_engine.solvers.chains import chain_values
+from mdp_engine.solvers.chains import chain_values, plan_for
 from mdp_engine.solvers.problem import Problem
 from mdp_engine.solvers.routes import EndComponents, end_components
 
 _MIXING_STEPS = 64
+_VANISHING_DISCOUNT = 1 - 1e-7
 
 
 class LongRun(NamedTuple):
@@ -28,11 +30,12 @@ def long_run(problem: Problem, policy: Indices) -> LongRun:
     chain = problem.following(policy)
     anchors = _anchors(chain, end_components(chain, ~chain.may_end))
     cut = _ending_at(chain, anchors)
+    plan = plan_for(cut, cut.zeros())
 
     def totals(reward: Numbers, at_anchors: Numbers | int) -> Numbers:
         reward = reward.copy()
         reward[anchors] = at_anchors
-        return chain_values(replace(cut, reward=reward))
+        return chain_values(replace(cut, reward=reward), plan=plan)
 
     def round_trip(reward: Numbers) -> Numbers:
         return (reward + expected_next(chain, totals(reward, 0)))[anchors]
@@ -49,6 +52,15 @@ def expected_next(problem: Problem, values: Numbers) -> Numbers:
     return action_values(replace(problem, reward=problem.zeros(problem.row_count)), values)
 
 
+def far_sighted_values(problem: Problem) -> Numbers:
+    """Values under a vanishing discount, in doubles: nearly a bias, and never ill-conditioned.
+
+    Howard's method needs such a start, as a short-sighted policy settles in corners that take aeons to leave.
+    """
+    discounted = replace(problem.in_doubles(), discount=_VANISHING_DISCOUNT)
+    return solve_roughly(discounted, (1 - _VANISHING_DISCOUNT) * float(np.abs(discounted.reward).max()))
+
+
 def howard(problem: Problem, policy: Indices) -> Iterator[LongRun]:
     """Each round's policy, evaluated. It improves the gain where it can, and otherwise the bias."""
     tried = set()
@@ -62,14 +74,14 @@ def howard(problem: Problem, policy: Indices) -> Iterator[LongRun]:
         policy = np.where(best[policy], policy, problem.first(best))
 
 
-def relative_sweeps(problem: Problem, values: Numbers) -> Iterator[tuple[Indices, Numbers, Numbers]]:
-    """Value iteration on (I + P) / 2, which cannot be periodic: the policy, the rise and the values."""
+def relative_sweeps(problem: Problem, values: Numbers) -> Iterator[tuple[Numbers, Numbers]]:
+    """Value iteration on (I + P) / 2, which cannot be periodic: the rise and the values."""
+    updated, policy = problem.zeros(), new_policy(problem)
     while True:
-        policy, updated = new_policy(problem), problem.zeros()
         sweep(problem, values, updated, policy)
         rise = updated - values
         values = values + rise * (problem.discount / 2)
-        yield policy, rise, values
+        yield rise, values
 
 
 def extremes_by_component(
