@@ -1,3 +1,5 @@
+from fractions import Fraction
+
 import gymnasium
 import numpy as np
 import pytest
@@ -5,6 +7,7 @@ from gymnasium.utils.env_checker import check_env
 from reading import rows, values
 from scipy import sparse
 
+from mdp_engine import convert, solve
 from mdp_engine.api.interchange import from_arrays, from_gymnasium, to_arrays, to_gymnasium
 from mdp_engine.model.errors import WorldError
 from mdp_engine.readers.bundled import starters
@@ -111,3 +114,56 @@ def test_an_environment_samples_with_the_models_probabilities():
     environment.reset(seed=0)
     reached = [environment.reset() and environment.step(0)[4]["state"] for _ in range(1000)]
     assert reached.count("(1,2)") == pytest.approx(800, abs=45)
+
+
+@pytest.mark.parametrize("layout", ["dense", "sparse", "outcome rewards", "rows in any order"])
+def test_arrays_are_solved_exactly_as_the_decimals_that_they_print_as(layout):
+    transitions, rewards, keywords = LAYOUTS[layout]
+    meant = [Fraction(str(value)) for value in FOREST]
+    assert (
+        solve(from_arrays(transitions, rewards, discount=0.9, exact=True, **keywords)).values.tolist()
+        == meant
+    )
+    assert (
+        solve(from_arrays(transitions, rewards, discount=0.9, **keywords), exact=True).values.tolist()
+        == meant
+    )
+
+
+def test_computed_doubles_are_the_simple_fractions_that_they_stand_for():
+    rows = [[1 / 3, (1 - 1 / 3) / 2, 1 / 3], [0.9, 1 - 0.9, 0], [0.999999999999, 1e-12, 0]]
+    model = from_arrays([rows], [0.1 + 0.2, 2 / 21, 1234567.89], discount="1/3", exact=True)
+    chances = ["1/3", "1/3", "1/3", "0.9", "0.1", "0.999999999999", "1e-12"]
+    assert model.probability.tolist() == list(map(Fraction, chances))
+    assert model.reward.tolist() == list(map(Fraction, ["0.3", "2/21", "1234567.89"]))
+    assert model.discount == Fraction(1, 3)
+
+
+def test_arbitrary_doubles_make_rows_that_sum_to_exactly_one():
+    rows = np.random.default_rng(0).dirichlet(np.ones(4), 4)
+    model = from_arrays([rows], np.arange(4), discount=0.5, exact=True)
+    assert model.probability.reshape(4, 4).sum(axis=1).tolist() == [1] * 4
+    assert model.probability.astype(float) == pytest.approx(rows.ravel(), rel=1e-14)
+
+
+def test_exact_is_a_remedy_for_an_environment_and_an_archive(tmp_path):
+    lake = from_gymnasium(gymnasium.make("FrozenLake-v1"))
+    for world in (lake, convert(lake, tmp_path / "lake.npz").path):
+        assert solve(world, exact=True).values[0] == Fraction(14, 17)
+
+
+@pytest.mark.parametrize("by_outcome", [False, True])
+def test_repeated_and_unsorted_entries_add_up_across_blocks(by_outcome):
+    random, states = np.random.default_rng(0), 30_000
+    lengths = random.integers(1, 12, 2 * states)
+    start, owner = np.append(0, lengths.cumsum()), np.repeat(np.arange(2 * states), lengths)
+    columns = (owner + random.integers(0, 20, len(owner))) % states
+    rows = sparse.csr_array((1 / lengths[owner], columns, start), (2 * states, states))
+    summed = rows.copy()
+    summed.sum_duplicates()
+    rewards = summed if by_outcome else random.random(2 * states)
+    model = from_arrays(rows, rewards, state_of_row=np.arange(2 * states) // 2)
+    assert np.array_equal(model.transition_start, summed.indptr)
+    assert np.array_equal(model.successor, summed.indices)
+    assert np.allclose(model.probability, summed.data, 1e-14, 0)
+    assert np.allclose(model.reward, (summed * summed).sum(axis=1) if by_outcome else rewards, 1e-14, 0)

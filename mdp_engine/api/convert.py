@@ -11,7 +11,7 @@ from mdp_engine.api.loading import AnyWorld, WorldOptions, load
 from mdp_engine.model.errors import WorldError, listing, refusal, suggestion
 from mdp_engine.model.files import written_whole
 from mdp_engine.model.model import Model
-from mdp_engine.readers.world import World
+from mdp_engine.readers.world import Compiled, World
 from mdp_engine.writers.arrays import check_one_player
 from mdp_engine.writers.courses import cs747_lines, csv_lines, lab_lines
 from mdp_engine.writers.dot import dot_lines
@@ -76,7 +76,8 @@ def _chosen_format(path: Path, format: str | None) -> str:
 
 def _most_exact(world: World) -> Model:
     """Fractions where the world has them and is small, so that 1/3 stays 1/3 and 0.1 + 0.2 is 0.3."""
-    if world.model.transition_count <= _MOST_EXACT_TRANSITIONS:
+    is_small = world.model.transition_count <= _MOST_EXACT_TRANSITIONS
+    if is_small and not isinstance(world.definition, Compiled):
         with suppress(WorldError):
             return world.varied(exact=True).model
     return world.model

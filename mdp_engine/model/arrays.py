@@ -1,6 +1,8 @@
 """Array types, and the few operations on runs of a flat array that sparse rows need."""
 
+from collections.abc import Iterator
 from fractions import Fraction
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,6 +16,8 @@ Flags: TypeAlias = NDArray[np.bool_]
 
 ROUNDOFF = 2.0**-53
 """The largest relative error of one operation on doubles."""
+_BLOCK = 1 << 17
+"""So many elements stay in the processor's cache, and their temporary arrays need no fresh memory."""
 
 
 def index_type(largest: int) -> type[np.signedinteger[Any]]:
@@ -38,6 +42,14 @@ def pick_runs(starts: Indices, runs: Indices) -> tuple[Indices, Indices]:
     lengths = starts[runs + 1] - first
     packed = starts_from(lengths)
     return packed, np.repeat(first - packed[:-1], lengths) + np.arange(packed[-1], dtype=packed.dtype)
+
+
+def blocks_of_runs(starts: Indices) -> Iterator[tuple[slice, slice, Indices]]:
+    """All the runs, some at a time: which runs, which elements, and the runs' starts among those."""
+    marks = np.arange(_BLOCK, starts[-1], _BLOCK, dtype=starts.dtype)
+    cuts = sorted({0, *np.searchsorted(starts, marks).tolist(), len(starts) - 1})
+    for first, stop in pairwise(cuts):
+        yield slice(first, stop), slice(starts[first], starts[stop]), starts[first : stop + 1] - starts[first]
 
 
 def reduce_runs(operation: np.ufunc, elements: NDArray[Any], starts: Indices, empty: Any = 0) -> NDArray[Any]:

@@ -12,8 +12,8 @@ from mdp_engine.model.arrays import (
     Flags,
     Indices,
     Numbers,
+    blocks_of_runs,
     index_type,
-    owners,
     pick_runs,
     reduce_runs,
     starts_from,
@@ -71,7 +71,10 @@ def build(
     rows = _in_state_order(_with_terminal_rows(_possible(replace(draft, probability=checked.probability))))
     reward, reward_error = _expected_rewards(rows)
     transition_start, successor, probability = merged(*_going_on(rows), len(rows.states))
-    pays_by_row = rows.reward is None and rows.state_reward is None
+    may_end = _may_end(rows)
+    pays_by_row = rows.reward is None and rows.state_reward is None and not may_end.any()
+    # A trace follows the order in which a file lists outcomes. The entries of a matrix have none.
+    says_it_all = pays_by_row and (successor is rows.successor or rows.row_reward is not None)
     outcomes = replace(rows, locate=None, slack=None)  # The model must not keep the file's text.
     return Model(
         row_start=starts_from(np.bincount(rows.state_of_row, minlength=len(rows.states))),
@@ -79,14 +82,14 @@ def build(
         successor=successor.astype(index_type(len(rows.states)), copy=False),
         probability=probability,
         reward=reward,
-        may_end=_may_end(rows),
+        may_end=may_end,
         probability_error=RELATIVE_ERROR,
         reward_error=reward_error,
         states=rows.states,
         actions=rows.actions,
         action_of_row=rows.action_of_row.astype(np.int32, copy=False),
         notes=(*notes, *checked.notes),
-        make_outcomes=None if pays_by_row and successor is rows.successor else partial(_outcomes, outcomes),
+        make_outcomes=None if says_it_all else partial(_outcomes, outcomes),
         **fields,
     )
 
@@ -155,16 +158,22 @@ def _expected_rewards(rows: Draft) -> tuple[Numbers, float]:
     total = _zeros(rows, len(rows.state_of_row)) if rows.row_reward is None else rows.row_reward
     magnitude = np.abs(total)
     if rows.reward is not None:
-        terms = rows.probability * rows.reward
-        magnitude = reduce_runs(np.add, np.abs(terms), rows.start)
-        least, most = (reduce_runs(extreme, rows.reward, rows.start) for extreme in (np.minimum, np.maximum))
-        uniform = least == most
-        total = np.where(uniform, least, accurate_sums(terms, rows.start, magnitude))
-        magnitude = np.where(uniform, np.abs(least), magnitude)
+        for some, terms, start in blocks_of_runs(rows.start):
+            total[some], magnitude[some] = _means(rows.reward[terms], rows.probability[terms], start)
     if rows.state_reward is not None:
         own = rows.state_reward[rows.state_of_row]
         total, magnitude = total + own, magnitude + np.abs(own)
     return settled(total, magnitude)
+
+
+def _means(reward: Numbers, probability: Numbers, start: Indices) -> tuple[Numbers, Numbers]:
+    """Each row's expected reward, and the sum of its terms' sizes."""
+    terms = probability * reward
+    magnitude = reduce_runs(np.add, np.abs(terms), start)
+    least, most = (reduce_runs(extreme, reward, start) for extreme in (np.minimum, np.maximum))
+    uniform = least == most
+    total = np.where(uniform, least, accurate_sums(terms, start, magnitude))
+    return total, np.where(uniform, np.abs(least), magnitude)
 
 
 def _may_end(rows: Draft) -> Flags:
@@ -184,18 +193,37 @@ def merged(
     start: Indices, successor: Indices, probability: Numbers, states: int
 ) -> tuple[Indices, Indices, Numbers]:
     """Rows of transitions with those to the same next state added up, to within about one rounding."""
-    begins_row = np.zeros(len(successor) + 1, bool)
-    begins_row[start] = True
-    if (begins_row[1:-1] | (successor[1:] > successor[:-1])).all():
+    if all(_ascend(own_start, successor[own]) for _, own, own_start in blocks_of_runs(start)):
         return start, successor, probability
-    order = np.argsort(owners(start).astype(np.int64) * states + successor, kind="stable")
-    successor, probability = successor[order], probability[order]
-    is_new = begins_row
-    is_new[1:-1] |= successor[1:] != successor[:-1]
-    if is_new.all():
-        return start, successor, probability
-    sums = accurate_sums(probability, np.flatnonzero(is_new))
-    return _kept_starts(is_new[:-1], start), successor[is_new[:-1]], sums
+    starts, successors, sums = np.zeros_like(start), np.empty_like(successor), np.empty_like(probability)
+    for rows, own, own_start in blocks_of_runs(start):
+        block = _merged_block(own_start, successor[own], probability[own], states)
+        starts[rows.start : rows.stop + 1] = block[0] + starts[rows.start]
+        filled = slice(starts[rows.start], starts[rows.stop])
+        successors[filled], sums[filled] = block[1:]
+    return starts, successors[: starts[-1]], sums[: starts[-1]]
+
+
+def _ascend(start: Indices, successor: Indices) -> bool:
+    rises = np.ones(len(successor) + 1, bool)
+    rises[1:-1] = successor[1:] > successor[:-1]
+    rises[start] = True
+    return bool(rises.all())
+
+
+def _merged_block(
+    start: Indices, successor: Indices, probability: Numbers, states: int
+) -> tuple[Indices, Indices, Numbers]:
+    keys = np.repeat(np.arange(len(start) - 1) * states, np.diff(start)) + successor
+    order = np.argsort(keys, kind="stable")
+    if (is_new := np.diff(keys.take(order), prepend=-1) > 0).all():
+        return start, successor.take(order), probability.take(order)
+    runs = np.flatnonzero(np.append(is_new, True))
+    firsts, repeated = order.take(runs[:-1]), np.flatnonzero(np.diff(runs) > 1)
+    packed, members = pick_runs(runs, repeated)
+    sums = probability.take(firsts)
+    sums[repeated] = accurate_sums(probability.take(order.take(members)), packed)
+    return _kept_starts(is_new, start), successor.take(firsts), sums
 
 
 def _outcomes(rows: Draft) -> Outcomes:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mdp_engine.model.arrays import Indices, Numbers, reduce_runs
+from mdp_engine.model.arrays import Indices, Numbers, blocks_of_runs, reduce_runs
 
 
 def accurate_sums(terms: Numbers, starts: Indices, sizes: Numbers | None = None) -> Numbers:
@@ -14,6 +14,13 @@ def accurate_sums(terms: Numbers, starts: Indices, sizes: Numbers | None = None)
     """
     if terms.dtype == object:
         return reduce_runs(np.add, terms, starts)
+    sums = np.empty(len(starts) - 1)
+    for runs, elements, own_starts in blocks_of_runs(starts):
+        sums[runs] = _split_sums(terms[elements], own_starts, None if sizes is None else sizes[runs])
+    return sums
+
+
+def _split_sums(terms: Numbers, starts: Indices, sizes: Numbers | None) -> Numbers:
     pivot = np.repeat(4 * (reduce_runs(np.add, terms, starts) if sizes is None else sizes), np.diff(starts))
     part = terms + pivot
     part -= pivot

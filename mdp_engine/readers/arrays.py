@@ -14,7 +14,7 @@ from mdp_engine.model.limits import Limits
 from mdp_engine.model.model import Model
 from mdp_engine.model.names import ListedNames, NumberedNames
 from mdp_engine.model.probabilities import shortest_slack
-from mdp_engine.readers.world import Settings
+from mdp_engine.readers.world import Compiled, Settings
 
 _LAYOUTS = (
     "P[action][state, next]; layout='sas' for P[state, action, next]; or P[row, next] with state_of_row"
@@ -47,12 +47,9 @@ def named(draft: Draft, states: Any, actions: Any) -> Draft:
 
 def built(draft: Draft, settings: Settings, **fields: Any) -> Model:
     """The model of numbers that were made in Python, and so may be anything."""
-    if settings.exact:
-        raise refusal("arrays hold doubles, not fractions", "use exact=True on a world file")
     _check_rewards(draft)
-    return build(
-        draft, normalize=settings.normalize, limits=settings.limits, **settings.goal_fields(), **fields
-    )
+    model = build(draft, normalize=settings.normalize, limits=settings.limits, discount=1.0, **fields)
+    return Compiled(model).compile(settings)
 
 
 def _dense(array: Any, called: str) -> Numbers:
@@ -171,22 +168,28 @@ def _row_rewards(R: Any, matrix: Any, limits: Limits) -> dict[str, Numbers]:
 
 def _draft(matrix: Any, state: Indices, action: Indices, rewards: dict[str, Any], missing: float) -> Draft:
     states, action_count = matrix.shape[1], int(action.max()) + 1
-    if "row_reward" in rewards and not (offered := rewards["row_reward"] != missing).all():
-        matrix, state, action = matrix[np.flatnonzero(offered)], state[offered], action[offered]
-        rewards = {"row_reward": rewards["row_reward"][offered]}
+    if not 0 <= matrix.indices.min(initial=0) <= matrix.indices.max(initial=0) < states:
+        raise refusal("P has a column index outside its shape", "build the matrix again")
+    if "reward" in rewards:
+        matrix = matrix.copy()
+    else:
+        # One pass makes the model's own copy, drops the missing actions and puts the rows in order.
+        rows = np.argsort(state, kind="stable")
+        if (paid := rewards.get("row_reward")) is not None:
+            rows = rows[paid[rows] != missing]
+            rewards = {"row_reward": paid[rows]}
+        matrix, state, action = matrix[rows], state[rows], action[rows]
     if len(idle := np.flatnonzero(np.bincount(state, minlength=states) == 0)):
         fix = "give it one; to end there, one that stays and pays 0"
         raise refusal(f"state {idle[0]} has no action", fix)
-    if not 0 <= matrix.indices.min(initial=0) <= matrix.indices.max(initial=0) < states:
-        raise refusal("P has a column index outside its shape", "build the matrix again")
-    probability = matrix.data.astype(float)
+    probability = matrix.data.astype(float, copy=False)
     return Draft(
         states=NumberedNames(states),
         actions=list(map(str, range(action_count))),
         state_of_row=state,
         action_of_row=action,
-        start=matrix.indptr.copy(),
-        successor=matrix.indices.astype(index_type(states)),
+        start=matrix.indptr,
+        successor=matrix.indices.astype(index_type(states), copy=False),
         probability=probability,
         slack=partial(_single_precision_slack, probability) if matrix.dtype == np.float32 else None,
         **rewards,

@@ -8,10 +8,11 @@ from functools import cached_property
 from typing import Any
 
 from mdp_engine.model.arrays import Indices
-from mdp_engine.model.errors import raise_faults, refusal
+from mdp_engine.model.errors import raise_faults
 from mdp_engine.model.goal import Goal
 from mdp_engine.model.limits import Limits
 from mdp_engine.model.model import Criterion, Model, Objective
+from mdp_engine.readers.fractions import in_fractions
 from mdp_engine.readers.params import unknown_params
 
 
@@ -59,14 +60,12 @@ class Definition(ABC):
 
 @dataclass(frozen=True, eq=False)
 class Compiled(Definition):
-    """A model from arrays or from a `.npz` file, of which only the goal can still change."""
+    """A model from arrays or from a `.npz` file, of which only the goal and the number type can change."""
 
     model: Model
 
     def compile(self, settings: Settings) -> Model:
-        model = self.model
-        if settings.exact and not model.exact:
-            raise refusal("this model holds doubles, not fractions", "use --exact on a world file")
+        model = in_fractions(self.model) if settings.exact and not self.model.exact else self.model
         written = {key: getattr(model, key) for key in vars(Goal())}
         goal = replace(settings, exact=model.exact).goal_fields(**written)
         return model if goal == written else replace(model, **goal)
