@@ -147,3 +147,39 @@ def test_the_wheel_takes_every_package():
     files = [*ROOT.glob("mdp_engine/**/*.py"), *ROOT.glob("mdp_engine/**/*.yaml")]
     found = {".".join(file.parent.relative_to(ROOT).parts) for file in files}
     assert set(listed) == found | {"mdp_engine.bundled_schemas", "mdp_engine.bundled_worlds"}
+
+
+@pytest.mark.parametrize("typed", ["1,1/2,0", "'[1, 0.5, 0]'", "'1 .5 0'"])
+def test_initial_values_may_be_listed(mdp, typed):
+    _, shown, _ = mdp(f"solve racing --sweeps 0 --initial-values {typed} -o csv")
+    assert [float(line.split(",")[1]) for line in shown.splitlines()[1:]] == [1, 0.5, 0]
+
+
+@pytest.mark.parametrize(("typed", "cause"), [("1,2", "are 2 numbers"), ("1,x,3", "'x'")])
+def test_a_wrong_list_of_initial_values_is_not_taken_for_a_file(mdp, typed, cause):
+    status, _, message = mdp(f"solve racing --initial-values {typed}")
+    assert (status, cause in message) == (2, True)
+
+
+def test_a_file_of_features_can_be_checked_but_not_solved(mdp):
+    Path("good.yaml").write_text(mdp_engine.new("features"))
+    Path("bad.yaml").write_text("kind: features\nfeatures: {near: 1 +}\n")
+    assert "valid file of features" in mdp("check good.yaml")[1]
+    assert "bad.yaml:2:" in mdp("check bad.yaml")[2]
+    assert "--features" in mdp("solve good.yaml")[2]
+
+
+def test_constraints_take_the_limit_that_their_refusal_offers(mdp):
+    assert "--limit variables=N" in mdp("constraints curves --limit variables=1")[2]
+    assert mdp("constraints curves --limit variables=100")[0] == 0
+
+
+def test_ctrl_c_during_the_imports_ends_quietly():
+    script = (
+        "import runpy, signal, sys\n"
+        "sys.addaudithook(lambda event, about: event == 'import' and about[0] == 'numpy'"
+        " and signal.raise_signal(signal.SIGINT))\n"
+        "runpy.run_module('mdp_engine', run_name='__main__')"
+    )
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, check=False)
+    assert (ended.returncode, ended.stderr) == (130, b"")

@@ -6,6 +6,7 @@ import pytest
 import yaml
 from reading import complaint, model_of, rows, values
 
+import mdp_engine
 from mdp_engine.model.errors import WorldError
 from mdp_engine.model.limits import Limits
 from mdp_engine.readers.bundled import bundled_worlds, schemas, starters
@@ -191,3 +192,21 @@ def test_each_limit_can_be_set(limit):
 
 def test_a_file_may_close_with_three_dashes():
     assert "w:5:16: there is no state 'c'" in complaint(table("{to: c}", "---\n"))
+
+
+def test_a_world_may_be_text_or_a_mapping():
+    text = """
+        kind: table
+        discount: 1/2
+        states:
+          1: {actions: {go: {to: 1, reward: 1/3}}}
+    """
+    states = {np.int64(1): {"actions": {"go": {"to": 1, "reward": Fraction(1, 3)}}}}
+    mapping = {"kind": "table", "discount": np.float64(0.5), "states": states}
+    for world in (text, json.dumps(mapping | {"states": {1: states[1]}}, default=str), mapping):
+        assert mdp_engine.solve(world, exact=True)[1].value == Fraction(2, 3)
+
+
+def test_a_fault_in_a_mapping_shows_its_entry():
+    with pytest.raises(WorldError, match=r"(?s)<mapping>.*discuont"):
+        mdp_engine.load({"kind": "grid", "map": "S +1", "discuont": 0.9})

@@ -36,7 +36,7 @@ def bandit(
     *,
     runs: int = RUNS,
     seed: int | None = None,
-    progress: Callable[[float, str], None] | None = None,
+    progress: Callable[[float], None] | None = None,
 ) -> "Bandit":
     """Play each strategy on coins that come up heads with the chances `arms`, as `mdp bandit` does.
 
@@ -53,9 +53,9 @@ def bandit(
     curves = {text: np.full((len(points), 2), np.nan) for text in texts}
     for done, (text, player, stops) in enumerate(jobs):
 
-        def report(share: float, done: int = done, text: str = text) -> None:
+        def report(share: float, done: int = done) -> None:
             if progress:
-                progress((done + share) / len(jobs), text)
+                progress((done + share) / len(jobs))
 
         curves[text][np.searchsorted(points, stops)] = regrets(player, means, runs, stops, seed, report)
     mean, sd = ({text: curve[:, column] for text, curve in curves.items()} for column in (0, 1))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack, overload
+from typing import TYPE_CHECKING, Any, Unpack, cast, overload
 
 import numpy as np
 
@@ -17,17 +17,21 @@ from mdp_engine.render.numbers import as_given, json_number
 
 if TYPE_CHECKING:
     from mdp_engine.api.constraining import SystemSummary
+    from mdp_engine.readers.features import FeatureFile
 
 _MOST_TERMINALS_LISTED = 1000
 
 
-def check(world: AnyWorld, **options: Unpack[WorldOptions]) -> "Summary | SystemSummary":
-    """Validate and compile a world or a file of constraints, and say what it holds."""
+def check(world: AnyWorld, **options: Unpack[WorldOptions]) -> "Summary | SystemSummary | FeatureSummary":
+    """Validate and compile a world, constraints or features, and say what it holds."""
     world = load(world, **options)
     if world.format == "constraints":
         from mdp_engine.api.constraining import SystemSummary, system_of
 
         return SystemSummary(world, system_of(world))
+    if world.format == "features":
+        expressions = cast("FeatureFile", world.definition).expressions()
+        return FeatureSummary(world, {name: expression.text for name, expression in expressions.items()})
     model = world.model
     return Summary(world, model.state_count, int(model.terminal.sum()), model.transition_count)
 
@@ -79,6 +83,22 @@ class Summary(Result):
         }
         facts = {name: text for name, text in facts.items() if text}
         yield Table(["property", "value"], [list(facts), list(facts.values())])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FeatureSummary(Result):
+    world: World
+    features: Mapping[str, str]
+
+    def fields(self) -> dict[str, Any]:
+        return {"name": self.world.name, "format": self.world.format, "features": dict(self.features)}
+
+    def table(self) -> Table:
+        return Table(["feature", "expression"], [list(self.features), list(self.features.values())])
+
+    def blocks(self, view: View) -> Iterator[Block]:
+        yield f"{self.world.name} is a valid file of features. `mdp learn` checks its names against a world."
+        yield self.table()
 
 
 @overload

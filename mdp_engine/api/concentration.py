@@ -36,7 +36,7 @@ def concentration(
     histogram: AnyCounts | None = None,
     runs: int = RUNS,
     seed: int | None = None,
-    progress: Callable[[float, str], None] | None = None,
+    progress: Callable[[float], None] | None = None,
 ) -> "Concentration":
     """For each sample size, the chance that the sample mean misses `mean` by `epsilon` or more.
 
@@ -52,7 +52,7 @@ def concentration(
     for place, flips in enumerate(sizes):
         sampled[place] = coin.sampled(flips, coin.heads(flips, runs, seed))
         if progress:
-            progress((place + 1) / len(sizes), f"N = {flips:,}")
+            progress((place + 1) / len(sizes))
     exact, hoeffding = (np.array(list(map(chance, sizes))) for chance in (coin.exact, coin.hoeffding))
     histograms = {flips: coin.histogram(flips, coin.heads(flips, runs, seed)) for flips in chosen}
     return Concentration(

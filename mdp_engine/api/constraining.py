@@ -1,14 +1,13 @@
 """`constraints`: every solution of real equations and inequalities, or a proof that there is none."""
 
 import logging
-import os
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from mdp_engine.api.loading import load, whole_number
+from mdp_engine.api.loading import AnyWorld, load, whole_number
 from mdp_engine.api.result import Result, Trace, listener_for
 from mdp_engine.intervals import arithmetic as iv
 from mdp_engine.intervals.events import Event
@@ -26,9 +25,10 @@ _FINEST_TOLERANCE = 1e-15
 
 
 def constraints(
-    file: World | str | os.PathLike[str],
+    file: AnyWorld,
     *,
     params: Mapping[str, Any] | None = None,
+    limits: Mapping[str, Any] | None = None,
     tolerance: float = TOLERANCE,
     first: bool = False,
     max_boxes: int | None = None,
@@ -42,7 +42,7 @@ def constraints(
     if not _FINEST_TOLERANCE <= tolerance < np.inf:
         raise refusal(f"the tolerance is {tolerance}", f"give a number from {_FINEST_TOLERANCE:g} up")
     most_boxes = None if max_boxes is None else whole_number(max_boxes, "the limit on boxes", 1)
-    system = system_of(load(file, params=params))
+    system = system_of(load(file, params=params, limits=limits))
     search = Search(system, float(tolerance), listener_for(trace, ConstraintsNarrator(system)))
     solutions = Solutions(system, float(tolerance), search.run(first, most_boxes, progress))
     if solutions.failure:
@@ -54,7 +54,7 @@ def system_of(world: World) -> System:
     if not isinstance(world.definition, ConstraintsFile):
         fix = "solve it with `mdp solve`; `mdp new constraints` prints a file of constraints"
         place = Position(world.path) if world.path else None
-        raise refusal(f"this is a {world.format} world, not a file of 'kind: constraints'", fix, place)
+        raise refusal(f"this is a {world.format} file, not one of 'kind: constraints'", fix, place)
     return world.definition.system(world.settings)
 
 

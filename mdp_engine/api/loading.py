@@ -11,12 +11,11 @@ from typing import Any, TypeAlias, TypedDict, Unpack
 from mdp_engine.model.errors import refusal, suggestion
 from mdp_engine.model.limits import Limits
 from mdp_engine.model.model import Criterion, Model, Objective
-from mdp_engine.readers.load import read_world
+from mdp_engine.readers.load import AnySource, read_world
 from mdp_engine.readers.numerals import numeral
 from mdp_engine.readers.world import Compiled, Settings, World
 
-AnyWorld: TypeAlias = World | Model | str | os.PathLike[str]
-"""A loaded world, a compiled model, a path, `-` for standard input, or a bundled world's name."""
+AnyWorld: TypeAlias = World | Model | AnySource
 AnyNumber: TypeAlias = float | Fraction | str
 """A float counts as the decimal that it prints as; text may be a fraction such as `9/10`."""
 
@@ -40,8 +39,8 @@ def load(world: AnyWorld, **options: Unpack[WorldOptions]) -> World:
         world = World(world.name, "", "arrays", Compiled(world))
     if isinstance(world, World):
         return world.varied(**chosen) if chosen else world
-    if not isinstance(world, str | os.PathLike):
-        fix = "give a path, a bundled name, or what load, from_arrays or from_gymnasium returns"
+    if not isinstance(world, str | os.PathLike | Mapping):
+        fix = "give a path, a bundled name, YAML text, a mapping, or what load or from_arrays returns"
         raise refusal(f"a {type(world).__name__} is not a world", fix)
     return read_world(world, Settings(**chosen), options.get("input_format"))
 

@@ -42,7 +42,7 @@ def search(
     tree_depth: int | None = None,
     trace: Trace[Iteration] = False,
     seed: int | None = None,
-    progress: Callable[[float, str], None] | None = None,
+    progress: Callable[[float], None] | None = None,
     **options: Unpack[WorldOptions],
 ) -> Search:
     """Choose an action by UCT, from `state` or the world's start. The keywords are those of `mdp search`."""
@@ -62,7 +62,7 @@ def search(
         while searcher.done < pause:
             searcher.advance(pause, listener)
             if progress:
-                progress(searcher.done / iterations, f"iteration {searcher.done:,}")
+                progress(searcher.done / iterations)
         history.append(searcher.estimates())
         if pause == after:
             view = TreeView(model, searcher.snapshot(), levels)

@@ -17,13 +17,13 @@ _Kind: TypeAlias = Annotated[
 
 
 def check(world: WorldName, options: GivenOptions, display: GivenDisplay) -> None:
-    """Validate a world or a file of constraints, and summarise it.
+    """Validate a world, or a file of constraints or features, and summarise it.
 
     Example: mdp check racing
     """
     with progress_bar("Checking"):
         loaded = mdp_engine.load(world, **options)
-        if loaded.format != "constraints":
+        if loaded.format not in ("constraints", "features"):
             loaded = opened(loaded, {})
         summary = mdp_engine.check(loaded)
     display.printer().result(summary)

@@ -5,7 +5,15 @@ from typing import Annotated
 from typer import Argument, Option
 
 import mdp_engine
-from mdp_engine.cli.options import WORLD_HELP, GivenDisplay, Traced, assignments, finish, world_names
+from mdp_engine.cli.options import (
+    WORLD_HELP,
+    GivenDisplay,
+    RaisedLimits,
+    Traced,
+    assignments,
+    finish,
+    world_names,
+)
 from mdp_engine.cli.progress import progress_bar
 from mdp_engine.solvers.answer import TOLERANCE
 
@@ -24,6 +32,7 @@ def constraints(
         int | None,
         Option(metavar="N", help="Stop after this many boxes.", show_default="10,000, or 1,000 in a region"),
     ] = None,
+    limit: RaisedLimits = None,
     trace: Traced = False,
 ) -> None:
     """Find every solution of real equations and inequalities, or prove that there is none.
@@ -35,6 +44,7 @@ def constraints(
         solutions = mdp_engine.constraints(
             file,
             params=assignments(set_, "--set"),
+            limits=assignments(limit, "--limit"),
             tolerance=tolerance,
             first=first,
             max_boxes=max_boxes,

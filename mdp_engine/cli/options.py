@@ -53,6 +53,10 @@ def _about_output(*names: str, **settings: Any) -> Any:
 
 WORLD_HELP = "A file, - for standard input, or a bundled name."
 WorldName: TypeAlias = Annotated[str, Argument(metavar="WORLD", help=WORLD_HELP, autocompletion=world_names)]
+RaisedLimits: TypeAlias = Annotated[
+    list[str] | None,
+    _about_world(metavar="NAME=N", help="Raise a limit, such as that on states."),
+]
 
 
 def world_options(
@@ -72,10 +76,7 @@ def world_options(
         str | None,
         _about_world(metavar="FORMAT", help="yaml, lab, cs747, nyu, utdallas, csv or npz, if in doubt."),
     ] = None,
-    limit: Annotated[
-        list[str] | None,
-        _about_world(metavar="NAME=N", help="Raise the limit on states, transitions, and so on."),
-    ] = None,
+    limit: RaisedLimits = None,
 ) -> dict[str, Any]:
     return {
         "params": assignments(set_, "--set"),

@@ -4,23 +4,21 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Timer
-from typing import Any, Protocol
+from typing import Any
+
+from mdp_engine.api.result import Progress
 
 _DELAY = 0.7
 
 
-class Reporter(Protocol):
-    def __call__(self, share: float, remark: str = "", /) -> None: ...
-
-
 @contextmanager
-def progress_bar(task: str, wanted: bool = True) -> Iterator[Reporter]:
-    """Gives a function to call with the share that is done and a remark."""
+def progress_bar(task: str, wanted: bool = True) -> Iterator[Progress]:
+    """Gives a function to call with the share that is done."""
     latest: dict[str, Any] = {"total": None, "description": task}
     bars: list[Any] = []
 
-    def report(share: float, remark: str = "") -> None:
-        latest.update(total=1, completed=share, description=f"{task} {remark}")
+    def report(share: float) -> None:
+        latest.update(total=1, completed=share)
         for bar in bars:
             bar.update(bar.task_ids[0], **latest)
 

@@ -1,11 +1,10 @@
 """`mdp solve` and `mdp evaluate`."""
 
-from typing import Annotated, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
 from typer import Option
 
 import mdp_engine
-from mdp_engine.api.evaluating import EvaluationMethod
 from mdp_engine.cli.options import (
     POLICY_HELP,
     Compare,
@@ -93,7 +92,7 @@ def evaluate(
     options: GivenOptions,
     display: GivenCourseDisplay,
     plot: GivenPlot,
-    method: Annotated[EvaluationMethod | None, _METHOD] = None,
+    method: Annotated[Literal["auto", "value", "gauss-seidel"] | None, _METHOD] = None,
     tolerance: Tolerance = TOLERANCE,
     sweeps: _Sweeps = None,
     stop_change: _StopChange = None,

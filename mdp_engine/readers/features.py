@@ -24,14 +24,19 @@ from mdp_engine.readers.rules import RulesWorld, VariableNames
 from mdp_engine.readers.rules.scopes import Globals, Scope
 from mdp_engine.readers.schema import check_schema, kind_of
 from mdp_engine.readers.sources import Source
-from mdp_engine.readers.world import World
+from mdp_engine.readers.world import Definition, Settings, World
 
 _LARGEST = 1e50
 _TRUTH = {"true": True, "false": False}
 
 
+def read_features(root: Node) -> "FeatureFile":
+    """`root` has passed the schema."""
+    return FeatureFile(root, Limits())
+
+
 @dataclass(frozen=True, eq=False)
-class FeatureFile:
+class FeatureFile(Definition):
     root: Node
     limits: Limits
 
@@ -40,6 +45,16 @@ class FeatureFile:
         root = read_yaml(source, limits)
         check_schema(root, kind_of(root, ["features"]))
         return FeatureFile(root, limits)
+
+    def compile(self, settings: Settings) -> Model:
+        fix = "learn with it: mdp learn WORLD --features FILE"
+        raise self.root["kind"].error("this is a file of features, not a world", fix)
+
+    def expressions(self) -> dict[str, Expression]:
+        """Each feature's, once all that does not depend on a world has been checked."""
+        self._attributes()
+        nodes = {name: own["value"] if own.is_mapping else own for name, own in self.root["features"].items()}
+        return {name: parse(node.text, node.position) for name, node in nodes.items()}
 
     @property
     def actions(self) -> dict[str, Node]:
@@ -52,8 +67,7 @@ class FeatureFile:
         raise_faults(self._unknown_actions(model))
         entries = dict(self.root["features"].items())
         self.limits.check("transitions", model.row_count * len(entries), self.root["features"].key_position)
-        nodes = [entry["value"] if entry.is_mapping else entry for entry in entries.values()]
-        expressions = [parse(node.text, node.position) for node in nodes]
+        expressions = self.expressions().values()
         rows = np.flatnonzero(model.action_of_row != NO_ACTION)
         scope = self._scope(model, world, rows, {name for each in expressions for name in each.names})
         values = np.zeros((model.row_count, len(entries)), model.reward.dtype)

@@ -1,12 +1,15 @@
 """From a path, standard input or a bundled name to a `World`, whatever its format."""
 
+import json
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path, PurePath
-from typing import Any
+from typing import Any, TypeAlias
+
+import numpy as np
 
 from mdp_engine.model.errors import Position, refusal, suggestion
 from mdp_engine.readers.bundled import bundled_worlds
@@ -15,10 +18,13 @@ from mdp_engine.readers.formats import FORMATS, detect
 from mdp_engine.readers.nodes import read_yaml
 from mdp_engine.readers.numerals import numeral
 from mdp_engine.readers.schema import check_schema, kind_of
-from mdp_engine.readers.sources import STANDARD_INPUT, Source, collector_paused, decode, label_of, read_bytes
+from mdp_engine.readers.sources import STANDARD_INPUT, Source, collector_paused, decode, label_of, opened
 from mdp_engine.readers.world import Settings, World
 
-_KINDS = ("table", "grid", "rules", "constraints")
+AnySource: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
+"""A path, `-` for standard input, a bundled name, a file's text, or what a YAML file holds."""
+
+_KINDS = ("table", "grid", "rules", "constraints", "features")
 _MODULES = {
     **{kind: kind for kind in _KINDS},
     **{course: f"courses.{course}" for course in ("lab", "cs747", "nyu", "utdallas")},
@@ -26,23 +32,49 @@ _MODULES = {
     "npz": "npz",
 }
 _ZIP_SIGNATURE = b"PK\x03\x04"
+_IS_TEXT = re.compile(r"\n|^\s*\{.*:")
 _DISCOUNT = re.compile(r"(?i)\bdiscount\b|\bgamma\s*[=:]")
 _GOAL_REMARK = re.compile(r"mdp-engine:((?: +\w+=[\w./+-]+)+)")
 
 
-def read_world(source: str | os.PathLike[str], settings: Settings, input_format: str | None = None) -> World:
-    """Read a path, `-` for standard input, or a bundled world's name. A file wins over a bundled name."""
+def read_world(source: AnySource, settings: Settings, input_format: str | None = None) -> World:
+    """A file wins over a bundled name."""
     if input_format not in (None, *FORMATS, *_KINDS):
         raise refusal(f"there is no input format '{input_format}'", suggestion(str(input_format), FORMATS))
+    if isinstance(source, Mapping):
+        text = json.dumps(_plain(source), indent=1, ensure_ascii=False)
+        return _read_given("<mapping>", text, settings, "yaml")
+    if isinstance(source, str) and _IS_TEXT.search(source) and not os.path.exists(source):  # noqa: PTH110
+        return _read_given("<text>", source, settings, input_format)
     source = source if source == STANDARD_INPUT else _located(source)
-    file, data = label_of(source), read_bytes(source, settings.limits)
-    if input_format == "npz" or (input_format is None and data.startswith(_ZIP_SIGNATURE)):
-        world: World = _reader("npz")(file, data, settings)
-    else:
-        text = decode(file, data)
-        del data
-        world = read_text(text, settings, input_format)
-    return replace(world, settings=settings, path=None if source == STANDARD_INPUT else file)
+    label = label_of(source)
+    with opened(source, settings.limits) as file:
+        is_an_archive = file.read(len(_ZIP_SIGNATURE)) == _ZIP_SIGNATURE
+        file.seek(0)
+        if input_format == "npz" or (input_format is None and is_an_archive):
+            world: World = _reader("npz")(label, file, settings)
+        else:
+            world = read_text(decode(label, file.read()), settings, input_format)
+    return replace(world, settings=settings, path=None if source == STANDARD_INPUT else label)
+
+
+def _read_given(label: str, text: str, settings: Settings, input_format: str | None) -> World:
+    if input_format == "npz":
+        raise refusal("an archive cannot be given as text", "give its path")
+    data = text.encode(errors="replace")
+    settings.limits.check("bytes", len(data), Position(label))
+    return read_text(decode(label, data), settings, input_format)
+
+
+def _plain(value: Any) -> Any:
+    """In JSON's types. As text it goes the way of a file, and a message can point into it."""
+    if isinstance(value, np.ndarray | np.generic):
+        return _plain(value.tolist())
+    if isinstance(value, Mapping):
+        return {key if isinstance(key, bool) else str(key): _plain(entry) for key, entry in value.items()}
+    if isinstance(value, list | tuple | range):
+        return list(map(_plain, value))
+    return value if isinstance(value, int | float | None) else str(value)
 
 
 def read_text(source: Source, settings: Settings, input_format: str | None = None) -> World:

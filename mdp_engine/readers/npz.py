@@ -1,12 +1,11 @@
 """A model that `mdp convert` stored as `.npz`. Nothing in it is trusted: it goes through the same builder."""
 
-import io
 import json
 import zipfile
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain
-from typing import Any, TypeAlias
+from typing import Any, BinaryIO, TypeAlias
 
 import jsonschema_rs
 import numpy as np
@@ -29,10 +28,10 @@ Conditions: TypeAlias = Iterator[tuple[str, Any]]
 """What each is about, and whether it holds. One is worked out only once those before it hold."""
 
 
-def read_npz(file: str, data: bytes, settings: Settings) -> World:
-    place = Position(file)
+def read_npz(label: str, file: BinaryIO, settings: Settings) -> World:
+    place = Position(label)
     try:
-        about, arrays = _unpacked(data, settings.limits, place)
+        about, arrays = _unpacked(file, settings.limits, place)
     except WorldError:
         raise
     except Exception as error:  # Zip, its codecs, NumPy and JSON each have errors of their own.
@@ -68,10 +67,11 @@ def _model(about: dict[str, Any], arrays: dict[str, Any], settings: Settings, pl
     return build(draft, normalize=settings.normalize, limits=settings.limits, **fields)
 
 
-def _unpacked(data: bytes, limits: Limits, place: Position) -> tuple[Any, dict[str, Any]]:
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+def _unpacked(file: BinaryIO, limits: Limits, place: Position) -> tuple[Any, dict[str, Any]]:
+    with zipfile.ZipFile(file) as archive:
         limits.check("bytes", sum(member.file_size for member in archive.infolist()), place)
-    with np.load(io.BytesIO(data), allow_pickle=False) as stored:
+    file.seek(0)
+    with np.load(file, allow_pickle=False) as stored:
         if "format_version" not in stored:
             fix = "save a spreadsheet as CSV; pass arrays of your own to mdp_engine.from_arrays"
             raise refusal("this archive is not a model written by `mdp convert`", fix, place)
@@ -99,7 +99,7 @@ def _of_rows(about: dict[str, Any], arrays: dict[str, Any]) -> Conditions:
     yield "outcomes", _divides(outcome_start, len(action), len(successor))
     yield "outcomes", len(probability) == len(reward) == len(successor) and _within(successor, END, len(own))
     yield "actions", _within(action, NO_ACTION, len(about["actions"]))
-    yield "rewards", all((np.abs(paid) <= LARGEST_NUMBER).all() for paid in (reward, own))
+    yield "rewards", all(max(paid.max(), -paid.min()) <= LARGEST_NUMBER for paid in (reward, own))
     idle = np.flatnonzero(action == NO_ACTION)
     only = outcome_start[idle]
     is_alone = (np.diff(row_start)[owners(row_start)[idle]] == 1) & (outcome_start[idle + 1] == only + 1)

@@ -1,6 +1,7 @@
 """A policy, or values to start from, in any of the forms that a user may give them."""
 
 import os
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
@@ -51,13 +52,16 @@ def read_policy(policy: AnyPolicy, world: World) -> Flags:
 
 
 def read_values(given: AnyValues, model: Model) -> Numbers:
+    if isinstance(given, str) and not _is_file(given):
+        given = _listed_numbers(given) or given
     if isinstance(given, Mapping):
         states, column = by_name(given, model, "value")
     elif isinstance(given, str | os.PathLike) and numeral(os.fspath(given)) is None:
         states, column = read_by_state(read_source(given), model, "values", "value")
     elif (array := np.asarray(given)).shape not in ((), (model.state_count,)):
-        fix = f"give {model.state_count:,}, one a state"
-        raise refusal(f"the initial values have the shape {array.shape}", fix)
+        fix = f"give one for all states, or {model.state_count:,} in the order of the states"
+        found = f"are {len(array):,} numbers" if array.ndim == 1 else f"have the shape {array.shape}"
+        raise refusal(f"the initial values {found}", fix)
     elif not model.exact and array.dtype.kind in "fiu" and (abs(array) <= LARGEST_NUMBER).all():
         return np.full(model.state_count, array, float)
     else:
@@ -72,6 +76,12 @@ def read_values(given: AnyValues, model: Model) -> Numbers:
         for entry in np.flatnonzero(values[states] != typed)
     )
     return values
+
+
+def _listed_numbers(text: str) -> list[str]:
+    """Those of `1,2,3` or `[1, 2, 3]`. Empty for a lone number, and for what may be a file's name."""
+    parts = re.split(r"\s*[,;]\s*|\s+", text.strip("[]() "))
+    return parts if len(parts) > 1 and numeral(parts[0]) is not None else []
 
 
 def _is_file(policy: str | os.PathLike[str]) -> bool:

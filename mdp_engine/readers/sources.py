@@ -10,7 +10,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
+from io import BytesIO
 from pathlib import Path
+from typing import BinaryIO
 
 from mdp_engine.model.errors import Position, refusal
 from mdp_engine.model.limits import Limits
@@ -43,27 +45,36 @@ class Source:
 
 def read_source(source: str | os.PathLike[str], limits: Limits | None = None) -> Source:
     """The text of a file, or of standard input for `-`."""
-    return decode(label_of(source), read_bytes(source, limits or Limits()))
+    with opened(source, limits or Limits()) as file:
+        return decode(label_of(source), file.read())
 
 
 def label_of(source: str | os.PathLike[str]) -> str:
     return "<stdin>" if source == STANDARD_INPUT else os.fspath(source)
 
 
-def read_bytes(source: str | os.PathLike[str], limits: Limits) -> bytes:
+@contextmanager
+def opened(source: str | os.PathLike[str], limits: Limits) -> Iterator[BinaryIO]:
+    """Bytes that are within the limit, and can be read in any order."""
     whole_file = Position(label_of(source))
-    chunks: list[bytes] = []
     try:
         with nullcontext(sys.stdin.buffer) if source == STANDARD_INPUT else Path(source).open("rb") as file:
-            if source != STANDARD_INPUT:
+            if source != STANDARD_INPUT and Path(source).is_file():
                 limits.check("bytes", os.fstat(file.fileno()).st_size, whole_file)
-            while chunk := file.read(_CHUNK):
-                chunks.append(chunk)
-                limits.check("bytes", sum(map(len, chunks)), whole_file)
+                yield file
+            else:
+                yield _drained(file, limits, whole_file)
     except OSError as error:
         cause = f"cannot read this file: {(error.strerror or str(error)).lower()}"
         raise refusal(cause, "check the path and its permissions", whole_file) from None
-    return b"".join(chunks)
+
+
+def _drained(pipe: BinaryIO, limits: Limits, place: Position) -> BinaryIO:
+    kept = BytesIO()
+    while kept.write(pipe.read(_CHUNK)):
+        limits.check("bytes", kept.tell(), place)
+    kept.seek(0)
+    return kept
 
 
 def decode(file: str, data: bytes) -> Source:
