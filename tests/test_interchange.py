@@ -120,14 +120,9 @@ def test_an_environment_samples_with_the_models_probabilities():
 def test_arrays_are_solved_exactly_as_the_decimals_that_they_print_as(layout):
     transitions, rewards, keywords = LAYOUTS[layout]
     meant = [Fraction(str(value)) for value in FOREST]
-    assert (
-        solve(from_arrays(transitions, rewards, discount=0.9, exact=True, **keywords)).values.tolist()
-        == meant
-    )
-    assert (
-        solve(from_arrays(transitions, rewards, discount=0.9, **keywords), exact=True).values.tolist()
-        == meant
-    )
+    for exact in (True, False):
+        model = from_arrays(transitions, rewards, discount=0.9, exact=exact, **keywords)
+        assert solve(model, exact=not exact).values.tolist() == meant
 
 
 def test_computed_doubles_are_the_simple_fractions_that_they_stand_for():

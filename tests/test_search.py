@@ -185,7 +185,7 @@ def test_a_long_world_without_cycles_is_played_to_its_end(tmp_path):
 
 
 def test_a_long_search_comes_up_for_air():
-    def interrupt(share, remark):
+    def interrupt(share):
         shares.append(share)
         if share > 0.001:
             raise KeyboardInterrupt

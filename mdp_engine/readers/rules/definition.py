@@ -124,7 +124,7 @@ class RulesWorld(YamlWorld):
             return VariableNames(space), None
         codes, probability = expander.start(rules.start, self.root["start"].key_position)
         # The search has a machine of its own: notes about states that it only guessed must not be told.
-        searcher = Expander(rules, replace(expander.machine, drawers={}, fixed={}), expander.families)
+        searcher = Expander(rules, replace(expander.machine, drawers={}, latest={}), expander.families)
         states = VariableNames(space, reachable(searcher, codes) if rules.only_reachable else None)
         return states, Start(states.states(codes), probability)
 

@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from mdp_engine.expressions.arrays import Arrays, RowError
-from mdp_engine.expressions.columns import UNBOUND, group_rows, take
+from mdp_engine.expressions.columns import UNBOUND, Ratios, group_rows, take, values_at
 from mdp_engine.expressions.scalars import show
 from mdp_engine.expressions.walker import Undefined
 from mdp_engine.model.arrays import Indices, Numbers, owners, pick_runs
@@ -27,6 +27,7 @@ from mdp_engine.readers.world import Settings
 
 Rewards: TypeAlias = Literal["ignored", "expected", "each"]
 """What to do with rewards: nothing, sum them for each origin, or keep them with each path."""
+_FEW_CASES = 16
 
 
 class Failure(Exception):
@@ -46,8 +47,8 @@ class Machine:
     space: Space
     settings: Settings
     drawers: dict[program.Draw, Drawer] = field(default_factory=dict)
-    fixed: dict[program.Draw, Spread] = field(default_factory=dict)
-    """The draws that are the same in every state."""
+    latest: dict[program.Draw, tuple[str, Spread]] = field(default_factory=dict)
+    """Each draw's last few cases and its spread for them, which the next block often needs again."""
 
 
 class Run:
@@ -206,14 +207,16 @@ class Run:
 
     def _spread(self, draw: program.Draw, inputs: Frame) -> Spread:
         machine = self._machine
-        if draw in machine.fixed:
-            return machine.fixed[draw]
         if draw not in machine.drawers:
             machine.drawers[draw] = Drawer(draw, machine.settings)
-        spread = machine.drawers[draw].spread(self._scope(inputs), self._room)
-        if not inputs.columns:
-            machine.fixed[draw] = spread
-        return spread
+        if len(inputs) > _FEW_CASES or not all(type(column) is Ratios for column in inputs.columns.values()):
+            return machine.drawers[draw].spread(self._scope(inputs), self._room)
+        every = np.arange(len(inputs))
+        # As text, because True and 1 are equal and yet are not the same value.
+        cases = repr({name: values_at(column, every) for name, column in inputs.columns.items()})
+        if draw not in machine.latest or machine.latest[draw][0] != cases:
+            machine.latest[draw] = cases, machine.drawers[draw].spread(self._scope(inputs), self._room)
+        return machine.latest[draw][1]
 
     def _split(self, branch: program.Branch, frame: Frame, after: NameSet) -> tuple[Frame, Frame]:
         """The paths where the condition holds, and the others."""
