@@ -49,6 +49,14 @@ class Advantages(ABC):
     @abstractmethod
     def values(self, at: Number) -> Numbers: ...
 
+    def following(self) -> "Advantages | None":
+        """Those that hold from `end` on, unless the search ends there."""
+        return None
+
+    def after_switch(self, at: Number) -> "Advantages":
+        """These or, if that is cheaper, others that hold from here."""
+        return self
+
 
 def margins(policy: FactoredPolicy, column: int, terms: Numbers) -> Numbers:
     """`column` holds the rewards' sizes, and `terms` those of a row's own. The last column counts steps."""

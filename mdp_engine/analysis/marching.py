@@ -3,7 +3,7 @@
 A policy that no row beats is optimal, so no change is passed over, however soon it is undone.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -27,12 +27,9 @@ class Stretch(NamedTuple):
     """At `low`, where that is a threshold."""
 
 
-def march(
-    advantages: Advantages, low: Number, onward: Callable[[Advantages, int], Advantages | None] | None = None
-) -> Iterator[Stretch]:
-    """`onward` is given advantages that have run out and their number of switches, and gives the next."""
+def march(advantages: Advantages, low: Number) -> Iterator[Stretch]:
     choices = advantages.policy.choices
-    at, values, switches, standing = low, None, 0, 0
+    at, values, standing = low, None, 0
     tied, was_worse = np.ones(len(choices.sign), bool), np.zeros(len(choices.sign), bool)
     while True:
         outlook, policy = advantages.look(at), advantages.policy
@@ -43,8 +40,8 @@ def march(
             if found := advantages.next_winner(at):
                 standing *= found[1] == at
                 winners, at = np.array([found[0]]), found[1]
-            elif onward and (following := onward(advantages, switches)):
-                at, advantages, switches = advantages.end, following, 0
+            elif following := advantages.following():
+                at, advantages = advantages.end, following
                 continue
             else:
                 yield Stretch(low, tied, policy.rows, values)
@@ -65,7 +62,7 @@ def march(
             )
         was_worse[policy.rows[choices.owner[winners]]], was_worse[winners] = True, False
         policy.switch(winners)
-        tied, switches, standing = np.ones_like(tied), switches + 1, standing + 1
+        advantages, tied, standing = advantages.after_switch(at), np.ones_like(tied), standing + 1
         if standing > _PATIENCE + len(tied):
             raise Lost
 

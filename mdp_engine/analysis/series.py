@@ -11,29 +11,47 @@ from mdp_engine.analysis.pivoting import Choices, FactoredPolicy
 from mdp_engine.model.arrays import ROUNDOFF, Indices, Number, Numbers
 
 _HALVINGS = 46
+_SHORTEST, _LONGEST = 1 / 512, 1 / 4
+"""How far a series holds, as a share of the way to 1."""
+_BUSY = 6
 
 
 class Series(Advantages):
-    """For discounts from `origin` to `end`: V(origin + t) = sum of (t (I - origin P)^-1 P)^k V(origin).
+    """For discounts from `origin` on: V(origin + t) = sum of (t (I - origin P)^-1 P)^k V(origin).
 
     Each term is at most t / (1 - origin) times the one before, so the terms left out are below rounding.
     """
 
     policy: FactoredPolicy
 
-    def __init__(self, choices: Choices, rows: Indices, origin: float, end: float) -> None:
+    def __init__(self, choices: Choices, rows: Indices, origin: float, last: float, reach: float = 1) -> None:
+        """They hold for about `reach`, and the search ends at `last`."""
         reward = choices.padded(choices.problem.reward)
         rewards = np.column_stack([reward, abs(reward), np.ones(len(reward))])
-        self.policy, self.end = FactoredPolicy(choices, origin, rewards, rows), end
-        self._origin, self._width = origin, end - origin
+        self.policy = FactoredPolicy(choices, origin, rewards, rows)
+        self.end = min(origin + min(max(reach, (1 - origin) * _SHORTEST), (1 - origin) * _LONGEST), last)
+        self._origin, self._width, self._last, self._switches = origin, self.end - origin, last, 0
         self._degree = max(ceil(log(10 * ROUNDOFF) / log(self._width / (1 - origin))), 2)
+
+    def following(self) -> "Series | None":
+        return self._from(float(self.end)) if self.end < self._last else None
+
+    def after_switch(self, at: Number) -> "Series":
+        """Where switches are frequent, a series for a shorter way makes each cost fewer terms."""
+        self._switches += 1
+        is_busy = self._switches >= _BUSY and 0 < self._share(at) < 1 / 4
+        return self._from(float(at)) if is_busy and self._width > 2 * _SHORTEST * (1 - self._origin) else self
+
+    def _from(self, at: float) -> "Series":
+        reach = (at - self._origin) * 2 * min(_BUSY / (self._switches + 1), 1)
+        return Series(self.policy.choices, self.policy.rows, at, self._last, reach)
 
     def look(self, at: Number) -> Outlook:
         policy, choices = self.policy, self.policy.choices
         self._expand()
         change = _bernstein(self._degree, self._share(at)).T
-        ahead = policy.ahead(self._discounted @ change)
-        ahead -= (self._values @ change).take(choices.owner, axis=0)
+        ahead = policy.ahead(_by_rows(self._discounted, change))
+        ahead -= _by_rows(self._values, change).take(choices.owner, axis=0)
         self._hull = np.add(ahead.T, policy.rewards[:, 0], order="C") * choices.sign
         sizes = policy.rewards[:, 1] + self.end * policy.ahead(policy.values[:, 1])
         self._margin = margins(policy, 1, sizes)
@@ -88,6 +106,12 @@ class Series(Advantages):
 
     def _share(self, at: Number) -> float:
         return float(at - self._origin) / self._width
+
+
+def _by_rows(tall: Numbers, square: Numbers) -> Numbers:
+    """Their product. Given it whole, BLAS starts threads, which on a busy machine cost ten times the work."""
+    product: Numbers = tall[:, np.newaxis] @ square
+    return product[:, 0]
 
 
 @cache

@@ -10,7 +10,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from mdp_engine.analysis.advantages import Advantages, Lines
+from mdp_engine.analysis.advantages import Lines
 from mdp_engine.analysis.marching import Stretch, march
 from mdp_engine.analysis.pieces import ModelAt, Piece
 from mdp_engine.analysis.pivoting import Choices, Lost, unrolled
@@ -27,23 +27,12 @@ _FAR = 2**20
 """The slope is measured over a long way, so that a large reward does not round it."""
 _LARGEST_DISCOUNT = 1 - 1e-9
 _MOST_ROWS_UNROLLED = 30_000
-_BUSY = 4
-"""Where switches are frequent a series is made for a shorter way, so that each costs fewer terms."""
 
 
 def along_discount(model: Model, low: float, high: float) -> Iterator[Piece]:
     problem = Problem.of(model).in_doubles()
     choices, end = _choices(_stages(model, problem)), min(high, max(_LARGEST_DISCOUNT, (1 + low) / 2))
-
-    def series(rows: Indices, origin: float, switches: int) -> Series:
-        return Series(
-            choices, rows, origin, min(origin + (1 - origin) / (32 if switches > _BUSY else 4), end)
-        )
-
-    def onward(spent: Advantages, switches: int) -> Series | None:
-        return series(spent.policy.rows, float(spent.end), switches) if spent.end < end else None
-
-    for stretch in march(series(new_policy(choices.problem), low, 0), low, onward):
+    for stretch in march(Series(choices, new_policy(choices.problem), low, end), low):
         yield _piece(model, problem, stretch)
 
 
