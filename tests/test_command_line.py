@@ -149,13 +149,13 @@ def test_the_wheel_takes_every_package():
     assert set(listed) == found | {"mdp_engine.bundled_schemas", "mdp_engine.bundled_worlds"}
 
 
-@pytest.mark.parametrize("typed", ["1,1/2,0", "'[1, 0.5, 0]'", "'1 .5 0'"])
+@pytest.mark.parametrize("typed", ["1,1/2,0", "'[1, 0.5, 0]'", "'1 .5 0'", "cool=1,warm=.5"])
 def test_initial_values_may_be_listed(mdp, typed):
     _, shown, _ = mdp(f"solve racing --sweeps 0 --initial-values {typed} -o csv")
     assert [float(line.split(",")[1]) for line in shown.splitlines()[1:]] == [1, 0.5, 0]
 
 
-@pytest.mark.parametrize(("typed", "cause"), [("1,2", "are 2 numbers"), ("1,x,3", "'x'")])
+@pytest.mark.parametrize(("typed", "cause"), [("1,2", "list has 2 entries"), ("1,x,3", "'x'")])
 def test_a_wrong_list_of_initial_values_is_not_taken_for_a_file(mdp, typed, cause):
     status, _, message = mdp(f"solve racing --initial-values {typed}")
     assert (status, cause in message) == (2, True)

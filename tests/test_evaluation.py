@@ -95,3 +95,30 @@ def test_progress_is_a_share_that_grows(options):
     mdp_engine.evaluate("racing", "slow", progress=shares.append, **options)
     assert shares == sorted(shares)
     assert 0 <= shares[0] < 0.5 < shares[-1] <= 1
+
+
+@pytest.mark.parametrize(
+    "typed", ["cool=fast,warm=slow", "{warm: slow, cool: fast}", "fast,slow", "[fast, slow]"]
+)
+def test_a_policy_may_be_typed_as_a_list(typed):
+    assert mdp_engine.evaluate("racing", typed, exact=True)["cool"] == Fraction(31, 2)
+
+
+def test_sweeps_that_give_up_claim_no_loss():
+    fields = mdp_engine.evaluate("racing", "slow", discount=1, method="value").fields()
+    assert ("infinite" in fields["failure"], "loss" in fields) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        ("cool: fast\nwram: slow", "did you mean 'warm'"),
+        ("col = fast\nwarm = slow", "did you mean 'cool'"),
+        ("cool: fast\ncool: slow", "listed twice"),
+        ("cool: fast 0.5, slow 0.5\nwarm: slow", "not a state and one action"),
+    ],
+)
+def test_a_slip_in_a_policy_by_name_is_pointed_out(tmp_path, lines, message):
+    (path := tmp_path / "policy.txt").write_text(lines)
+    with pytest.raises(mdp_engine.WorldError, match=message):
+        mdp_engine.evaluate("racing", path)

@@ -210,3 +210,8 @@ def test_a_world_may_be_text_or_a_mapping():
 def test_a_fault_in_a_mapping_shows_its_entry():
     with pytest.raises(WorldError, match=r"(?s)<mapping>.*discuont"):
         mdp_engine.load({"kind": "grid", "map": "S +1", "discuont": 0.9})
+
+
+def test_a_state_of_a_mapping_may_be_a_tuple():
+    states = {(0, 0): {"actions": {"go": {"to": (0, 1), "reward": 2}}}, (0, 1): {"terminal": True}}
+    assert mdp_engine.solve({"kind": "table", "states": states})[0, 0].value == 2

@@ -14,6 +14,7 @@ from mdp_engine.api.loading import AnyWorld, WorldOptions, exact_number, load
 from mdp_engine.api.result import Result
 from mdp_engine.model.errors import refusal, suggestion
 from mdp_engine.model.sampling import seeded
+from mdp_engine.readers.by_state import split_at_commas
 
 Compared: TypeAlias = str | Mapping[str, Iterable[Any]]
 """`"discount=0.5,0.9"`, or `{"discount": [0.5, 0.9]}`."""
@@ -91,24 +92,12 @@ def _name_and_values(compare: Compared) -> tuple[str, list[Any]]:
     if len(compare) != 1:
         raise refusal("compare one parameter or option at a time", _EXAMPLE)
     [(name, given)] = compare.items()
-    values = _split(given) if isinstance(given, str) else list(given)
+    values = split_at_commas(given) if isinstance(given, str) else list(given)
     if not values:
         raise refusal(f"there are no values of '{name}' to compare", _EXAMPLE)
     if len(set(map(str, values))) < len(values):
         raise refusal(f"a value of '{name}' is given twice", "give each once, with no commas in a number")
     return name, values
-
-
-def _split(text: str) -> list[str]:
-    """At the commas that are in no brackets, so that `(1,1),(4,1)` is two states."""
-    parts, depth = [""], 0
-    for character in text:
-        depth += (character in "([{") - (character in ")]}")
-        if character == "," and depth <= 0:
-            parts.append("")
-        else:
-            parts[-1] += character
-    return [part.strip() for part in parts if part.strip()]
 
 
 def _as_kind(value: Any, annotation: Any, name: str) -> Any:

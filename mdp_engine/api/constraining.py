@@ -52,7 +52,7 @@ def constraints(
 
 def system_of(world: World) -> System:
     if not isinstance(world.definition, ConstraintsFile):
-        fix = "solve it with `mdp solve`; `mdp new constraints` prints a file of constraints"
+        fix = "`mdp solve` solves a world, and `mdp new constraints` prints a file of constraints"
         place = Position(world.path) if world.path else None
         raise refusal(f"this is a {world.format} file, not one of 'kind: constraints'", fix, place)
     return world.definition.system(world.settings)

@@ -80,7 +80,7 @@ def evaluate(
         replies = (model.row_start[:-1] + answer.rows - chain.row_start[:-1])[model.opponent]
         choices = choices & ~model.opponent[model.state_of_row]
         choices[replies] = True
-    is_cut_short = sweeps is not None or stop_change is not None
+    is_cut_short = sweeps is not None or stop_change is not None or (method != "auto" and answer.failure)
     evaluation = (Estimate if is_cut_short else Evaluation)(model, request, answer, choices, q)
     warn_of(evaluation.failure)
     return evaluation
@@ -154,6 +154,8 @@ class Evaluation(LargeResult):
             bias = as_written(self.model, self.answer.bias)
             fields |= {"gain": every.numbers(self.values), "bias": every.numbers(bias)}
         fields |= self._verdict_fields(every, acting)
+        if self.failure:
+            fields["failure"] = self.failure
         if self.shows_q:
             fields["q"] = acting.row_numbers(self.greedy.q)
         return fields | {
@@ -263,7 +265,7 @@ class Evaluation(LargeResult):
 
 
 class Estimate(Evaluation):
-    """An evaluation that stopped where it was asked to. It shows the greedy actions in place of a loss."""
+    """An evaluation that was stopped, or whose sweeps gave up. It shows greedy actions in place of a loss."""
 
     @property
     def summary(self) -> str:

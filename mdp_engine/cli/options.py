@@ -198,4 +198,4 @@ Seed: TypeAlias = Annotated[
 Traced: TypeAlias = Annotated[
     bool, Option("--trace", help="Show each step with its arithmetic, as it happens.")
 ]
-POLICY_HELP = "A file, an action's name, uniform, or in a rules world an expression."
+POLICY_HELP = "A file, an action, a list such as cool=fast,warm=slow, uniform, or a rules world's expression."

@@ -6,14 +6,16 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from mdp_engine.model.errors import Position, refusal
+from mdp_engine.model.errors import Position, WorldError, refusal
 from mdp_engine.model.model import Model
 from mdp_engine.model.spreadsheets import plain_name, unguarded
 from mdp_engine.readers.columns import Column
+from mdp_engine.readers.numerals import numeral
 from mdp_engine.readers.sheets import Headings, Sheet
 from mdp_engine.readers.sources import Source
 
 _NAME_AND_ENTRY = re.compile(r'(?:"([^"]+)"|(.+?))\s*(?:->|[:=,;\s])\s*"?([^\s:=,;"()]+(?:\(.*\))?)')
+_PLAINLY_NAMED = re.compile(r"(.{1,1000}?) ?(?:->|[:=])")
 _BEGINS_WITH_A_DECIMAL = re.compile(r"\d+,\d+$|\d+\.\d{6}\s")
 """A value with a decimal comma, or a line of `--output cs747`."""
 
@@ -38,6 +40,28 @@ def by_name(given: Mapping[str, Any], model: Model, called: str, place: Position
     return ByState(states, Column(called, [str(text).strip() for text in given.values()], lambda _: place))
 
 
+def read_typed(text: str, model: Model, called: str) -> ByState | None:
+    """From `cool=fast, warm=slow`, or from `fast, slow` in the order of the states. None if it is no list."""
+    parts = split_at_commas(re.sub(r"^\s*[\[{](.*)[\]}]\s*$", r"\1", text))
+    if len(words := " ".join(parts).split()) > 1 and None not in map(numeral, words):
+        parts = words
+    if len(parts) < 2 and not _named_lines(parts, model):
+        return None
+    return _from_lines(Source(f"<{called}s>", "\n".join(parts)), model, called, "list")
+
+
+def split_at_commas(text: str) -> list[str]:
+    """At the commas that are in no brackets, so that `(1,1),(4,1)` is two states."""
+    parts, depth = [""], 0
+    for character in text:
+        depth += (character in "([{") - (character in ")]}")
+        if character == "," and depth <= 0:
+            parts.append("")
+        else:
+            parts[-1] += character
+    return [part.strip() for part in parts if part.strip()]
+
+
 def _from_json(source: Source, field: str) -> Any:
     # After a trace, the result is the last line.
     text = source.text[source.text.rfind("\n{") + 1 :] if source.text.startswith('{"event"') else source.text
@@ -59,7 +83,7 @@ def _from_sheet(sheet: Sheet, model: Model, called: str) -> ByState:
     return ByState(states, replace(given, texts=list(map(unguarded, given.texts))))
 
 
-def _from_lines(source: Source, model: Model, called: str) -> ByState:
+def _from_lines(source: Source, model: Model, called: str, what: str = "file") -> ByState:
     """Each line has a state's name and its entry, or all have just the entry, in the order of the states."""
     stripped = enumerate((line.strip().rstrip(",;") for line in source.lines), 1)
     lines = {number: text for number, text in stripped if text and not re.match(r"#( |$)", text)}
@@ -69,10 +93,12 @@ def _from_lines(source: Source, model: Model, called: str) -> ByState:
         states = [state for state in states if not model.terminal[state]]
     if named := _named_lines(list(lines.values()), model):
         states, texts = list(named), list(named.values())
+    elif fault := _flaw_in_named_lines(lines, source, model, called):
+        raise fault
     elif len(lines) != len(states):
         raise refusal(
-            f"this file has {len(lines):,} entries, but the world has {model.state_count:,} states",
-            f"give one {called} a line for every state, or a CSV file with the columns state and {called}",
+            f"this {what} has {len(lines):,} entries, but the world has {model.state_count:,} states",
+            f"give one {called} for every state in order, or write each as STATE: {called.upper()}",
             source.position(),
         )
     return ByState(states, Column(called, texts, lambda entry: source.position(numbers[entry])))
@@ -90,6 +116,26 @@ def _named_lines(lines: list[str], model: Model) -> dict[int, str]:
             return {}
         named[state] = match[3]
     return named
+
+
+def _flaw_in_named_lines(
+    lines: dict[int, str], source: Source, model: Model, called: str
+) -> WorldError | None:
+    """Where the first or the last line plainly names a state, what keeps another from doing so."""
+    ends = [_PLAINLY_NAMED.match(line) for line in [*lines.values()][:: max(len(lines) - 1, 1)]]
+    if not any(end and end.string not in model.actions and _state(model, end[1]) is not None for end in ends):
+        return None
+    seen = set()
+    for number, line in lines.items():
+        place = source.position(number)
+        if not (match := _NAME_AND_ENTRY.fullmatch(line[:1000])) or ":" in (match[2] or ""):
+            return refusal(f"this is not a state and one {called}", f"write STATE: {called.upper()}", place)
+        if (state := _state(model, name := match[1] or match[2])) is None:
+            state = model.states.index(name, place)
+        if state in seen:
+            return refusal(f"state '{name}' is listed twice", "keep one", place)
+        seen.add(state)
+    return None
 
 
 def _state(model: Model, name: str) -> int | None:

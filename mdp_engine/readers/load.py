@@ -42,7 +42,9 @@ def read_world(source: AnySource, settings: Settings, input_format: str | None =
     if input_format not in (None, *FORMATS, *_KINDS):
         raise refusal(f"there is no input format '{input_format}'", suggestion(str(input_format), FORMATS))
     if isinstance(source, Mapping):
-        text = json.dumps(_plain(source), indent=1, ensure_ascii=False)
+        states = source.get("states")
+        names = set(map(str, states)) if isinstance(states, Mapping) else set()
+        text = json.dumps(_plain(source, names), indent=1, ensure_ascii=False)
         return _read_given("<mapping>", text, settings, "yaml")
     if isinstance(source, str) and _IS_TEXT.search(source) and not os.path.exists(source):  # noqa: PTH110
         return _read_given("<text>", source, settings, input_format)
@@ -66,14 +68,14 @@ def _read_given(label: str, text: str, settings: Settings, input_format: str | N
     return read_text(decode(label, data), settings, input_format)
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: Any, states: set[str]) -> Any:
     """In JSON's types. As text it goes the way of a file, and a message can point into it."""
     if isinstance(value, np.ndarray | np.generic):
-        return _plain(value.tolist())
+        return _plain(value.tolist(), states)
     if isinstance(value, Mapping):
-        return {key if isinstance(key, bool) else str(key): _plain(entry) for key, entry in value.items()}
-    if isinstance(value, list | tuple | range):
-        return list(map(_plain, value))
+        return {key if isinstance(key, bool) else str(key): _plain(own, states) for key, own in value.items()}
+    if isinstance(value, list | range) or (isinstance(value, tuple) and str(value) not in states):
+        return [_plain(entry, states) for entry in value]
     return value if isinstance(value, int | float | None) else str(value)
 
 

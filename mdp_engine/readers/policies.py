@@ -1,7 +1,6 @@
 """A policy, or values to start from, in any of the forms that a user may give them."""
 
 import os
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
@@ -13,7 +12,7 @@ from mdp_engine.model.arrays import Flags, Indices, Numbers
 from mdp_engine.model.builder import LARGEST_NUMBER
 from mdp_engine.model.errors import Fault, Position, raise_faults, refusal, suggestion
 from mdp_engine.model.model import NO_ACTION, Model
-from mdp_engine.readers.by_state import ByState, by_name, read_by_state
+from mdp_engine.readers.by_state import ByState, by_name, read_by_state, read_typed
 from mdp_engine.readers.columns import UNKNOWN, Column
 from mdp_engine.readers.numerals import numeral
 from mdp_engine.readers.sources import STANDARD_INPUT, read_source
@@ -26,6 +25,7 @@ AnyValues: TypeAlias = float | Fraction | str | os.PathLike[str] | Mapping[str, 
 """One number for all, a file, state names to numbers (0 for the rest), or numbers in state order."""
 
 UNIFORM = "uniform"
+_SUFFIXES = (".json", ".csv", ".txt")
 
 
 def read_policy(policy: AnyPolicy, world: World) -> Flags:
@@ -43,7 +43,9 @@ def read_policy(policy: AnyPolicy, world: World) -> Flags:
         source = read_source(policy, world.settings.limits)
         return _rows_of_entries(model, read_by_state(source, model, "policy", "action"), source.position())
     text = os.fspath(policy)
-    if not text.lower().endswith((".json", ".csv", ".txt")):
+    if not text.lower().endswith(_SUFFIXES):
+        if typed := read_typed(text, model, "action"):
+            return _rows_of_entries(model, typed)
         actions = world.definition.actions_chosen_by(text, model, world.settings)
         if actions is not None:
             return _rows_of_actions(model, actions)
@@ -52,12 +54,11 @@ def read_policy(policy: AnyPolicy, world: World) -> Flags:
 
 
 def read_values(given: AnyValues, model: Model) -> Numbers:
-    if isinstance(given, str) and not _is_file(given):
-        given = _listed_numbers(given) or given
     if isinstance(given, Mapping):
         states, column = by_name(given, model, "value")
     elif isinstance(given, str | os.PathLike) and numeral(os.fspath(given)) is None:
-        states, column = read_by_state(read_source(given), model, "values", "value")
+        listed = None if _is_file(given) else read_typed(os.fspath(given), model, "value")
+        states, column = listed or read_by_state(read_source(given), model, "values", "value")
     elif (array := np.asarray(given)).shape not in ((), (model.state_count,)):
         fix = f"give one for all states, or {model.state_count:,} in the order of the states"
         found = f"are {len(array):,} numbers" if array.ndim == 1 else f"have the shape {array.shape}"
@@ -76,12 +77,6 @@ def read_values(given: AnyValues, model: Model) -> Numbers:
         for entry in np.flatnonzero(values[states] != typed)
     )
     return values
-
-
-def _listed_numbers(text: str) -> list[str]:
-    """Those of `1,2,3` or `[1, 2, 3]`. Empty for a lone number, and for what may be a file's name."""
-    parts = re.split(r"\s*[,;]\s*|\s+", text.strip("[]() "))
-    return parts if len(parts) > 1 and numeral(parts[0]) is not None else []
 
 
 def _is_file(policy: str | os.PathLike[str]) -> bool:
