@@ -166,6 +166,12 @@ def test_a_policy_that_leaves_and_comes_back_at_once_is_seen(world):
     assert thresholds(loaded, "discount", exact=True).thresholds == [Fraction(1, 2), Fraction("0.50001")]
 
 
+def test_a_threshold_that_rests_on_rounding_is_owned_up_to(world):
+    loaded = world(choice(flat=1, tilted="1 + (x - 0.3) * 1e-9"))
+    assert "around 0.3, some actions differ by too little" in thresholds(loaded, "x", 0, 1).summary
+    assert thresholds(loaded, "x", 0, 1, exact=True).complete
+
+
 def test_an_action_that_only_touches_the_best_is_no_threshold(world):
     found = thresholds(world(choice(down="-x", flat=0, up="x", twin="2 * x - x")), "x", -1, 1)
     assert found.thresholds == [0]

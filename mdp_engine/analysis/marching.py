@@ -25,11 +25,13 @@ class Stretch(NamedTuple):
     rows: Indices
     values: Numbers | None
     """At `low`, where that is a threshold."""
+    doubt: float
+    """How far past `low` the switch had to wait for a lead that rounding could not explain."""
 
 
 def march(advantages: Advantages, low: Number) -> Iterator[Stretch]:
     choices = advantages.policy.choices
-    at, values, standing = low, None, 0
+    at, values, doubt, standing = low, None, 0.0, 0
     tied, was_worse = np.ones(len(choices.sign), bool), np.zeros(len(choices.sign), bool)
     while True:
         outlook, policy = advantages.look(at), advantages.policy
@@ -44,16 +46,16 @@ def march(advantages: Advantages, low: Number) -> Iterator[Stretch]:
                 at, advantages = advantages.end, following
                 continue
             else:
-                yield Stretch(low, tied, policy.rows, values)
+                yield Stretch(low, tied, policy.rows, values, doubt)
                 return
         # A row that was never provably worse has only come out of a tie that doubles could not settle.
         overtaking = winners[was_worse[winners]]
         level = advantages.break_even(overtaking[-1], at) if len(overtaking) else None
         if level is not None and level - low > 2 * (at - level):
-            yield Stretch(low, tied, policy.rows.copy(), values)
+            yield Stretch(low, tied, policy.rows.copy(), values, doubt)
             # A threshold that is within its own doubt of 0 is given as 0, not as 1e-16.
             low = level if max(level, -level) >= at - level else 0.0
-            values = advantages.values(low)
+            values, doubt = advantages.values(low), float(at - level)
         elif not len(overtaking):
             # On a large world thousands of such ties come apart, so those about to are taken along.
             emerging = (_EARLY * outlook.advantage > outlook.margin) & ~was_worse

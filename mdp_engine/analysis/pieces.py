@@ -25,14 +25,21 @@ class Piece:
     _chosen: Any
     values: Numbers | None = None
     """To be maximised, at `low`, if the search came by them."""
+    doubt: float = 0
+    """How far `low` may be from the truth."""
 
     @staticmethod
     def of(
-        low: Number, model: Model, optimal: Flags, rows: Indices, values: Numbers | None = None
+        low: Number,
+        model: Model,
+        optimal: Flags,
+        rows: Indices,
+        values: Numbers | None = None,
+        doubt: float = 0,
     ) -> "Piece":
         chosen = np.zeros(model.row_count, bool)
         chosen[rows] = True
-        return Piece(low, model, np.packbits(optimal | chosen), np.packbits(chosen), values)
+        return Piece(low, model, np.packbits(optimal | chosen), np.packbits(chosen), values, doubt)
 
     @property
     def optimal(self) -> Flags:
@@ -64,7 +71,8 @@ class Piece:
         if not same_rows(self.model, later.model) or len(later.swapped_since(self)):
             return None
         both = self.optimal & later.optimal
-        return Piece.of(self.low, self.model, both, np.where(both[self.rows], self.rows, later.rows))
+        rows = np.where(both[self.rows], self.rows, later.rows)
+        return Piece.of(self.low, self.model, both, rows, doubt=self.doubt)
 
     def _by_name(self) -> dict[str, set[str]]:
         model, rows = self.model, np.flatnonzero(self.optimal)

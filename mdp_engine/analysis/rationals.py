@@ -41,7 +41,7 @@ def _guesses(exact_at: ModelAt, before: Piece, after: Piece) -> Iterator[Fractio
         here = gap(at)
         if not isinstance(rise := gap(at + step) - here, Fraction) or not rise:
             return
-        at -= here * step / rise
+        at -= Fraction(here) * step / rise
         if not _is_near(at, after.low):
             return
     # Any number is about 1e-40 from some such fraction, and to try one costs more than all the rest.

@@ -44,8 +44,8 @@ class Sample:
     def at(self) -> float:
         return float(self.piece.low)
 
-    def begun_at(self, low: float) -> Piece:
-        return replace(self.piece, low=low)
+    def begun_at(self, low: float, doubt: float = 0) -> Piece:
+        return replace(self.piece, low=low, doubt=doubt)
 
     def differs(self, other: "Sample") -> bool:
         return bool(len(self.piece.changed_since(other.piece)))

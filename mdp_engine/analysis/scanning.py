@@ -40,8 +40,6 @@ class _Step(NamedTuple):
 class _Change(NamedTuple):
     after: Piece
     """It begins at the change."""
-    doubt: float = 0
-    """How far that may be from the truth."""
     is_faint: bool = False
     """Whether it may be only that a difference has sunk into rounding, or risen out of it."""
 
@@ -53,8 +51,6 @@ class Scan:
         self._solves, self._budget = 0, _FEWEST_SOLVES
         self._changes: list[_Change] = []
         self.samples = 0
-        self.blur = 0.0
-        """If the work ran out: the width within which thresholds were not told apart."""
 
     def pieces(self) -> list[Piece]:
         samples = self._evenly_spread()
@@ -64,7 +60,7 @@ class Scan:
             roots = sum(len(right.piece.changed_since(left.piece)) for left, right in steps)
             spare = self._budget - self._solves
             steps = [part for step in steps for part in self._parts(step, spare > _SOLVES_A_ROOT * roots)]
-        self._changes += (_Change(step.right.begun_at(step.middle), step.width / 2) for step in steps)
+        self._changes += (_Change(step.right.begun_at(step.middle, step.width / 2)) for step in steps)
         return list(self._joined(samples[0].begun_at(self._low)))
 
     def _evenly_spread(self) -> list[Sample]:
@@ -148,11 +144,10 @@ class Scan:
         return step.middle
 
     def _joined(self, piece: Piece) -> Iterator[Piece]:
-        for after, doubt, is_faint in sorted(self._changes, key=lambda change: change.after.low):
-            if (is_faint or doubt) and (kept := piece.in_common_with(after)):
+        for after, is_faint in sorted(self._changes, key=lambda change: change.after.low):
+            if (is_faint or after.doubt) and (kept := piece.in_common_with(after)):
                 piece = kept
             elif after.low - piece.low > self._near:
-                self.blur = max(self.blur, 2 * doubt)
                 yield piece
                 piece = after
             else:

@@ -69,7 +69,7 @@ def _piece(model: Model, problem: Problem, stretch: Stretch) -> Piece:
     """Of an unrolled horizon, only the states with every step left."""
     optimal = stretch.tied[: problem.row_count]
     values = None if stretch.values is None else stretch.values[: problem.state_count].copy()
-    return Piece.of(stretch.low, model, optimal, problem.first(optimal), values)
+    return Piece.of(stretch.low, model, optimal, problem.first(optimal), values, stretch.doubt)
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,4 +151,4 @@ class _Family:
             own = np.where(stretch.rows < problem.row_count, stretch.rows, stay)
             rows = np.where(may_stop, own, np.where(finite, problem.first(tied), answer.rows))
             values = None if stretch.values is None else np.where(finite, stretch.values, answer.values)
-            yield Piece.of(stretch.low, self.model, tied, rows, values)
+            yield Piece.of(stretch.low, self.model, tied, rows, values, stretch.doubt)

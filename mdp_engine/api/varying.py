@@ -21,6 +21,8 @@ from mdp_engine.readers.world import World
 
 _DISCOUNT = "discount"
 _LARGEST_END = 10**100
+_BLURRED = 1e-6
+"""As a share of the range: a threshold with more doubt than this rests on differences near rounding."""
 
 
 def thresholds(
@@ -53,10 +55,11 @@ def thresholds(
     if not (pieces := _followed(found or (), first, last, report)):
         scan = Scan(rounded_at, first, last, report)
         pieces = list(distinct(scan.pieces()))
+    caveat = _scan_caveat(scan, pieces) if scan else _rounding_caveat(pieces, last - first)
     if exact and (scan or role == "discount"):
         lows = [ends[0], *(as_fraction(model_at, *pair) for pair in pairwise(pieces))]
         pieces = [replace(piece, low=at, values=None) for piece, at in zip(pieces, lows, strict=True)]
-    return Thresholds(vary, pieces, ends[1] if exact else last, model_at, rounded_at, _caveat(scan), values)
+    return Thresholds(vary, pieces, ends[1] if exact else last, model_at, rounded_at, caveat, values)
 
 
 def _role(vary: str, world: World) -> Role:
@@ -116,10 +119,14 @@ def _followed(
     return kept
 
 
-def _caveat(scan: Scan | None) -> str:
-    if scan is None:
-        return ""
+def _scan_caveat(scan: Scan, pieces: list[Piece]) -> str:
     missed = f"a change that is undone between two of the scan's {scan.samples} samples is missed"
-    if scan.blur:
-        return f"{missed}, and thresholds within {scan.blur:.1g} of one another are given as one"
-    return missed
+    blur = 2 * max(piece.doubt for piece in pieces)
+    return f"{missed}, and thresholds within {blur:.1g} of one another are given as one" if blur else missed
+
+
+def _rounding_caveat(pieces: list[Piece], span: float) -> str:
+    if not (blurred := [float(piece.low) for piece in pieces if piece.doubt > _BLURRED * span]):
+        return ""
+    places = " to ".join(dict.fromkeys(f"{at:.3g}" for at in (blurred[0], blurred[-1])))
+    return f"around {places}, some actions differ by too little for doubles to rank them"

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from mdp_engine.model.arrays import Indices, Numbers
+from mdp_engine.model.arrays import Indices, Numbers, starts_from
 from mdp_engine.model.layout import Layout
 from mdp_engine.model.model import Model
 
@@ -46,13 +46,12 @@ class Excerpt:
 
 def _loads(model: Model, states: Indices) -> Numbers:
     """The share of the page that one update of each state takes."""
-    lengths = [
-        np.diff(model.outcomes.start[model.row_start[state] : model.row_start[state + 1] + 1])
-        for state in states
-    ]
-    numbers = np.array([(own.clip(max=MOST_TERMS_SHOWN) + 2).sum() for own in lengths])
-    work = np.array([own.sum() for own in lengths])
-    loads: Numbers = np.maximum(numbers / _MOST_NUMBERS, work / _MOST_WORK)
+    in_order, place = np.unique(states, return_inverse=True)
+    lengths = np.diff(model.outcomes_of(in_order).start)
+    first_rows = starts_from(np.diff(model.row_start)[in_order])[:-1]
+    numbers = np.add.reduceat(lengths.clip(max=MOST_TERMS_SHOWN) + 2, first_rows)
+    work = np.add.reduceat(lengths, first_rows)
+    loads: Numbers = np.maximum(numbers / _MOST_NUMBERS, work / _MOST_WORK)[place]
     return loads
 
 
