@@ -7,7 +7,7 @@ the band stays in the cache.
 """
 
 from collections.abc import Iterator
-from math import inf, log, log2
+from math import inf, log2
 
 import numpy as np
 
@@ -21,7 +21,9 @@ from mdp_engine.solvers.run import Iterate, Run
 
 _LAYERS_A_STEP = 2
 _LEAST_STATES_A_STEP = 32
-_WIDEST_BAND = 16
+_WIDEST_BAND, _INWARD_BAND = 16, 4
+_MISPLACED = 1e-4
+"""Waves in the right order leave less than this share of the range of values."""
 _UPDATES_A_LEG = 150_000
 _SWEEPS_WORTH_WAITING = 100
 """Each core's share of the sweeps that take as long as finishing by policy iteration would."""
@@ -29,7 +31,7 @@ _SWEEPS_WORTH_WAITING = 100
 
 def waves(run: Run, ranking: Ranking, start: Numbers) -> Iterator[Iterate]:
     """Pairs of waves from values that are too low, for as long as they gain digits quickly."""
-    order, aim = ranking.order, max(run.residual, 1e-14 * float(np.abs(ranking.values).max()), 1e-300)
+    order, noise = ranking.order, 10 * float(run.problem.noise(ranking.values)) + 1e-300
     problem, cuts = renumbered(run.problem, order), _steps(ranking.layer_ends, len(order))
     values, policy = start[order], new_policy(problem)
     is_certain = problem.transition_count <= problem.row_count
@@ -41,10 +43,16 @@ def waves(run: Run, ranking: Ranking, start: Numbers) -> Iterator[Iterate]:
             return
         start[order] = values
         yield Iterate(start, change)
-        if change == 0 or band * log(2 + change / aim) > patience * log(previous / change):
+        if change <= noise:
             return
-        patience -= band
-        band, previous = int(min(log2(1 + change / aim) / 1.5 + 2, _WIDEST_BAND)), change
+        bits_gained, bits_left = log2(previous / change), log2(1 + change / max(run.residual, noise))
+        if patience < 0 or (band == _WIDEST_BAND and band * bits_left > patience * bits_gained):
+            return
+        if band == _WIDEST_BAND and change > _MISPLACED * np.ptp(ranking.values):
+            # Where goals compete, rough values give some states to the wrong one, in reverse order.
+            values = _two_waves(problem, cuts, _INWARD_BAND, values, policy, way=-1)
+        is_too_narrow, previous, patience = bits_gained < band / 3, change, patience - band
+        band = _WIDEST_BAND if is_too_narrow else int(min(bits_left / 1.5 + 3, _WIDEST_BAND))
 
 
 def _steps(layer_ends: Indices, count: int) -> Indices:
@@ -53,8 +61,12 @@ def _steps(layer_ends: Indices, count: int) -> Indices:
     return np.append(cuts[np.diff(cuts // _LEAST_STATES_A_STEP, prepend=0) > 0], count)
 
 
-def _two_waves(problem: Problem, cuts: Indices, band: int, values: Numbers, policy: Indices) -> Numbers:
+def _two_waves(
+    problem: Problem, cuts: Indices, band: int, values: Numbers, policy: Indices, way: int = 1
+) -> Numbers:
     """One follows the other on a second core. Each has values of its own, so timing cannot matter."""
+    order = np.ascontiguousarray(problem.states[::way])
+    cuts = cuts if way > 0 else np.append(cuts[-1] - cuts[-2::-1], cuts[-1])
     firsts, stops = np.append(np.zeros(band, int), cuts[:-1]), np.append(cuts, np.full(band - 1, cuts[-1]))
     updates = np.cumsum(stops - firsts)
     legs = np.split(np.arange(len(stops)), np.flatnonzero(np.diff(updates // _UPDATES_A_LEG)) + 1)
@@ -62,7 +74,7 @@ def _two_waves(problem: Problem, cuts: Indices, band: int, values: Numbers, poli
 
     def advance(wave: tuple[Indices, Numbers, Indices]) -> None:
         steps, own, rows = wave
-        back_up(problem, problem.states, own, own, rows, spans=np.column_stack([firsts[steps], stops[steps]]))
+        back_up(problem, order, own, own, rows, spans=np.column_stack([firsts[steps], stops[steps]]))
 
     followed = handed = 0
     for leg in legs:
@@ -70,7 +82,7 @@ def _two_waves(problem: Problem, cuts: Indices, band: int, values: Numbers, poli
         reach = max(int(leg[0]) - band - 1, followed)
         in_parallel(advance, [(leg, values, policy), (np.arange(followed, reach), behind, other_policy)])
         finished = firsts[leg[-1] + 1] if leg[-1] + 1 < len(firsts) else len(values)
-        behind[handed:finished] = values[handed:finished]
+        behind[::way][handed:finished] = values[::way][handed:finished]
         followed, handed = reach, finished
     advance((np.arange(followed, len(stops)), behind, other_policy))
     return behind
