@@ -162,37 +162,39 @@ def run_calls(file, state, calls, patience):
     names = {"mdp": mdp_engine, "file": file, "state": state}
     first = "world = mdp.load(file, discount=0.95); solution = mdp.solve(world)"
     timed(first)  # Once for the imports.
-    return {"load and solve": timed(first)} | {call: timed(call) for call in calls}
+    return [("load and solve", timed(first)), *((call, timed(call)) for call in calls)]
 
 
 def with_ratios(results):
-    """Each result as a cell of the table. The first is the one to compare with."""
-    base = next(iter(results.values()))
+    """Each step's cell of the table, also shown as it comes. The first is the one to compare with."""
+    cells, base = {}, None
+    for step, result in results:
+        base = base or result
+        cells[step] = result if isinstance(result, str) else cell(*result, base)
+        print(f"{cells[step]:>23}  {step}", file=sys.stderr)
+    return cells
 
-    def cell(result):
-        if isinstance(result, str):
-            return result
-        ratio = "" if isinstance(base, str) else f"{result[0] / base[0]:.1f}x"
-        return f"{result[0]:.2f} s {ratio:>6} {f'{result[1]:.0f} MB' if result[1] else '':>7}"
 
-    return {step: cell(result) for step, result in results.items()}
+def cell(seconds, megabytes, base):
+    ratio = "" if isinstance(base, str) else f"{seconds / base[0]:.1f}x"
+    return f"{seconds:.2f} s {ratio:>6} {f'{megabytes:.0f} MB' if megabytes else '':>7}"
+
+
+def commands_on(world, state, commands, patience):
+    for command in commands:
+        typed = command.format(world=f"{world} --discount 0.95", state=shlex.quote(state))
+        result = run_command(typed, patience, 1 << 20 if command in TRACES else None)
+        yield f"mdp {command.format(world='W', state='S').strip()}", result
 
 
 def column(write, states, wanted, patience):
     file, state = write(states)
-    given = {"world": f"{file} --discount 0.95", "state": shlex.quote(state)}
-    commands = {
-        "mdp " + " ".join(command.format(world="W", state="S").split()): run_command(
-            command.format(**given), patience, 1 << 20 if command in TRACES else None
-        )
-        for command in [COMMANDS[0], *filter(wanted, COMMANDS[1:] + TRACES)]
-    }
-    if not (calls := list(filter(wanted, CALLS))):
-        return with_ratios(commands)
-    with ProcessPoolExecutor(1) as pool:
-        return with_ratios(commands) | with_ratios(
-            pool.submit(run_calls, file, state, calls, patience).result()
-        )
+    commands = [COMMANDS[0], *filter(wanted, COMMANDS[1:] + TRACES)]
+    cells = with_ratios(commands_on(file, state, commands, patience))
+    if calls := list(filter(wanted, CALLS)):
+        with ProcessPoolExecutor(1) as pool:
+            cells |= with_ratios(pool.submit(run_calls, file, state, calls, patience).result())
+    return cells
 
 
 def print_table(columns):
@@ -219,7 +221,7 @@ def main():
                 print(f"timing the {size} {world}", file=sys.stderr)
                 columns[f"{size} {world}"] = column(WORLDS[world], STATES[size], wanted, options.patience)
         if commands := list(filter(wanted, WITHOUT_A_WORLD)):
-            results = {f"mdp {command}": run_command(command, options.patience) for command in commands}
+            results = ((f"mdp {command}", run_command(command, options.patience)) for command in commands)
             columns["no world"] = with_ratios(results)
     print_table(columns)
 

@@ -70,6 +70,12 @@ def test_markup_escapes_names_in_every_block(large):
     assert r"\{x\}\textbar{}y\_z\textbackslash{} & " in large[2].render("latex")
 
 
+def test_a_state_is_named_alike_alone_and_among_the_others():
+    states = mdp_engine.load("tic-tac-toe").model.states
+    assert [states[state] for state in range(-len(states), 0)] == list(states)
+    assert states[states.index("board=[X,_,_,_,O,_,_,_,_]")] == "board=[X,_,_,_,O,_,_,_,_]"
+
+
 def test_a_negative_action_value_is_a_number_in_csv():
     solution = mdp_engine.solve(staying(np.array([[-1e-9, -1e20]])), q=True)
     assert list(map(float, solution.render("csv").split()[1].split(",")[3:])) == [-1e-9, -1e20]

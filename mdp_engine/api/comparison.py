@@ -76,7 +76,9 @@ class Comparison(LargeResult, Generic[One]):
             as_text(keys) if isinstance(keys := table.columns[0], np.ndarray) else list(keys)
             for table in tables.values()
         ]
-        keys = list(dict.fromkeys(key for own in sorted(own_keys, key=len, reverse=True) for key in own))
+        keys = own_keys[0]
+        if any(own != keys for own in own_keys[1:]):
+            keys = list(dict.fromkeys(key for own in sorted(own_keys, key=len, reverse=True) for key in own))
         header: list[str] = [next(iter(tables.values())).header[0]]
         columns: list[Column] = [keys]
         for (label, table), own in zip(tables.items(), own_keys, strict=True):

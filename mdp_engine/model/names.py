@@ -10,6 +10,7 @@ from mdp_engine.model.arrays import Indices
 from mdp_engine.model.errors import Position, refusal, suggestion
 
 _BLOCK = 4096
+_PAGE, _MOST_PAGES = 32, 4096
 
 
 class Names(ABC):
@@ -32,11 +33,21 @@ class Names(ABC):
         raise refusal(f"there is no state '{name}'", suggestion(name, self), position)
 
     def __getitem__(self, state: int | np.integer) -> str:
-        return self.take(np.array([range(len(self))[state]]))[0]
+        """A trace asks for the same few again and again, so a page of names is made at once, and kept."""
+        page, place = divmod(range(len(self))[state], _PAGE)
+        if page not in self._pages:
+            if len(self._pages) == _MOST_PAGES:
+                self._pages.clear()
+            self._pages[page] = self.take(np.arange(page * _PAGE, min((page + 1) * _PAGE, len(self))))
+        return self._pages[page][place]
 
     def __iter__(self) -> Iterator[str]:
         for first in range(0, len(self), _BLOCK):
             yield from self.take(np.arange(first, min(first + _BLOCK, len(self))))
+
+    @cached_property
+    def _pages(self) -> dict[int, list[str]]:
+        return {}
 
     @cached_property
     def _by_name(self) -> dict[str, int]:

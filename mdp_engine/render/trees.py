@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import repeat
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -15,8 +15,11 @@ from mdp_engine.model.model import Model
 from mdp_engine.model.tensors import END
 from mdp_engine.render.blocks import View
 from mdp_engine.render.columns import spans
-from mdp_engine.render.numbers import trimmed
+from mdp_engine.render.numbers import trimmed_column
 from mdp_engine.render.states import MOST_ROWS
+
+Part: TypeAlias = int
+"""A node's number, or minus a branch's."""
 
 ENDED = "(end)"
 _DEEPEST_INDENT = 60
@@ -49,38 +52,30 @@ class TreeView:
 
     def lines(self, shown: Indices, digits: int) -> Iterator[str]:
         """Under each state its actions, and under each action the states that it has led to."""
-        names, children = dict(zip(shown.tolist(), self._names(shown), strict=True)), self._children(shown)
-        waiting = [(0, ROOT, True)]
+        children, labels = self._children(shown), self._labels(shown, digits, "{}  {}".format)
+        waiting = [(0, ROOT)]
         while waiting:
-            level, index, is_node = waiting.pop()
+            level, part = waiting.pop()
             indent = "  " * level if level <= _DEEPEST_INDENT else f"{'  ' * _DEEPEST_INDENT}[{level}] "
-            if is_node:
-                yield f"{indent}{names[index] or ENDED}  {self._node_counts(index, digits)}"
-            else:
-                yield f"{indent}{self._action(index)}  {self._branch_counts(index, digits)}"
-            waiting += [(level + 1, below, not is_node) for below in children[index, is_node][::-1]]
+            yield indent + labels[part]
+            if part in children:
+                waiting += [(level + 1, below) for below in children[part][::-1]]
 
     def dot_lines(self, shown: Indices, digits: int, quoted: Callable[..., str]) -> Iterator[str]:
         """States are ellipses, or boxes where the opponent moves. Several outcomes branch at a dot."""
-        children, opponent = self._children(shown), self.model.opponent
+        children, labels = self._children(shown), self._labels(shown, digits, quoted)
+        states, opponent = self.tree.nodes.state[shown], self.model.opponent
+        boxed = set() if opponent is None else set(shown[opponent[states] & (states != END)].tolist())
         yield from (f"digraph {quoted(self.model.name)} {{", "  rankdir=LR;")
-        for node, name in zip(shown.tolist(), self._names(shown), strict=True):
-            is_opposed = name is not None and opponent is not None and opponent[self.tree.nodes.state[node]]
-            label = quoted(name or ENDED, self._node_counts(node, digits))
-            yield f"  n{node} [label={label}{', shape=box' if is_opposed else ''}];"
-            for branch in children[node, True]:
-                label, heads = (
-                    quoted(self._action(branch), self._branch_counts(branch, digits)),
-                    children[branch, False],
-                )
-                if len(heads) == 1:
-                    yield f"  n{node} -> n{heads[0]} [label={label}];"
+        for node in shown.tolist():
+            yield f"  n{node} [label={labels[node]}{', shape=box' if node in boxed else ''}];"
+            for part in children.get(node, ()):
+                if len(heads := children[part]) == 1:
+                    yield f"  n{node} -> n{heads[0]} [label={labels[part]}];"
                     continue
-                yield from (
-                    f"  a{branch} [shape=point];",
-                    f"  n{node} -> a{branch} [label={label}, arrowhead=none];",
-                )
-                yield from (f"  a{branch} -> n{head};" for head in heads)
+                yield f"  a{-part} [shape=point];"
+                yield f"  n{node} -> a{-part} [label={labels[part]}, arrowhead=none];"
+                yield from (f"  a{-part} -> n{head};" for head in heads)
         yield "}"
 
     def fields(self) -> Iterator[dict[str, dict[str, Any]]]:
@@ -103,33 +98,34 @@ class TreeView:
             "action_mean": branches.mean[leading].tolist(),
         }
 
-    def _children(self, shown: Indices) -> dict[tuple[int, bool], list[int]]:
-        """A node's branches by (node, True) and a branch's nodes by (branch, False), in order."""
+    def _children(self, shown: Indices) -> dict[Part, list[Part]]:
+        """Each node's branches and each branch's nodes, in order."""
         nodes, branches, below = self.tree.nodes, self.tree.branches, shown[1:]
         below = below[np.lexsort((nodes.state[below], branches.row[nodes.parent[below]]))]
-        children: dict[tuple[int, bool], list[int]] = defaultdict(list)
-        for node, branch in zip(below.tolist(), nodes.parent[below].tolist(), strict=True):
-            if not children[branch, False]:
-                children[int(branches.node[branch]), True].append(branch)
-            children[branch, False].append(node)
+        leading = nodes.parent[below].astype(int)
+        children: dict[Part, list[Part]] = defaultdict(list)
+        for node, branch, above in np.column_stack([below, -leading, branches.node[leading]]).tolist():
+            if branch not in children:
+                children[above].append(branch)
+            children[branch].append(node)
         return children
+
+    def _labels(self, shown: Indices, digits: int, joined: Callable[[str, str], str]) -> dict[Part, str]:
+        """A state or an action, joined to its counts."""
+        nodes, branches = self.tree.nodes, self.tree.branches
+        taken, visits = np.unique(nodes.parent[shown[1:]]).astype(int), nodes.visits[shown]
+        names = [name or ENDED for name in self._names(shown)] + self.model.action_names(branches.row[taken])
+        counts = [f"N = {count}" for count in visits.tolist()]
+        counts += [f"n = {count}" for count in branches.visits[taken].tolist()]
+        means = trimmed_column(np.append(nodes.total[shown] / visits, branches.mean[taken]), digits)
+        labels = map(joined, names, map("{}, mean {}".format, counts, means))
+        return dict(zip(np.append(shown, -taken).tolist(), labels, strict=True))
 
     def _names(self, nodes: Indices) -> list[str | None]:
         states = self.tree.nodes.state[nodes]
         names = np.full(len(nodes), None, object)
         names[states != END] = self.model.states.take(states[states != END])
         return list(names)
-
-    def _action(self, branch: int) -> str:
-        return self.model.action_name(self.tree.branches.row[branch])
-
-    def _node_counts(self, node: int, digits: int) -> str:
-        visits = self.tree.nodes.visits[node]
-        return f"N = {visits}, mean {trimmed(self.tree.nodes.total[node] / visits, digits)}"
-
-    def _branch_counts(self, branch: int, digits: int) -> str:
-        branches = self.tree.branches
-        return f"n = {branches.visits[branch]}, mean {trimmed(branches.mean[branch], digits)}"
 
 
 def _records(nodes: Indices, columns: dict[str, list[Any]]) -> dict[str, dict[str, Any]]:

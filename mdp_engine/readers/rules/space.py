@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from mdp_engine.expressions.columns import ROOM, value_at
 from mdp_engine.expressions.scalars import show
 from mdp_engine.model.arrays import Indices
-from mdp_engine.readers.rules.domains import Variable
+from mdp_engine.readers.rules.domains import Domain, Variable
 
 Codes: TypeAlias = NDArray[Any]
 """The numbers of some combinations: 64-bit integers, or Python's own where those are too small."""
@@ -78,12 +78,22 @@ class Space:
 
     def labels(self, codes: Codes, template: str) -> list[str]:
         """The template, filled in with each combination's cells."""
-        cells = [domain.labels(at) for domain, at in zip(self.domains, self.places(codes), strict=True)]
-        return list(map(template.format, *cells)) if cells else [template.format()] * len(codes)
+        *befores, after = template.split("{}")
+        cells = map(_labels_after, befores, self.domains, self.places(codes))
+        return list(map("".join, zip(*cells, repeat(after, len(codes)), strict=True)))
 
     def templates(self) -> list[str]:
         """For each variable, its value with a field for each cell."""
         return [show(variable.nested(repeat("{}"))) for variable in self.variables.values()]
+
+
+def _labels_after(before: str, domain: Domain, places: Indices) -> list[str]:
+    """Where values repeat, each is worded once."""
+    if not len(places) or 2 * (span := int(places.max()) - (low := int(places.min()))) >= len(places):
+        return [before + label for label in domain.labels(places)]
+    distinct = np.array([before + label for label in domain.labels(low + np.arange(span + 1))], object)
+    labels: list[str] = distinct[places - low].tolist()
+    return labels
 
 
 def _words(radices: list[int]) -> Iterator[list[int]]:

@@ -86,6 +86,8 @@ def finite(values: Numbers) -> Numbers:
 
 def shared_places(lists: Sequence[Sequence[str]]) -> tuple[list[str], list[Indices]]:
     """The names in any of the lists, and where each list's are among them."""
+    if all(own == lists[0] for own in lists[1:]):
+        return list(lists[0]), [np.arange(len(own)) for own in lists]
     names = list(dict.fromkeys(name for own in sorted(lists, key=len, reverse=True) for name in own))
     place = {name: index for index, name in enumerate(names)}
     return names, [np.array([place[name] for name in own]) for own in lists]
