@@ -61,12 +61,13 @@ def rounded_up(bound: float) -> str:
 
 
 def beyond_doubles(bound: float) -> str:
+    exact = "or --exact if the world is small and its numbers are fractions"
     if not isfinite(bound):
         return (
             "double precision cannot prove any bound for this world, whose episodes can be astronomically "
-            "long: use --exact, or a discount such as 0.9999"
+            f"long: use a discount such as 0.9999, {exact}"
         )
     return (
         f"double precision proves no better bound than {rounded_up(bound)} for this world: "
-        f"use --exact, or --tolerance {rounded_up(2 * bound)}"
+        f"use --tolerance {rounded_up(2 * bound)}, {exact}"
     )

@@ -27,6 +27,8 @@ from mdp_engine.solvers.routes import can_stay
 _BINDING, _TIED = 1, 2
 _UNDERFLOW = 1e-300
 _MOST_WEIGHINGS = 12
+_MOST_WEIGHED_IN_VAIN = 200_000
+"""Weighing takes whole solves, too dear on a larger problem for a bound that is sure to be too wide."""
 _TRIAL_SCALE = 2.0
 
 RoughSolver = Callable[[Problem, float], Numbers]
@@ -126,6 +128,9 @@ class _Prover:
         problem, need = self.problem, self.problem.zeros()
         yield (unweighted := self._prove(problem.zeros(), need))
         if not np.isfinite(unit := need.max()) or not np.isfinite(self.values).all():
+            return
+        is_far_off = unweighted.residual > max(2 * self.wanted, 100 * unweighted.rounding)
+        if is_far_off and problem.size > _MOST_WEIGHED_IN_VAIN:
             return
         near, cost = unweighted.status > 0, need / unit + 1e-3
         for _ in range(_MOST_WEIGHINGS):

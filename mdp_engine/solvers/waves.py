@@ -21,8 +21,8 @@ from mdp_engine.solvers.run import Iterate, Run
 
 _LAYERS_A_STEP = 2
 _LEAST_STATES_A_STEP = 32
-_WIDEST_BAND, _INWARD_BAND = 16, 4
-_MISPLACED = 1e-4
+_WIDEST_BAND, _INWARD_BAND = 16, 6
+_MISPLACED = 1e-6
 """Waves in the right order leave less than this share of the range of values."""
 _UPDATES_A_LEG = 150_000
 _SWEEPS_WORTH_WAITING = 100
