@@ -66,7 +66,8 @@ def cells(column: Column, numbers: Callable[[Numbers], Sequence[str]], words: Re
         return numbers(column)
     texts = np.full(len(column), "", object)
     texts[~column.mask] = numbers(np.asarray(column)[~column.mask])
-    return list(texts)
+    filled: list[str] = texts.tolist()
+    return filled
 
 
 def row_spans(columns: Sequence[Column]) -> Iterator[slice]:

@@ -12,7 +12,7 @@ from mdp_engine.model.arrays import Indices, Numbers
 from mdp_engine.model.layout import Layout
 from mdp_engine.render.blocks import Block, Table, View
 from mdp_engine.render.by_state import ByState
-from mdp_engine.render.columns import Column, Labels
+from mdp_engine.render.columns import Column, Labels, picked
 from mdp_engine.render.numbers import json_numbers
 from mdp_engine.render.states import (
     MOST_ROWS,
@@ -113,15 +113,17 @@ class LearnerSheet:
         yield from omission(len(rows), len(acting), "actions")
 
     def _worded_moments(self, entries: Indices) -> list[str]:
-        texts = self._moments(entries, "episode {}, step {}", "-")
-        return ["the start" if text == "episode 0, step 0" else text for text in texts]
+        return self._moments(entries, "-", "the start", "episode {}, step {}")
 
     def _json_moments(self, entries: Indices) -> list[str]:
-        return self._moments(entries, '{{"episode":{},"step":{}}}', "null")
+        template = '{{"episode":{},"step":{}}}'
+        return self._moments(entries, "null", template.format(0, 0), template)
 
-    def _moments(self, entries: Indices, template: str, never: str) -> list[str]:
+    def _moments(self, entries: Indices, never: str, at_first: str, template: str) -> list[str]:
         """When each estimate first became non-zero."""
-        moments = self.learner.memory.first_nonzero[entries]
-        texts, has_moved = np.full(len(entries), never, object), moments[:, 0] != NEVER
-        texts[has_moved] = list(map(template.format, *moments[has_moved].T.tolist()))
-        return list(texts)
+        episodes, steps = self.learner.memory.first_nonzero[entries].T
+        texts = picked([never, at_first], (episodes != NEVER).astype(np.intp))
+        later = np.flatnonzero(episodes > 0)
+        for place, episode, step in np.column_stack([later, episodes[later], steps[later]]).tolist():
+            texts[place] = template.format(episode, step)
+        return texts
