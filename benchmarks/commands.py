@@ -17,7 +17,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
+from collections import deque
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import chdir
 from math import isqrt
 from pathlib import Path
@@ -73,6 +74,8 @@ CALLS = [
     "mdp.from_arrays(**mdp.to_arrays(world)._asdict())",
     "mdp.to_gymnasium(world).reset(seed=1)",
 ]
+NAMES = {}
+"""What a worker's calls can use."""
 
 RULES = """\
 kind: rules
@@ -140,29 +143,34 @@ def run_command(command, patience, most_bytes=None):
     return seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
 
 
-def run_calls(file, state, calls, patience):
-    """In a process of their own, since a command's peak memory would count this one's."""
+def run_call(call, patience):
+    """In a worker, which an alarm ends: Python cannot interrupt a library's own loop."""
     import mdp_engine
 
-    def give_up(*_):
-        raise TimeoutError
+    NAMES["mdp"], began = mdp_engine, time.perf_counter()
+    signal.alarm(patience)
+    try:
+        exec(call, NAMES)
+    except mdp_engine.WorldError:
+        return "refused"
+    finally:
+        signal.alarm(0)
+    return time.perf_counter() - began, None
 
-    def timed(call):
-        began = time.perf_counter()
-        signal.alarm(patience)
-        try:
-            exec(call, names)
-        except (TimeoutError, mdp_engine.WorldError) as error:
-            return f"over {patience} s" if isinstance(error, TimeoutError) else "refused"
-        finally:
-            signal.alarm(0)
-        return time.perf_counter() - began, None
 
-    signal.signal(signal.SIGALRM, give_up)
-    names = {"mdp": mdp_engine, "file": file, "state": state}
-    first = "world = mdp.load(file, discount=0.95); solution = mdp.solve(world)"
-    timed(first)  # Once for the imports.
-    return [("load and solve", timed(first)), *((call, timed(call)) for call in calls)]
+def calls_on(world, state, calls, patience):
+    """Not in this process, whose memory would count towards each later command's peak."""
+    first = f"world = mdp.load({world!r}, discount=0.95); solution = mdp.solve(world); state = {state!r}"
+    waiting = deque([("load and solve", first), *zip(calls, calls, strict=True)])
+    while waiting:
+        with ProcessPoolExecutor(1) as pool:
+            pool.submit(run_call, first, 0).result()
+            try:
+                while waiting:
+                    step, call = waiting.popleft()
+                    yield step, pool.submit(run_call, call, patience).result()
+            except BrokenExecutor:
+                yield step, f"over {patience} s"
 
 
 def with_ratios(results):
@@ -191,10 +199,8 @@ def column(write, states, wanted, patience):
     file, state = write(states)
     commands = [COMMANDS[0], *filter(wanted, COMMANDS[1:] + TRACES)]
     cells = with_ratios(commands_on(file, state, commands, patience))
-    if calls := list(filter(wanted, CALLS)):
-        with ProcessPoolExecutor(1) as pool:
-            cells |= with_ratios(pool.submit(run_calls, file, state, calls, patience).result())
-    return cells
+    calls = list(filter(wanted, CALLS))
+    return cells | with_ratios(calls_on(file, state, calls, patience)) if calls else cells
 
 
 def print_table(columns):

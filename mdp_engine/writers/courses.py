@@ -16,7 +16,7 @@ from mdp_engine.model.errors import refusal
 from mdp_engine.model.model import NO_ACTION, Model
 from mdp_engine.model.spreadsheets import guarded, plain_name
 from mdp_engine.model.tensors import END
-from mdp_engine.writers.numerals import decimal, goal_of
+from mdp_engine.writers.numerals import decimal, decimals, goal_of
 
 _BLOCK = 100_000
 _ELSEWHERE = "convert to .yaml or .npz, which can hold it"
@@ -42,8 +42,10 @@ class _Flat:
     def outcomes(self) -> Iterator[tuple[int, int, int, str, str]]:
         for first in range(0, len(self.state), _BLOCK):
             columns = self.state, self.action, self.successor, self.probability, self.reward
-            *indices, chances, rewards = (column[first : first + _BLOCK].tolist() for column in columns)
-            yield from zip(*indices, map(decimal, chances), map(decimal, rewards), strict=True)
+            *indices, chances, rewards = (column[first : first + _BLOCK] for column in columns)
+            yield from zip(
+                *map(np.ndarray.tolist, indices), decimals(chances), decimals(rewards), strict=True
+            )
 
 
 def csv_lines(model: Model, notes: list[str]) -> Iterator[str]:

@@ -4,6 +4,9 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
+
+from mdp_engine.model.arrays import Numbers
 from mdp_engine.model.goal import Goal
 from mdp_engine.model.model import Model
 
@@ -11,6 +14,13 @@ from mdp_engine.model.model import Model
 def decimal(number: Any) -> str:
     """The shortest decimal that gives the nearest double: other programs read nothing else."""
     return repr(float(number) + 0.0).removesuffix(".0")
+
+
+def decimals(numbers: Numbers) -> list[str]:
+    """A model has few distinct numbers, so each is written once."""
+    distinct, places = np.unique(numbers.astype(float), return_inverse=True)
+    texts: list[str] = np.array(list(map(decimal, distinct.tolist())), object)[places].tolist()
+    return texts
 
 
 @lru_cache(maxsize=4096, typed=True)
