@@ -138,16 +138,15 @@ class Learner:
         record: Callable[[Indices, Indices], None] | None,
     ) -> None:
         """`record` is handed the episodes and outcomes of each stretch of steps."""
-        room, unused = np.zeros((2, 2 * self._stretch if record else 0), np.int64), player.chances
+        room = np.zeros((2, 2 * self._stretch if record else 0), np.int64)
+        chances = np.empty((self._stretch, 3))
         for pause, work in self._pauses(run, progress):
-            # Drawn here: Numba crashes if Ctrl-C comes while it takes hold of a generator.
-            chances = unused if len(unused) else random.random((self._stretch, 3))
-            before = self.clock.steps
-            pause = pause._replace(steps=min(pause.steps, before + len(chances)))
-            kept = self._advance(
-                player._replace(chances=chances, record=room), None, watcher, run, pause, work
-            )
-            unused = chances[self.clock.steps - before :]
+            if not (used := self.clock.steps % len(chances)):
+                # Drawn here: Numba crashes if Ctrl-C comes while it takes hold of a generator.
+                random.random(out=chances)
+            pause = pause._replace(steps=min(pause.steps, self.clock.steps + len(chances) - used))
+            supplied = player._replace(chances=chances[used:], record=room)
+            kept = self._advance(supplied, None, watcher, run, pause, work)
             if record:
                 record(*room[:, :kept])
 
