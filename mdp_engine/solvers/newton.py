@@ -24,7 +24,7 @@ from mdp_engine.solvers.run import Iterate, Run, values_within
 _MANY_ACTIONS = 6
 _NEGLIGIBLE = 50
 """A problem this many times smaller than another is solved for next to nothing."""
-_MOST_FRUITLESS_ROUNDS = 4
+_MOST_FRUITLESS_ROUNDS, _MOST_SETBACKS = 4, 20
 _SLOW_ROUNDS = 5
 _MOST_ROUNDS_OF_SWEEPS = 30
 _LEFT_BY_SWEEPS, _LEFT_BY_A_SHORTLIST, _MOST_LEFT_BY_A_LINEAR_SOLVE = 0.1, 0.01, 0.5
@@ -41,7 +41,7 @@ def newton(
     With `mixes`, threaded sweeps solve the easier problems for as long as they converge quickly.
     """
     rounds = _Rounds(problem, values, policy, mixes)
-    while rounds.course.fruitless < _MOST_FRUITLESS_ROUNDS:
+    while not rounds.course.has_stalled:
         final = aim.residual / 2
         if not rounds.patience:
             rounds.solve_chain(final)
@@ -109,7 +109,7 @@ class _Rounds:
         self.policy = new_policy(problem)
         self.change = sweep(problem, self.values, self.best, self.policy, self.q if self.patience else None)
         residual, switched = float(self.change.largest), float(np.mean(self.policy != previous))
-        course.note(residual, switched, float(problem.noise(self.values)))
+        course.note(residual, switched, float(problem.noise(self.values)), float(self.values.sum()))
         if course.fruitless or course.rounds > _MOST_ROUNDS_OF_SWEEPS:
             self.patience = 0
         return residual
@@ -127,17 +127,26 @@ class _Course:
     switched: float = 1
     rounds: int = 0
     fruitless: int = 0
+    total: float = -inf
+    setbacks: int = 0
+    """Rounds since the least residual in which the values failed to rise, as sound evaluations make them."""
+
+    @property
+    def has_stalled(self) -> bool:
+        return self.fruitless >= _MOST_FRUITLESS_ROUNDS or self.setbacks >= _MOST_SETBACKS
 
     def accuracy(self) -> float:
         """The faster the residual falls, the more a close evaluation pays (Eisenstat and Walker, 1996)."""
         share = min(max(self.ratio, 1e-3), _MOST_LEFT_BY_A_LINEAR_SOLVE)
         return min(share * self.residual, self.ceiling) * (1e-4 if self.switched < _SETTLED_POLICY else 1)
 
-    def note(self, residual: float, switched: float, noise: float) -> None:
+    def note(self, residual: float, switched: float, noise: float, total: float) -> None:
         if residual < 0.9 * self.least:
-            self.fruitless, self.least = 0, residual
+            self.fruitless, self.setbacks, self.least = 0, 0, residual
         else:
             self.fruitless += not (switched and residual > 1e4 * noise)
+            self.setbacks += not total > self.total
+        self.total = total
         self.ratio, self.residual, self.switched = residual / (self.residual or inf), residual, switched
         self.ceiling, self.rounds = min(0.8 * self.ceiling, 8 * self.least), self.rounds + 1
 
