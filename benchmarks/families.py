@@ -1,60 +1,18 @@
 """Families of models for the race, each hard in its own way.
 
-A family takes a scale (1 gives a few million transitions) and a random generator. Rewards are maximised,
-and an episode that is over rests in a state that loops for nothing, because the peers know no other way.
+A family takes a scale (1 gives a few million transitions) and a random generator.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage, sparse, stats
-
-Random = np.random.Generator
-
-
-class Workload(NamedTuple):
-    moves: sparse.csr_array
-    """One row for each state and action, in order of state."""
-    rewards: np.ndarray
-    state_of_row: np.ndarray
-    discount: float
+from scipy import ndimage, stats
+from workload import Random, Workload, from_outcomes, product
 
 
-def from_outcomes(state, targets, chances, rewards, discount: float, resting: bool = False) -> Workload:
-    """`targets` and `chances` list one array for each outcome. With `resting`, the last state is the end."""
-    count, rows = int(state.max()) + 1 + resting, np.arange(len(state))
-    entries = [
-        np.broadcast_arrays(chance, rows, target) for chance, target in zip(chances, targets, strict=True)
-    ]
-    if resting:
-        entries.append(([1.0], [len(state)], [count - 1]))
-        state, rewards = np.append(state, count - 1), np.append(rewards, 0)
-    chance, row, column = (np.concatenate(parts) for parts in zip(*entries, strict=True))
-    moves = sparse.coo_array((chance.astype(float), (row, column)), shape=(len(state), count)).tocsr()
-    moves.eliminate_zeros()
-    return Workload(moves, np.asarray(rewards, float), state, discount)
-
-
-def shuffled(workload: Workload, random: Random) -> Workload:
-    """The same model with its states numbered at random."""
-    number = random.permutation(workload.moves.shape[1])
-    rows = np.argsort(number[workload.state_of_row], kind="stable")
-    moves = workload.moves[rows][:, np.argsort(number)].sorted_indices()
-    return Workload(moves, workload.rewards[rows], number[workload.state_of_row][rows], workload.discount)
-
-
-def product(*sizes: int) -> np.ndarray:
-    return np.indices(sizes).reshape(len(sizes), -1)
-
-
-def _walk(
-    open_cells: np.ndarray, step_reward: np.ndarray, exits: dict[int, float], slip: float, discount: float
-):
-    cells = np.argwhere(open_cells)
-    number = np.pad(
-        np.where(open_cells, np.cumsum(open_cells).reshape(open_cells.shape) - 1, -1), 1, constant_values=-1
-    )
+def _walk(open_cells: np.ndarray, step_reward: np.ndarray, exits: dict, slip: float, discount: float):
+    cells, numbered = np.argwhere(open_cells), np.cumsum(open_cells).reshape(open_cells.shape) - 1
+    number = np.pad(np.where(open_cells, numbered, -1), 1, constant_values=-1)
     state, heading = product(len(cells), 4)
     leaves = np.isin(state, list(exits))
 
@@ -64,10 +22,8 @@ def _walk(
 
     rewards = step_reward[open_cells]
     rewards[list(exits)] = list(exits.values())
-    chances = [1 - slip, slip / 2, slip / 2]
-    return from_outcomes(
-        state, [landing(0), landing(1), landing(3)], chances, rewards[state], discount, resting=True
-    )
+    targets, chances = [landing(0), landing(1), landing(3)], [1 - slip, slip / 2, slip / 2]
+    return from_outcomes(state, targets, chances, rewards[state], discount, resting=True)
 
 
 def maze(scale: float, random: Random, discount: float = 0.99) -> Workload:
@@ -129,11 +85,9 @@ def queue(scale: float, random: Random) -> Workload:
         (0.2 + 0.15 * hurry_ahead, (1 - room) * ((ahead > 0) & (behind + 1 < room))),
         (0.2 + 0.15 * hurry_behind, -1 * (behind > 0)),
     ]
-    chances = [chance for chance, _ in events]
+    chances, targets = [chance for chance, _ in events], [state + move for _, move in events]
     cost = (2 * ahead + 3 * behind) / 200 + 0.4 * (hurry_ahead + hurry_behind)
-    return from_outcomes(
-        state, [*(state + move for _, move in events), state], [*chances, 1 - sum(chances)], -cost, 0.999
-    )
+    return from_outcomes(state, [*targets, state], [*chances, 1 - sum(chances)], -cost, 0.999)
 
 
 def pricing(scale: float, random: Random) -> Workload:
@@ -141,10 +95,8 @@ def pricing(scale: float, random: Random) -> Workload:
     days, seats = int(800 * scale**0.5), int(250 * scale**0.5) + 1
     today, unsold, tier = product(days, seats, 8)
     buys = np.exp(-(tier + 1) * random.uniform(0.3, 0.4))
-    chances, sold = (
-        [(1 - buys) ** 2, 2 * buys * (1 - buys), buys**2],
-        [np.minimum(unsold, asked) for asked in range(3)],
-    )
+    chances = [(1 - buys) ** 2, 2 * buys * (1 - buys), buys**2]
+    sold = [np.minimum(unsold, asked) for asked in range(3)]
     targets = [np.minimum((today + 1) * seats + unsold - count, days * seats) for count in sold]
     revenue = (tier + 1) * sum(chance * count for chance, count in zip(chances, sold, strict=True))
     return from_outcomes(today * seats + unsold, targets, chances, revenue, 1.0, resting=True)
@@ -157,9 +109,8 @@ def gambler(scale: float, random: Random) -> Workload:
     affordable = (bet <= purse) & (purse + bet <= goal)
     purse, bet = purse[affordable], bet[affordable]
     targets = [np.where(after % goal, after - 1, goal - 1) for after in (purse + bet, purse - bet)]
-    return from_outcomes(
-        purse - 1, targets, [wins, 1 - wins], wins * (purse + bet == goal), 1.0, resting=True
-    )
+    prize = wins * (purse + bet == goal)
+    return from_outcomes(purse - 1, targets, [wins, 1 - wins], prize, 1.0, resting=True)
 
 
 def savings(scale: float, random: Random) -> Workload:
@@ -178,9 +129,8 @@ def epidemic(scale: float, random: Random) -> Workload:
     ill, effort = product(people, 5)
     spread = random.uniform(0.4, 0.45) * (1 - effort / 8) * (1 - ill / people)
     targets = [np.minimum(ill + 1, people - 1), np.maximum(ill - 1, 0), ill]
-    return from_outcomes(
-        ill, targets, [spread, 0.3, 0.7 - spread], -np.sqrt(ill / people) - effort**2 / 2000, 0.9995
-    )
+    cost = np.sqrt(ill / people) + effort**2 / 2000
+    return from_outcomes(ill, targets, [spread, 0.3, 0.7 - spread], -cost, 0.9995)
 
 
 def fleet(scale: float, random: Random) -> Workload:
@@ -204,14 +154,8 @@ def routing(scale: float, random: Random) -> Workload:
     arrives = random.uniform(0.5, 0.95, len(node))
     stray = random.integers(count + 1, size=len(node))
     chances = [arrives, 0.98 - arrives, 0.02]
-    return from_outcomes(
-        node,
-        [np.where(neighbour, neighbour, count), node, stray],
-        chances,
-        -random.uniform(1, 10, len(node)),
-        1.0,
-        resting=True,
-    )
+    targets, delay = [np.where(neighbour, neighbour, count), node, stray], random.uniform(1, 10, len(node))
+    return from_outcomes(node, targets, chances, -delay, 1.0, resting=True)
 
 
 def mountain_car(scale: float, random: Random) -> Workload:
@@ -233,10 +177,46 @@ def mountain_car(scale: float, random: Random) -> Workload:
     return from_outcomes(place * side + speed, targets, chances, np.full(len(x), -1), 0.999, resting=True)
 
 
+def forest(scale: float, random: Random) -> Workload:
+    """Let a stand grow old or fell it, before a fire does: a million ages, of which few matter."""
+    age, fell = product(int(1_000_000 * scale), 2)
+    fire, is_old = random.uniform(0.08, 0.12), age == age.max()
+    targets = [0 * age, np.where(fell, 0, age + ~is_old)]
+    income = np.where(fell, np.sign(age) + is_old, 4 * is_old)
+    return from_outcomes(age, targets, [fire, 1 - fire], income, 0.96)
+
+
+def lake(scale: float, random: Random) -> Workload:
+    """Ice that slips two times in three, with holes and one prize: values that spread by diffusion."""
+    shape = (int(300 * scale**0.5),) * 2
+    holes = np.flatnonzero(random.random(shape) < 0.02).tolist()
+    return _walk(np.ones(shape, bool), np.zeros(shape), {**dict.fromkeys(holes, 0), 0: 1}, 2 / 3, 0.99)
+
+
+def battery(scale: float, random: Random) -> Workload:
+    """Buy and sell power against a daily rhythm and a wandering price: a thick cycle of period 24."""
+    charges, prices = int(100 * scale**0.5), int(40 * scale**0.5)
+    hour, charge, price, trade = product(24, charges, prices, 5)
+    after, pull = np.clip(charge + 2 * (trade - 2), 0, charges - 1), (0.5 - price / prices) / 10
+    first = ((hour + 1) % 24 * charges + after) * prices
+    targets = [first + np.clip(price + shock, 0, prices - 1) for shock in range(-2, 3)]
+    tariff = (20 + price + random.uniform(8, 12) * np.sin(hour * np.pi / 12)) / 100
+    profit = (charge - after) * tariff * np.where(after > charge, 1.05, 0.95)
+    chances = [0.1 - pull, 0.2 - pull, 0.4, 0.2 + pull, 0.1 + pull]
+    return from_outcomes((hour * charges + charge) * prices + price, targets, chances, profit, 0.999)
+
+
+def rooms(scale: float, random: Random) -> Workload:
+    """Pass through thousands of small rooms, none of which can be entered again: a row of components."""
+    state = product(int(2000 * scale) * 50, 5)[0]
+    within = state // 50 * 50 + random.integers(50, size=(5, len(state)))
+    targets = [*within[:4], np.minimum(within[4] + 50, state.max() + 1)]
+    chances, cost = [0.95 / 4] * 4 + [0.05], random.random(len(state))
+    return from_outcomes(state, targets, chances, -cost, 1.0, resting=True)
+
+
+CLASSIC = maze, maze_total, garnet, inventory, replacement, queue, pricing, gambler
+FURTHER = terrain, savings, epidemic, fleet, routing, mountain_car, forest, lake, battery, rooms
 FAMILIES: dict[str, Callable[[float, Random], Workload]] = {
-    family.__name__: family
-    for family in (
-        *(maze, maze_total, garnet, inventory, replacement, queue, pricing, gambler),
-        *(terrain, savings, epidemic, fleet, routing, mountain_car),
-    )
+    family.__name__: family for family in (*CLASSIC, *FURTHER)
 }

@@ -5,8 +5,8 @@ from functools import partial
 from itertools import pairwise
 
 import numpy as np
-from families import Workload
 from scipy import sparse
+from workload import Workload
 
 ERROR = 1e-6
 Call = Callable[[], np.ndarray]

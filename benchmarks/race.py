@@ -3,17 +3,20 @@
     pip install quantecon mdpsolver stormpy
     python benchmarks/race.py [FAMILY ...] [--scale 1] [--seed 0] [--shuffle] [--search]
 
-Every entrant has a process to itself, and its quickest try counts. Loading a model is not timed.
+Every entrant has a process to itself, and its quickest try counts, if its values are within the
+error asked for. Loading a model is not timed.
 """
 
 import argparse
 import multiprocessing
+import sys
 import time
 from statistics import geometric_mean
 
 import numpy as np
-from families import FAMILIES, Workload, shuffled
+from families import CLASSIC, FAMILIES
 from peers import ERROR, SETTINGS, NotApplicable, with_engine
+from workload import Workload, shuffled
 
 # What --search found at scale 1.
 BEST_SETTING = {
@@ -25,6 +28,16 @@ BEST_SETTING = {
     "queue": "QuantEcon modified, 100",
     "pricing": "Storm default",
     "gambler": "Storm sound",
+    "terrain": "Storm default",
+    "savings": "QuantEcon modified, 100",
+    "epidemic": "QuantEcon policy",
+    "fleet": "QuantEcon modified, 20",
+    "routing": "Storm default",
+    "mountain_car": "QuantEcon modified, 20",
+    "forest": "QuantEcon modified, 20",
+    "lake": "Storm sound",
+    "battery": "Storm default",
+    "rooms": "Storm sound",
 }
 
 
@@ -65,17 +78,19 @@ def race(name: str, options: argparse.Namespace) -> float:
     workload = FAMILIES[name](options.scale, random)
     workload = shuffled(workload, random) if options.shuffle else workload
     ours, values = quickest(None, workload, options.tries, 600)
-    rival, theirs, gap = "none finished", np.inf, np.nan
+    if values is None:
+        raise SystemExit(f"{name}: the engine gave no answer")
+    rival, theirs = "none in the time allowed", options.patience
     for setting in SETTINGS if options.search else [BEST_SETTING[name]]:
         # A first try may have compiling to do, so it gets more time than the best so far.
         seconds, found = quickest(setting, workload, options.tries, min(options.patience, theirs + 2))
-        if seconds < theirs:
-            rival, theirs, gap = setting, seconds, np.abs(found - values).max()
-    remark = "" if gap <= 2 * ERROR else f" (its values are off by {gap:.0e})"
+        if seconds < theirs and (gap := np.abs(found - values).max()) > 2 * ERROR:
+            print(f"{name}: {setting} took {seconds:.3f} s, but is off by {gap:.0e}", file=sys.stderr)
+        elif seconds < theirs:
+            rival, theirs = setting, seconds
     size = f"{workload.moves.shape[1]:,} | {workload.moves.nnz:,}"
-    print(
-        f"| {name} | {size} | {rival}{remark} | {theirs:.3f} | {ours:.3f} | {theirs / ours:.1f} |", flush=True
-    )
+    times = f"{theirs:.3f} | {ours:.3f} | {theirs / ours:.1f}"
+    print(f"| {name} | {size} | {rival} | {times} |", flush=True)
     return theirs / ours
 
 
@@ -91,8 +106,11 @@ def main() -> None:
     options = parser.parse_args()
     print("| family | states | transitions | fastest peer | peer, s | engine, s | ratio |")
     print("|---|--:|--:|---|--:|--:|--:|")
-    ratios = [race(name, options) for name in options.families]
-    print(f"\nGeometric mean {geometric_mean(ratios):.1f}, least {min(ratios):.1f}")
+    ratios = {name: race(name, options) for name in options.families}
+    classic = [ratio for name, ratio in ratios.items() if FAMILIES[name] in CLASSIC]
+    for group, found in (("classic families", classic), ("all families", list(ratios.values()))):
+        if found:
+            print(f"\nOn {group}: geometric mean {geometric_mean(found):.1f}, least {min(found):.1f}")
 
 
 if __name__ == "__main__":
