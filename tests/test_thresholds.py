@@ -11,6 +11,7 @@ import pytest
 from typer.testing import CliRunner
 
 from mdp_engine import WorldError, load, solve, thresholds
+from mdp_engine.analysis import pivoting
 from mdp_engine.api.dependence import role_of
 from mdp_engine.cli.app import app
 
@@ -299,3 +300,14 @@ def test_the_command_writes_exact_thresholds_as_strings():
         ("2/5", "9/11"),
         ("9/11", "1"),
     ]
+
+
+@pytest.mark.parametrize(
+    ("name", "vary", "low", "high"),
+    [("aima-4x3", "living_reward", -2, -0.01), ("aima-3x3", "discount", 0.1, 0.99)],
+)
+def test_a_world_too_tangled_to_factor_is_followed_by_iteration(name, vary, low, high, monkeypatch):
+    monkeypatch.setattr(pivoting, "_ALWAYS_FACTORED", 0)
+    monkeypatch.setattr(pivoting, "_WIDEST_FRONT", -1)
+    assert_agrees_with_a_scan(load(name), vary, low, high)
+    assert thresholds(name, vary, low, high).complete

@@ -1,5 +1,6 @@
 """A policy whose values are kept up to date while its actions are switched, a few at a time."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -7,12 +8,18 @@ from typing import Any
 import numpy as np
 
 from mdp_engine.model.arrays import Indices, Number, Numbers, reduce_runs, starts_from
-from mdp_engine.solvers.chains import chain_values
+from mdp_engine.solvers.chains import chain_values, plan_for
+from mdp_engine.solvers.linear_systems import envelope
 from mdp_engine.solvers.problem import Problem
 
 _FEWEST_UPDATES, _MOST_UPDATES = 16, 256
+_ALWAYS_FACTORED, _WIDEST_FRONT = 3_000, 600
+"""Factoring takes about the cube of the front, which on a network is a good share of its states."""
 _STEADY = 100
 """An update that scales a state's visits by more than this would cost digits, so it is not made."""
+
+_Solver = Callable[[Numbers], Numbers]
+"""From a reward for each state, or several columns of them, to the values."""
 
 
 class Lost(Exception):
@@ -80,11 +87,21 @@ class ExactPolicy:
         return np.column_stack([reduce_runs(np.add, column, rows.transition_start) for column in terms])
 
     def _evaluate(self) -> None:
+        self.values = self._chain_solver()(self.rewards[self.rows])
+
+    def _chain_solver(self) -> _Solver:
         # With no reward of 0, no row is taken for an idle one and dropped.
-        rows = replace(self.choices.with_stops, reward=self.rewards[:, 0] * 0 + 1, reward_error=0.0)
+        paid = self.rewards[:, 0] * 0 + 1
+        rows = replace(self.choices.with_stops, reward=paid, reward_error=0.0, discount=self.discount)
         chain = rows.following(self.rows)
-        columns = self.rewards[self.rows].T
-        self.values = np.column_stack([chain_values(replace(chain, reward=own.copy())) for own in columns])
+        plan = plan_for(chain, chain.zeros())
+
+        def values_of(rewards: Numbers) -> Numbers:
+            if rewards.ndim > 1:
+                return np.column_stack([values_of(column) for column in rewards.T])
+            return chain_values(replace(chain, reward=rewards.copy()), plan=plan)
+
+        return values_of
 
 
 class FactoredPolicy(ExactPolicy):
@@ -100,27 +117,34 @@ class FactoredPolicy(ExactPolicy):
 
     def solve(self, rewards: Numbers) -> Numbers:
         """The values of a reward for each state."""
-        values: Numbers = self._factors.solve(rewards)
+        values: Numbers = self._solve(rewards)
         values -= (self._right[: self._updates] @ values) @ self._left[: self._updates]
         return values
 
     def _evaluate(self) -> None:
+        self._solve, room = self._factored()
+        self._left, self._right = np.empty((2, room, len(self.rows)))
+        self._updates = 0
+        self.values = np.ascontiguousarray(self._solve(self.rewards[self.rows]))
+        self.largest: Numbers = abs(self.values).max(axis=0)
+        """Of each column, since the last factoring: its rounding stays in the values."""
+        if not np.isfinite(self.largest).all():
+            raise Lost
+
+    def _factored(self) -> tuple[_Solver, int]:
+        """A solver, which iterates where LU would fill in, and how many updates to make before the next."""
         from scipy.sparse import eye_array
         from scipy.sparse.linalg import splu
 
         count = len(self.rows)
         matrix = (eye_array(count, format="csr") - self.discount * self.choices.matrix[self.rows]).tocsc()
+        if count > _ALWAYS_FACTORED and envelope(matrix).mean() > _WIDEST_FRONT:
+            return self._chain_solver(), _FEWEST_UPDATES
         try:
-            self._factors = splu(matrix, "MMD_AT_PLUS_A", 0.0, options={"SymmetricMode": True})
+            factors = splu(matrix, "MMD_AT_PLUS_A", 0.0, options={"SymmetricMode": True})
         except RuntimeError:
             raise Lost from None
-        room = min(max(self._factors.nnz // count, _FEWEST_UPDATES), _MOST_UPDATES)
-        self._left, self._right, self._updates = np.empty((room, count)), np.empty((room, count)), 0
-        self.values = np.ascontiguousarray(self._factors.solve(self.rewards[self.rows]))
-        self.largest: Numbers = abs(self.values).max(axis=0)
-        """Of each column, since the last factoring: its rounding stays in the values."""
-        if not np.isfinite(self.largest).all():
-            raise Lost
+        return factors.solve, min(max(factors.nnz // count, _FEWEST_UPDATES), _MOST_UPDATES)
 
     def _update(self, row: int) -> bool:
         state, done = self.choices.owner[row], self._updates

@@ -20,6 +20,7 @@ from mdp_engine.render.numbers import counted, json_number
 from mdp_engine.render.solutions import SolutionSheet, stage_block
 from mdp_engine.render.states import acting_rows
 from mdp_engine.solvers.answer import Answer, Request, rounded_up
+from mdp_engine.solvers.driver import TEXTBOOK
 from mdp_engine.solvers.events import as_written
 from mdp_engine.solvers.horizon import stage_answer, stages
 from mdp_engine.solvers.problem import Problem
@@ -109,7 +110,7 @@ class Solution(LargeResult):
         parts = [
             counted(model.state_count, "state"),
             f"method {method}" + ("" if seed is None else f" (seed {seed})"),
-            counted(self.sweeps, "round" if method in ("policy", "modified", "linear") else "sweep"),
+            counted(self.sweeps, "sweep" if method in TEXTBOOK or model.horizon is not None else "round"),
             "exact" if model.exact and not self.error_bound else bound,
         ]
         return f"{model.name}: {', '.join(parts)}{'' if self.converged else ', not converged'}"

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mdp_engine.model.arrays import Numbers
+from mdp_engine.model.arrays import Numbers, reduce_runs
 from mdp_engine.model.errors import refusal
 from mdp_engine.solvers.krylov import iterate
 from mdp_engine.solvers.system import System, dense
@@ -15,6 +15,8 @@ _MOST_DENSE = 96
 _MOST_ALWAYS_ELIMINATED = 8_000
 _MOST_FILL = 100_000_000
 _MOST_ELIMINATION_WORK = 10**11
+_HUB = 20
+"""A state with this many times the mean number of neighbours is one."""
 _MOST_EXACT = 4_000
 _PATIENCE = 150
 
@@ -56,16 +58,27 @@ def _sparse(system: System) -> Any:
 
 
 def _elimination_is_affordable(system: System) -> bool:
-    """Judged by the envelope of a banded ordering, which the ordering that is used improves on."""
-    from scipy.sparse.csgraph import reverse_cuthill_mckee
-
     if len(system.weight) > _MOST_FILL // 10:
         return False
-    matrix = _sparse(system)
-    pattern = (abs(matrix) + abs(matrix.T)).tocsr()
-    position = np.argsort(reverse_cuthill_mckee(pattern, symmetric_mode=True))
-    width = (position - np.minimum.reduceat(position[pattern.indices], pattern.indptr[:-1])).astype(float)
+    width = envelope(_sparse(system))
     return bool(width.sum() <= _MOST_FILL and np.square(width).sum() <= _MOST_ELIMINATION_WORK)
+
+
+def envelope(matrix: Any) -> Numbers:
+    """The width of each row of the factors under a banded ordering, which the one that is used improves on.
+
+    Hubs, such as a state that all others can return to, are eliminated last and widen every row by one.
+    """
+    from scipy.sparse.csgraph import reverse_cuthill_mckee
+
+    pattern = (abs(matrix) + abs(matrix.T)).tocsr()
+    degree = np.diff(pattern.indptr)
+    is_hub = degree > _HUB * degree.mean()
+    pattern = pattern[~is_hub][:, ~is_hub]
+    position = np.argsort(reverse_cuthill_mckee(pattern, symmetric_mode=True))
+    nearest = reduce_runs(np.minimum, position[pattern.indices], pattern.indptr, len(position))
+    width: Numbers = np.maximum(position - nearest, 0.0) + is_hub.sum()
+    return width
 
 
 def _exactly(system: System, constant: Numbers) -> Numbers:
