@@ -73,6 +73,8 @@ def test_each_option_is_a_keyword_of_the_function(name):
         ("simulate missing --output lab", "--output cannot be 'lab'", "latex"),
         ("evaluate racing", "--policy", "--policy"),
         ("report racing --to key.pdf", "'key.pdf'", ".html"),
+        ("convert racing --to - --format csv", "'-'", "file's name"),
+        ("simulate racing --record -", "'-'", "file's name"),
         ("bandit --arms 0.8 0.4 --plays 10", "0.4", "--arms 0.8,0.4"),
     ],
 )
@@ -89,12 +91,25 @@ def test_a_wrong_command_line_is_told_what_to_do(mdp, line, cause, fix):
     [
         ({"tolerence": 0.1}, TypeError, "no option 'tolerence': help"),
         ({"tolerance": "0.1"}, mdp_engine.WorldError, "give a number"),
+        ({"method": "explore", "seed": "one"}, mdp_engine.WorldError, "whole number"),
+        ({"compare": {"discount": 0.5}}, mdp_engine.WorldError, "give a list"),
         ({"params": "a=1"}, mdp_engine.WorldError, "give a mapping"),
     ],
 )
 def test_a_wrong_keyword_is_told_what_to_do(keywords, error, told):
     with pytest.raises(error, match=told):
         mdp_engine.solve("racing", **keywords)
+
+
+def test_a_solution_serves_as_the_first_policy():
+    best = mdp_engine.solve("racing")
+    assert mdp_engine.solve("racing", method="policy", initial_policy=best).sweeps == 1
+
+
+def test_a_simulation_does_not_call_a_policy_optimal_where_values_are_undetermined(mdp):
+    Path("swing.txt").write_text("a;1;1;go,1,b,1\nb;-1;1;go,1,a,1\n")
+    status, printed, _ = mdp("simulate swing.txt --runs 2 --episode-length 4")
+    assert (status, "not proven optimal" in printed) == (1, True)
 
 
 def test_options_take_numbers_as_files_do_and_choices_in_any_case(mdp):

@@ -40,6 +40,25 @@ def test_standard_input_is_read_once():
     assert values == pytest.approx({"0.5": 2, "3/4": 4})
 
 
+@pytest.mark.parametrize(
+    ("line", "piped", "expected"),
+    [
+        ("evaluate racing --policy -", "slow\nslow\n", {"0": 1, "0.5": 2}),
+        ("solve racing --initial-values - --sweeps 1", "4\n4\n0\n", {"0": 2, "0.5": 4}),
+        ("learn --replay - --alpha 1", "b, go, c, 4\n\ncool, go, b, 1\n", {"0": 1, "0.5": 3}),
+    ],
+)
+def test_every_run_sees_what_was_piped_to_an_option(line, piped, expected):
+    printed = CliRunner().invoke(app, f"{line} --compare discount=0,0.5 -o json", input=piped).stdout
+    values = {value: own["values"]["cool"] for value, own in json.loads(printed)["results"].items()}
+    assert values == pytest.approx(expected)
+
+
+def test_standard_input_serves_one_input():
+    world = "kind: table\nstates: {a: {actions: {stay: {end: true}}}}"
+    assert "one input only" in str(CliRunner().invoke(app, "evaluate - --policy -", input=world).exception)
+
+
 def test_one_run_that_fails_to_converge_sets_the_exit_status():
     assert CliRunner().invoke(app, "solve aima-3x3 --method value --compare discount=0.5,1").exit_code == 1
 

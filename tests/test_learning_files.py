@@ -56,6 +56,19 @@ def test_every_form_gives_the_same_returns(text):
     assert (fields["values"]["(1,1)"], fields["episodes"]) == (-1.625, 2)
 
 
+@pytest.mark.parametrize(
+    "given", [{"kind": "features", "features": {"two": 2}}, "kind: features\nfeatures: {two: 2}"]
+)
+def test_features_and_episodes_need_no_file(given):
+    learned = learn(replay="a, go, done, 3\n", features=given, alpha=0.5)
+    assert learned.fields()["weights"] == {"two": 0.5 * 3 * 2}
+
+
+def test_what_is_no_file_is_refused():
+    with pytest.raises(WorldError, match="this list is not a file"):
+        learn(replay=[("a", "go", "b", 1)])
+
+
 def test_a_state_offers_only_the_actions_taken_in_it():
     steps = saved("pit, exit, x, -8\n\na, fall, pit, 0")
     assert learn(replay=steps, alpha=1)["a"].value == -8

@@ -13,14 +13,17 @@ from mdp_engine.api.comparison import Comparison, One
 from mdp_engine.api.loading import AnyWorld, WorldOptions, exact_number, load
 from mdp_engine.api.result import Result
 from mdp_engine.model.errors import refusal, suggestion
+from mdp_engine.model.limits import Limits
 from mdp_engine.model.sampling import seeded
 from mdp_engine.readers.by_state import split_at_commas
+from mdp_engine.readers.sources import is_pipe, read_source
 
 Compared: TypeAlias = str | Mapping[str, Iterable[Any]]
 """`"discount=0.5,0.9"`, or `{"discount": [0.5, 0.9]}`."""
 Options = ParamSpec("Options")
 
 _NOT_FOR_COMPARING = ("params", "limits", "input_format", "trace", "trace_state", "progress", "record")
+_FILES = ("policy", "initial_policy", "initial_values", "replay", "features")
 _EXAMPLE = "write NAME=a,b,c, as in discount=0.5,0.9"
 
 
@@ -57,11 +60,13 @@ def _comparison(function: Callable[..., One], compare: Compared, keywords: dict[
     name, values = _name_and_values(compare)
     kinds = _option_kinds(function)
     params: Mapping[str, Any] = {}
+    limits = Limits()
+    # The inputs are read here, once: a pipe cannot be read again.
     if keywords.get("world") is not None:
-        # Read once: standard input cannot be read again.
         options = {key: keywords.pop(key) for key in WorldOptions.__annotations__ if key in keywords}
         keywords["world"] = load(keywords["world"], **options)
-        params = keywords["world"].params
+        params, limits = keywords["world"].params, keywords["world"].settings.limits
+    keywords |= {key: read_source(keywords[key], limits) for key in _FILES if is_pipe(keywords.get(key))}
     if keywords.get("record") is not None:
         raise refusal("one file cannot record several runs", "leave out --record or --compare")
     if "seed" in kinds:
@@ -92,6 +97,8 @@ def _name_and_values(compare: Compared) -> tuple[str, list[Any]]:
     if len(compare) != 1:
         raise refusal("compare one parameter or option at a time", _EXAMPLE)
     [(name, given)] = compare.items()
+    if not isinstance(given, Iterable):
+        raise refusal(f"the values of '{name}' to compare are {given!r}", "give a list of them")
     values = split_at_commas(given) if isinstance(given, str) else list(given)
     if not values:
         raise refusal(f"there are no values of '{name}' to compare", _EXAMPLE)

@@ -27,7 +27,7 @@ from mdp_engine.readers.episodes import Episodes
 from mdp_engine.readers.features import FeatureFile
 from mdp_engine.readers.policies import AnyPolicy, AnyValues, read_policy, read_values
 from mdp_engine.readers.schedules import read_schedule
-from mdp_engine.readers.sources import read_source
+from mdp_engine.readers.sources import AnySource, read_source
 from mdp_engine.readers.world import World
 from mdp_engine.render.episodes import recording
 from mdp_engine.render.learning import LearnNarrator
@@ -50,7 +50,7 @@ def learn(
     alpha: AnyNumber | None = None,
     epsilon: AnyNumber | None = None,
     lookahead: int = 1,
-    features: File | None = None,
+    features: AnySource | None = None,
     initial_values: AnyValues | None = None,
     policy: AnyPolicy | Solution | None = None,
     start: str | None = None,
@@ -111,7 +111,7 @@ def learn(
     return learned
 
 
-def _check_method(method: str, lookahead: int, features: File | None, initial_values: Any) -> None:
+def _check_method(method: str, lookahead: int, features: AnySource | None, initial_values: Any) -> None:
     if method not in get_args(Method):
         raise refusal(f"there is no method '{method}'", suggestion(str(method), get_args(Method)))
     if whole_number(lookahead, "the lookahead", 1) > _LONGEST_LOOKAHEAD:
@@ -138,7 +138,7 @@ def _check_replay(**for_playing: Any) -> None:
 def _read(
     world: AnyWorld | None,
     replay: File | None,
-    features: File | None,
+    features: AnySource | None,
     follows_on: bool,
     options: WorldOptions,
 ) -> tuple[World, Recorded | None, Features | None]:

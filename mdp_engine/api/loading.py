@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import fields
+from decimal import Decimal
 from fractions import Fraction
 from math import isfinite
 from numbers import Integral, Rational, Real
@@ -11,8 +12,9 @@ from typing import Any, TypeAlias, TypedDict, Unpack
 from mdp_engine.model.errors import refusal, suggestion
 from mdp_engine.model.limits import Limits
 from mdp_engine.model.model import Criterion, Model, Objective
-from mdp_engine.readers.load import AnySource, read_world
+from mdp_engine.readers.load import read_world
 from mdp_engine.readers.numerals import numeral
+from mdp_engine.readers.sources import AnySource
 from mdp_engine.readers.world import Compiled, Settings, World
 
 AnyWorld: TypeAlias = World | Model | AnySource
@@ -41,7 +43,7 @@ def load(world: AnyWorld, **options: Unpack[WorldOptions]) -> World:
         return world.varied(**chosen) if chosen else world
     if not isinstance(world, str | os.PathLike | Mapping):
         fix = "give a path, a bundled name, YAML text, a mapping, or what load or from_arrays returns"
-        raise refusal(f"a {type(world).__name__} is not a world", fix)
+        raise refusal(f"this {type(world).__name__} is not a world", fix)
     return read_world(world, Settings(**chosen), options.get("input_format"))
 
 
@@ -66,7 +68,7 @@ def checked_settings(options: Mapping[str, Any]) -> dict[str, Any]:
 def exact_number(number: AnyNumber, name: str) -> Fraction:
     if isinstance(number, Rational):
         return Fraction(number)
-    if isinstance(number, Real) and isfinite(number):
+    if isinstance(number, Real | Decimal) and isfinite(number):
         return Fraction(str(number))
     if isinstance(number, str) and (value := numeral(number)) is not None:
         return Fraction(value)

@@ -91,8 +91,8 @@ def _plan(world: World, policy: AnyPolicy | Solution | None) -> tuple[Indices, s
         world.settings.limits.check("states", model.horizon * model.state_count)
         return plan_by_steps_left(model, None if policy is None else read_policy(policy, world)), ""
     if policy is None:
-        answer = solve(world).answer
-        return plan_of(model, Problem.of(model).flags(answer.rows)), answer.failure
+        best = solve(world)
+        return plan_of(model, Problem.of(model).flags(best.answer.rows)), best.failure
     if model.opponent is None:
         return plan_of(model, read_policy(policy, world)), ""
     evaluation = evaluate(world, policy)

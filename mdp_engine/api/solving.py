@@ -36,7 +36,7 @@ def solve(
     sweeps: int | None = None,
     stop_change: AnyNumber | None = None,
     initial_values: AnyValues | None = None,
-    initial_policy: AnyPolicy | None = None,
+    initial_policy: AnyPolicy | Solution | None = None,
     q: bool = False,
     trace: Trace[Event] = False,
     trace_state: str | Iterable[str] = (),
@@ -125,8 +125,8 @@ def _checked_change(change: AnyNumber, model: Model) -> float:
     return exact if model.exact else float(exact)  # type: ignore[return-value]
 
 
-def _single_rows(policy: AnyPolicy, world: World) -> Indices:
-    rows = np.flatnonzero(read_policy(policy, world))
+def _single_rows(policy: AnyPolicy | Solution, world: World) -> Indices:
+    rows = np.flatnonzero(read_policy(policy.policy if isinstance(policy, Solution) else policy, world))
     if len(rows) > world.model.state_count:
         raise refusal(
             "the initial policy must pick one action in each state", "give an action's name or a file"

@@ -87,6 +87,6 @@ def listing(names: Iterable[str], most: int = 12) -> str:
 def suggestion(name: str, known: Iterable[str]) -> str:
     """A fix for a name that is not among the known ones."""
     by_lower_case = {candidate.lower(): candidate for candidate in islice(known, _MOST_CANDIDATES)}
-    if close := get_close_matches(name.lower(), by_lower_case, n=1):
+    if close := get_close_matches(str(name).lower(), by_lower_case, n=1):
         return f"did you mean '{by_lower_case[close[0]]}'?"
     return f"choose from {listing(by_lower_case.values())}" if by_lower_case else "remove it"

@@ -13,9 +13,9 @@ def seeded(seed: int | None) -> tuple[int, np.random.Generator]:
     """The seed to report, a fresh one if none was given, and its generator. Kernels can draw from it."""
     if seed is None:
         seed = secrets.randbelow(1_000_000)
-    if not 0 <= seed < 2**63:
-        raise refusal(f"the seed is {seed}", "give a whole number from 0 up, of at most 18 digits")
-    return seed, np.random.default_rng(seed)
+    if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**63:
+        raise refusal(f"the seed is {seed!r}", "give a whole number from 0 up, of at most 18 digits")
+    return int(seed), np.random.default_rng(seed)
 
 
 @helper

@@ -1,15 +1,12 @@
 """From a path, standard input or a bundled name to a `World`, whatever its format."""
 
-import json
 import os
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path, PurePath
-from typing import Any, TypeAlias
-
-import numpy as np
+from typing import Any
 
 from mdp_engine.model.errors import Position, refusal, suggestion
 from mdp_engine.readers.bundled import bundled_worlds
@@ -18,11 +15,18 @@ from mdp_engine.readers.formats import FORMATS, detect
 from mdp_engine.readers.nodes import read_yaml
 from mdp_engine.readers.numerals import numeral
 from mdp_engine.readers.schema import check_schema, kind_of
-from mdp_engine.readers.sources import STANDARD_INPUT, Source, collector_paused, decode, label_of, opened
+from mdp_engine.readers.sources import (
+    STANDARD_INPUT,
+    AnySource,
+    Source,
+    collector_paused,
+    decode,
+    is_text,
+    label_of,
+    opened,
+    read_source,
+)
 from mdp_engine.readers.world import Settings, World
-
-AnySource: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
-"""A path, `-` for standard input, a bundled name, a file's text, or what a YAML file holds."""
 
 _KINDS = ("table", "grid", "rules", "constraints", "features")
 _MODULES = {
@@ -32,7 +36,6 @@ _MODULES = {
     "npz": "npz",
 }
 _ZIP_SIGNATURE = b"PK\x03\x04"
-_IS_TEXT = re.compile(r"\n|^\s*\{.*:")
 _DISCOUNT = re.compile(r"(?i)\bdiscount\b|\bgamma\s*[=:]")
 _GOAL_REMARK = re.compile(r"mdp-engine:((?: +\w+=[\w./+-]+)+)")
 
@@ -42,12 +45,11 @@ def read_world(source: AnySource, settings: Settings, input_format: str | None =
     if input_format not in (None, *FORMATS, *_KINDS):
         raise refusal(f"there is no input format '{input_format}'", suggestion(str(input_format), FORMATS))
     if isinstance(source, Mapping):
-        states = source.get("states")
-        names = set(map(str, states)) if isinstance(states, Mapping) else set()
-        text = json.dumps(_plain(source, names), indent=1, ensure_ascii=False)
-        return _read_given("<mapping>", text, settings, "yaml")
-    if isinstance(source, str) and _IS_TEXT.search(source) and not os.path.exists(source):  # noqa: PTH110
-        return _read_given("<text>", source, settings, input_format)
+        return read_text(read_source(source, settings.limits), settings, "yaml")
+    if is_text(source):
+        if input_format == "npz":
+            raise refusal("an archive cannot be given as text", "give its path")
+        return read_text(read_source(source, settings.limits), settings, input_format)
     source = source if source == STANDARD_INPUT else _located(source)
     label = label_of(source)
     with opened(source, settings.limits) as file:
@@ -58,25 +60,6 @@ def read_world(source: AnySource, settings: Settings, input_format: str | None =
         else:
             world = read_text(decode(label, file.read()), settings, input_format)
     return replace(world, settings=settings, path=None if source == STANDARD_INPUT else label)
-
-
-def _read_given(label: str, text: str, settings: Settings, input_format: str | None) -> World:
-    if input_format == "npz":
-        raise refusal("an archive cannot be given as text", "give its path")
-    data = text.encode(errors="replace")
-    settings.limits.check("bytes", len(data), Position(label))
-    return read_text(decode(label, data), settings, input_format)
-
-
-def _plain(value: Any, states: set[str]) -> Any:
-    """In JSON's types. As text it goes the way of a file, and a message can point into it."""
-    if isinstance(value, np.ndarray | np.generic):
-        return _plain(value.tolist(), states)
-    if isinstance(value, Mapping):
-        return {key if isinstance(key, bool) else str(key): _plain(own, states) for key, own in value.items()}
-    if isinstance(value, list | range) or (isinstance(value, tuple) and str(value) not in states):
-        return [_plain(entry, states) for entry in value]
-    return value if isinstance(value, int | float | None) else str(value)
 
 
 def read_text(source: Source, settings: Settings, input_format: str | None = None) -> World:

@@ -15,7 +15,7 @@ from mdp_engine.model.model import NO_ACTION, Model
 from mdp_engine.readers.by_state import ByState, by_name, read_by_state, read_typed
 from mdp_engine.readers.columns import UNKNOWN, Column
 from mdp_engine.readers.numerals import numeral
-from mdp_engine.readers.sources import STANDARD_INPUT, read_source
+from mdp_engine.readers.sources import STANDARD_INPUT, Source, read_source
 from mdp_engine.readers.spelling import respelled
 from mdp_engine.readers.world import World
 
@@ -28,7 +28,7 @@ UNIFORM = "uniform"
 _SUFFIXES = (".json", ".csv", ".txt")
 
 
-def read_policy(policy: AnyPolicy, world: World) -> Flags:
+def read_policy(policy: AnyPolicy | Source, world: World) -> Flags:
     """The rows among which the policy picks evenly: one a state, except under `uniform`."""
     model = world.model
     if isinstance(policy, str) and policy in model.actions:
@@ -37,9 +37,9 @@ def read_policy(policy: AnyPolicy, world: World) -> Flags:
         return np.ones(model.row_count, bool)
     if isinstance(policy, Mapping):
         return _rows_of_entries(model, by_name(policy, model, "action"))
-    if not isinstance(policy, str | os.PathLike):
+    if not isinstance(policy, str | os.PathLike | Source):
         return _rows_of_indices(model, np.asarray(policy))
-    if _is_file(policy):
+    if isinstance(policy, Source) or _is_file(policy):
         source = read_source(policy, world.settings.limits)
         return _rows_of_entries(model, read_by_state(source, model, "policy", "action"), source.position())
     text = os.fspath(policy)
@@ -53,9 +53,11 @@ def read_policy(policy: AnyPolicy, world: World) -> Flags:
     raise refusal(f"the policy '{text}' is neither a file nor an action", fix)
 
 
-def read_values(given: AnyValues, model: Model) -> Numbers:
+def read_values(given: AnyValues | Source, model: Model) -> Numbers:
     if isinstance(given, Mapping):
         states, column = by_name(given, model, "value")
+    elif isinstance(given, Source):
+        states, column = read_by_state(given, model, "values", "value")
     elif isinstance(given, str | os.PathLike) and numeral(os.fspath(given)) is None:
         listed = None if _is_file(given) else read_typed(os.fspath(given), model, "value")
         states, column = listed or read_by_state(read_source(given), model, "values", "value")

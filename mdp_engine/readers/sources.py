@@ -1,23 +1,30 @@
 """From a path or standard input to text that knows where it came from."""
 
 import gc
+import json
 import math
 import os
 import re
 import sys
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 from io import BytesIO
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO, TypeAlias
+
+import numpy as np
 
 from mdp_engine.model.errors import Position, refusal
 from mdp_engine.model.limits import Limits
 
+AnySource: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
+"""A path, `-` for standard input, a bundled name, a file's text, or what a YAML file holds."""
+
 STANDARD_INPUT = "-"
+_IS_TEXT = re.compile(r"\n|^\s*\{.*:")
 _CHUNK = 1 << 24
 
 
@@ -43,10 +50,50 @@ class Source:
         return self.position(line, offset - self.text.rfind("\n", 0, offset), width)
 
 
-def read_source(source: str | os.PathLike[str], limits: Limits | None = None) -> Source:
-    """The text of a file, or of standard input for `-`."""
-    with opened(source, limits or Limits()) as file:
+def read_source(source: AnySource | Source, limits: Limits | None = None) -> Source:
+    """The text of a file, of standard input for `-`, or of what was given in a file's place."""
+    limits = limits or Limits()
+    if isinstance(source, Source):
+        return source
+    if isinstance(source, Mapping):
+        states = source.get("states")
+        names = set(map(str, states)) if isinstance(states, Mapping) else set()
+        return _given("<mapping>", json.dumps(_plain(source, names), indent=1, ensure_ascii=False), limits)
+    if not isinstance(source, str | os.PathLike):
+        raise refusal(f"this {type(source).__name__} is not a file", "give a path, or the file's text")
+    if is_text(source):
+        return _given("<text>", str(source), limits)
+    with opened(source, limits) as file:
         return decode(label_of(source), file.read())
+
+
+def is_text(source: str | os.PathLike[str]) -> bool:
+    """Whether this is what a file holds, and not its name."""
+    return isinstance(source, str) and bool(_IS_TEXT.search(source)) and not os.path.exists(source)  # noqa: PTH110
+
+
+def is_pipe(source: object) -> bool:
+    """Whether this names something that can be read only once."""
+    if not isinstance(source, str | os.PathLike):
+        return False
+    return source == STANDARD_INPUT or (os.path.exists(source) and Path(source).is_fifo())  # noqa: PTH110
+
+
+def _given(label: str, text: str, limits: Limits) -> Source:
+    data = text.encode(errors="replace")
+    limits.check("bytes", len(data), Position(label))
+    return decode(label, data)
+
+
+def _plain(value: Any, states: set[str]) -> Any:
+    """In JSON's types. As text it goes the way of a file, and a message can point into it."""
+    if isinstance(value, np.ndarray | np.generic):
+        return _plain(value.tolist(), states)
+    if isinstance(value, Mapping):
+        return {key if isinstance(key, bool) else str(key): _plain(own, states) for key, own in value.items()}
+    if isinstance(value, list | range) or (isinstance(value, tuple) and str(value) not in states):
+        return [_plain(entry, states) for entry in value]
+    return value if isinstance(value, int | float | None) else str(value)
 
 
 def label_of(source: str | os.PathLike[str]) -> str:
@@ -73,6 +120,10 @@ def _drained(pipe: BinaryIO, limits: Limits, place: Position) -> BinaryIO:
     kept = BytesIO()
     while kept.write(pipe.read(_CHUNK)):
         limits.check("bytes", kept.tell(), place)
+    if not kept.tell():
+        raise refusal(
+            "there is nothing to read", "pipe the text in, to one input only, or name a file", place
+        )
     kept.seek(0)
     return kept
 
