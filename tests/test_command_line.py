@@ -198,3 +198,12 @@ def test_ctrl_c_during_the_imports_ends_quietly():
     )
     ended = subprocess.run([sys.executable, "-c", script], capture_output=True, check=False)
     assert (ended.returncode, ended.stderr) == (130, b"")
+
+
+def test_an_evaluation_as_csv_leaves_its_summary_on_standard_error(mdp):
+    assert "The policy loses in 2 states" in mdp("evaluate racing --policy slow --output csv")[2]
+
+
+def test_a_loop_over_a_result_is_not_taken_for_a_look_up():
+    with pytest.raises(TypeError, match="not iterable"):
+        list(mdp_engine.solve("racing"))

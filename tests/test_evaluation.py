@@ -122,3 +122,8 @@ def test_a_slip_in_a_policy_by_name_is_pointed_out(tmp_path, lines, message):
     (path := tmp_path / "policy.txt").write_text(lines)
     with pytest.raises(mdp_engine.WorldError, match=message):
         mdp_engine.evaluate("racing", path)
+
+
+def test_a_loss_under_a_horizon_says_that_the_policy_was_kept_throughout():
+    first_step = mdp_engine.solve("mini-blackjack", horizon=2).policy
+    assert "whatever the steps left" in mdp_engine.evaluate("mini-blackjack", first_step, horizon=2).summary

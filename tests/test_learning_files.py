@@ -196,3 +196,8 @@ def test_divergence_is_reported_without_nan(steps):
 def test_a_faulty_feature_is_named(text, message):
     with pytest.raises(WorldError, match=re.escape(message)):
         learn("blackjack", features=features(text), steps=1)
+
+
+def test_a_replay_without_a_world_keeps_to_the_limits_given():
+    with pytest.raises(WorldError, match="--limit bytes="):
+        learn(replay=saved("a, go, b, 1\n"), limits={"bytes": 5})

@@ -261,3 +261,13 @@ def test_bad_search_options_are_refused(options, complaint):
 def test_a_world_without_one_start_asks_for_a_state(tmp_path):
     with pytest.raises(mdp_engine.WorldError, match="give --state, such as '0'"):
         mdp_engine.search(random_game(1).world(tmp_path))
+
+
+def test_the_only_state_with_a_choice_is_the_root():
+    states = {
+        "over": {"terminal": True},
+        "s": {"actions": {"a": {"to": "over"}, "b": {"to": "over", "reward": 1}}},
+    }
+    assert mdp_engine.search({"kind": "table", "states": states}, seed=1).action == "b"
+    with pytest.raises(mdp_engine.WorldError, match="every state of this world is terminal"):
+        mdp_engine.search({"kind": "table", "states": {"over": {"terminal": True}}})

@@ -74,7 +74,7 @@ class Summary(Result):
             "states": f"{self.states:,}",
             "terminal states": f"{self.terminal_states:,}"
             + (f": {listing(fields['terminal'])}" if self.terminal_states else ""),
-            "actions": f"{len(model.actions):,}: {listing(model.actions)}",
+            "actions": f"{len(model.actions):,}: {listing(model.actions)}" if model.actions else "0",
             "transitions": f"{self.transitions:,}",
             "discount": as_given(model.discount, view.digits),
             "horizon": "" if model.horizon is None else f"{model.horizon:,}",

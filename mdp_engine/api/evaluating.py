@@ -246,6 +246,10 @@ class Evaluation(LargeResult):
     def _sides(self) -> dict[str, tuple[Numbers, Flags]]:
         return {"the policy": (self.values, self.choices), "the best": (self.best.values, self.best.optimal)}
 
+    @property
+    def summary(self) -> str:
+        return self._summary(View())
+
     def _summary(self, view: View) -> str:
         model, loss = self.model, np.nan_to_num(self.loss.astype(float), posinf=np.inf)
         bound = f"error bound {rounded_up(self.error_bound)}" if self.converged else "not converged"
@@ -259,17 +263,12 @@ class Evaluation(LargeResult):
             )
         worst = int(loss.argmax())
         most = f"at most {fixed(self.loss[worst], view.digits)}, at {model.states[worst]}"
-        return (
-            f"{model.name}: {bound}. The policy loses in {counted(int((loss > 0).sum()), 'state')}: {most}."
-        )
+        policy = "Kept whatever the steps left, the policy" if model.horizon else "The policy"
+        return f"{model.name}: {bound}. {policy} loses in {counted(int((loss > 0).sum()), 'state')}: {most}."
 
 
 class Estimate(Evaluation):
     """An evaluation that was stopped, or whose sweeps gave up. It shows greedy actions in place of a loss."""
-
-    @property
-    def summary(self) -> str:
-        return self.greedy.summary
 
     def _verdict_fields(self, every: ByState, acting: ByState) -> dict[str, Any]:
         return {"greedy_actions": acting.action_lists(ActionSets.of(self.model, self.greedy.optimal))}
@@ -286,4 +285,4 @@ class Estimate(Evaluation):
         return {"greedy for these values": (self.values, self.greedy.optimal)}
 
     def _summary(self, view: View) -> str:
-        return self.summary
+        return self.greedy.summary

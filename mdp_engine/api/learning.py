@@ -9,7 +9,7 @@ import numpy as np
 
 from mdp_engine.api.comparing import comparable
 from mdp_engine.api.learned import Learned
-from mdp_engine.api.loading import AnyNumber, AnyWorld, WorldOptions, load, whole_number
+from mdp_engine.api.loading import AnyNumber, AnyWorld, WorldOptions, checked_settings, load, whole_number
 from mdp_engine.api.result import Trace, listener_for
 from mdp_engine.api.solution import Solution
 from mdp_engine.learning import defaults
@@ -144,7 +144,7 @@ def _read(
 ) -> tuple[World, Recorded | None, Features | None]:
     """Without a world, the episodes stand in for one. `follows_on` is whether updates span several steps."""
     loaded = None if world is None else load(world, **options)
-    limits = loaded.settings.limits if loaded else Limits()
+    limits = loaded.settings.limits if loaded else checked_settings(options).get("limits", Limits())
     exact = loaded.model.exact if loaded else bool(options.get("exact"))
     described = None if features is None else FeatureFile.read(read_source(features, limits), limits)
     episodes = None if replay is None else Episodes.read(read_source(replay, limits), exact)

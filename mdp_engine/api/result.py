@@ -99,6 +99,9 @@ class Result(ABC):
 class LargeResult(Result):
     """One with an entry for each of what may be millions of states or nodes."""
 
+    # Python would otherwise loop over a result that is looked up by name, asking it for 0, 1, 2, ...
+    __iter__ = None
+
     @abstractmethod
     def streamed_fields(self) -> dict[str, Any]: ...
 

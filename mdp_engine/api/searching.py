@@ -4,6 +4,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Unpack
 
+import numpy as np
+
 from mdp_engine.api.amounts import expression_of, limited, number_of
 from mdp_engine.api.loading import AnyNumber, AnyWorld, WorldOptions, exact_number, load
 from mdp_engine.api.result import Trace, listener_for
@@ -80,12 +82,15 @@ def _with_returns(model: Model, depth: int | None) -> Model:
 
 
 def _root(model: Model, state: str | int | None) -> int:
+    starts = model.start.states if model.start else np.flatnonzero(~model.terminal)
+    if model.terminal.all():
+        raise refusal("every state of this world is terminal, so there is nothing to choose", "add an action")
     if state is not None:
         root = model.states.index(str(state))
-    elif model.start and len(model.start.states) == 1:
-        root = int(model.start.states[0])
+    elif len(starts) == 1:
+        root = int(starts[0])
     else:
-        example = model.states[model.start.states[0] if model.start else model.terminal.argmin()]
+        example = model.states[starts[model.terminal[starts].argmin()]]
         raise refusal("this world has no single start to search from", f"give --state, such as '{example}'")
     if model.terminal[root]:
         raise refusal(f"the state '{model.states[root]}' is terminal", "search from a state that has actions")
