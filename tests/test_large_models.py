@@ -66,6 +66,12 @@ def many_choices(random):
     return assemble(np.maximum(level - np.arange(6), 0), 1 / 6, np.sin(np.arange(150) / 9) * 3 - cost)
 
 
+def wide_choices(random):
+    level = np.broadcast_to(np.arange(200)[None, :, None], (200, 200, 1))
+    cost = np.abs(np.arange(200)[:, None] - np.arange(200)) ** 0.5
+    return assemble((level - np.arange(26)) % 200, random.dirichlet([3] * 26), random.random(200) - cost / 9)
+
+
 def long_tail(random):
     age = np.arange(20_000)[:, None]
     targets = np.stack(
@@ -137,6 +143,7 @@ CASES = [
     (network, 0.99),
     (leaky_network, 1),
     (many_choices, 0.98),
+    (wide_choices, 0.98),
     (long_tail, 0.999),
     (staircase, 1),
     (walled_pockets, 0.99),

@@ -202,3 +202,10 @@ def test_a_policy_may_be_an_expression():
 def test_bad_options_say_what_to_do(options):
     with pytest.raises(WorldError, match="fix: "):
         mdp_engine.solve("racing", **options)
+
+
+def test_a_trace_of_the_average_criterion_shows_each_update():
+    events = []
+    mdp_engine.solve("racing", criterion="average", discount=1, sweeps=2, trace=events.append)
+    updates = [(event.sweep, event.state, event.new) for event in events if hasattr(event, "state")]
+    assert updates == [(1, 0, 2), (1, 1, 1), (1, 2, 0), (2, 0, 3.5), (2, 1, 2.5), (2, 2, 0)]

@@ -4,7 +4,7 @@ import os
 from base64 import b64encode
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from html import escape
 from io import BytesIO
 from typing import Any, Literal, TypeAlias, Unpack
@@ -96,9 +96,6 @@ class _Enough(Exception):
 
 def _traced(model: Model, method: SweepMethod, excerpt: Excerpt, digits: int) -> dict[str, Any]:
     recorder, last = Recorder(model, excerpt, digits), max(excerpt.sweeps, default=0)
-    if model.criterion == "average":
-        # Its own method has no arithmetic to show, but totals do, and they come to grow by the gain.
-        model = replace(model, criterion="total", horizon=last)
 
     def listener(event: Event) -> None:
         recorder(event)

@@ -61,13 +61,13 @@ def rounded_up(bound: float) -> str:
 
 
 def beyond_doubles(bound: float) -> str:
-    exact = "or --exact if the world is small and its numbers are fractions"
+    exact = "use --exact if the world is small and its numbers are fractions"
     if not isfinite(bound):
         return (
             "double precision cannot prove any bound for this world, whose episodes can be astronomically "
-            f"long: use a discount such as 0.9999, {exact}"
+            f"long: {exact}, or a discount such as 0.9999"
         )
     return (
         f"double precision proves no better bound than {rounded_up(bound)} for this world: "
-        f"use --tolerance {rounded_up(2 * bound)}, {exact}"
+        f"{exact}, or --tolerance {rounded_up(2 * bound)}"
     )

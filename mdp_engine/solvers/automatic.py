@@ -9,8 +9,8 @@ import numpy as np
 from mdp_engine.model.arrays import Numbers
 from mdp_engine.solvers.backup import back_up, greedy, new_policy, sweep
 from mdp_engine.solvers.best_first import Ranking, best_first
-from mdp_engine.solvers.easier import within, without_future
-from mdp_engine.solvers.newton import newton
+from mdp_engine.solvers.easier import is_wide, thinned, within, without_future
+from mdp_engine.solvers.newton import newton, solved_by_rounds
 from mdp_engine.solvers.policy_methods import policy_iteration
 from mdp_engine.solvers.problem import Problem
 from mdp_engine.solvers.run import Iterate, Run, values_within
@@ -41,6 +41,9 @@ def automatic(run: Run) -> Iterator[Iterate]:
 
 def _at_scale(run: Run) -> Iterator[Iterate]:
     problem, values, deep = run.problem, run.values, run.problem.graph.is_deep
+    if values is None and problem.discount < 1 and is_wide(problem):
+        few = thinned(problem)
+        values = solved_by_rounds(few, None, np.abs(few.reward).mean() / 100)
     if not deep or values is not None or run.policy is not None:
         yield from newton(problem, run, values, run.policy, mixes=not deep)
         return

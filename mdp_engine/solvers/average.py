@@ -12,67 +12,68 @@ from math import inf
 
 import numpy as np
 
-from mdp_engine.model.arrays import Numbers
+from mdp_engine.model.arrays import Number, Numbers
 from mdp_engine.solvers.answer import Answer, Request, beyond_doubles
 from mdp_engine.solvers.backup import greedy
 from mdp_engine.solvers.driver import solve_total
-from mdp_engine.solvers.long_run import (
-    LongRun,
-    extremes_by_component,
-    far_sighted_values,
-    howard,
-    long_run,
-    relative_sweeps,
-)
+from mdp_engine.solvers.long_run import LongRun, extremes_by_component, far_sighted_values, howard, long_run
 from mdp_engine.solvers.problem import Problem
 from mdp_engine.solvers.reductions import Collapse, Shift
 from mdp_engine.solvers.routes import end_components
+from mdp_engine.solvers.run import Run
+from mdp_engine.solvers.value_methods import value_iteration
 
 _MOST_SWEEPS = 2**15
 
 
 def solve_average(problem: Problem, request: Request) -> Answer:
     changes: list[float] = []
-    method = _relative_value_iteration if request.method == "value" else _policy_iteration
+    method = _value_iteration if request.method == "value" else _policy_iteration
     for run in method(problem, request, changes):
         bound = _gain_bound(problem, run, request.tolerance)
         if bound <= request.tolerance:
             return Answer(run.gain, run.policy, bound, True, changes, bias=run.bias)
     failure = beyond_doubles(bound)
     if request.method == "value":
-        failure = f"gave up after {len(changes):,} sweeps of relative value iteration: use --method auto"
+        failure = f"gave up after {len(changes):,} sweeps: use --method auto"
     return Answer(run.gain, run.policy, bound, False, changes, "" if request.sweeps else failure, run.bias)
 
 
 def _policy_iteration(problem: Problem, request: Request, changes: list[float]) -> Iterator[LongRun]:
-    policy, previous = request.initial_policy, None
+    policy, gain = request.initial_policy, problem.zeros()
     if policy is None:
         rounded = problem.in_doubles()
         policy = greedy(rounded, far_sighted_values(rounded) if request.method == "auto" else rounded.zeros())
     for run in islice(howard(problem, policy), request.sweeps or None):
-        _record(request, changes, run.gain, problem.zeros() if previous is None else previous.gain)
-        previous = run
+        _record(request, changes, abs(run.gain - gain).max(), run.gain)
+        gain = run.gain
         if request.method == "auto" and problem.is_lost_in_rounding(run.bias):
             break
     yield run
 
 
-def _relative_value_iteration(problem: Problem, request: Request, changes: list[float]) -> Iterator[LongRun]:
-    """The greedy policy is evaluated, and offered for proof, whenever the number of sweeps has doubled."""
-    start = problem.zeros() if request.initial_values is None else request.initial_values
-    last, previous = request.sweeps or _MOST_SWEEPS // (64 if problem.exact else 1), problem.zeros()
-    for sweeps, (rise, values) in enumerate(islice(relative_sweeps(problem, start), last), 1):
-        _record(request, changes, rise, previous)
-        previous = rise
-        if sweeps == last or not (request.sweeps or sweeps & (sweeps - 1)):
-            yield long_run(problem, greedy(problem, values))
+def _value_iteration(problem: Problem, request: Request, changes: list[float]) -> Iterator[LongRun]:
+    """Plain sweeps, whose changes tend to the gains. A policy is offered for proof whenever they double.
+
+    It is greedy for the mean of the latest values, in which a periodic model's swings cancel.
+    """
+    iterates = value_iteration(Run(problem, 0, request.initial_values, tracer=request.tracer))
+    last, rounded = request.sweeps or _MOST_SWEEPS // (64 if problem.exact else 1), problem.in_doubles()
+    total, count = rounded.zeros(), 0
+    for sweeps, iterate in enumerate(islice(iterates, last), 1):
+        _record(request, changes, iterate.change, iterate.values)
+        total, count = total + iterate.values.astype(float), count + 1
+        if sweeps == request.sweeps:
+            yield long_run(problem, greedy(problem, iterate.values))
+        elif not request.sweeps and sweeps & (sweeps - 1) == 0:
+            yield long_run(problem, greedy(rounded, total / count))
+            total, count = rounded.zeros(), 0
 
 
-def _record(request: Request, changes: list[float], gain: Numbers, previous: Numbers) -> None:
-    change = abs(gain - previous).max()
+def _record(request: Request, changes: list[float], change: Number, values: Numbers) -> None:
     changes.append(float(change))
     if request.tracer:
-        request.tracer.sweep(len(changes), change, gain)
+        request.tracer.sweep(len(changes), change, values)
     if request.progress:
         request.progress(len(changes), changes[-1])
 

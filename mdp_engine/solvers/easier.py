@@ -11,7 +11,9 @@ from mdp_engine.model.kernels import Kernel
 from mdp_engine.solvers.backup import over_states
 from mdp_engine.solvers.problem import Problem, Rows
 
-_ROWS_A_STATE = 2
+_WIDE_CHOICE, _WIDE_ROW, _LEAST_WIDE = 100, 8, 1_000_000
+_THINNED_ROWS = 7
+_ROWS_A_STATE, _LEAST_SHARE = 2, 0.02
 _SAMPLED_ROWS = 1_000
 
 
@@ -25,17 +27,34 @@ def without_future(problem: Problem) -> Problem:
     )
 
 
-def shortlist(
-    problem: Problem, q: Numbers, best: Numbers, policy: Indices, doubt: float
-) -> tuple[Problem, bool]:
-    """The policy's rows and the nearly best, and whether that is all that are within `doubt` of the best."""
+def is_wide(problem: Problem) -> bool:
+    """Whether one sweep costs more than a whole solve with a few actions a state."""
+    rows = problem.row_count
+    is_large = problem.transition_count > max(_WIDE_ROW * rows, _LEAST_WIDE)
+    return is_large and rows > _WIDE_CHOICE * problem.state_count
+
+
+def thinned(problem: Problem) -> Problem:
+    """Each state's first row, and a few others spread evenly. Its values are a lower bound."""
+    kept = problem.flags(problem.row_start[:-1])
+    kept[:: problem.row_count // (_THINNED_ROWS * problem.state_count) | 1] = True
+    return problem.keeping(kept)
+
+
+def affordable_margin(problem: Problem, q: Numbers, best: Numbers) -> float:
+    """How far below the best a shortlist can reach, and still be short."""
     sample = np.linspace(0, problem.row_count - 1, _SAMPLED_ROWS).astype(problem.row_start.dtype)
     gaps = np.sort(best[problem.owner(sample)] - q[sample])
-    affordable = gaps[_SAMPLED_ROWS * _ROWS_A_STATE * problem.state_count // problem.row_count]
+    share = max(_ROWS_A_STATE * problem.state_count / problem.row_count, _LEAST_SHARE)
+    return float(gaps[int(_SAMPLED_ROWS * share)])
+
+
+def shortlist(problem: Problem, q: Numbers, best: Numbers, policy: Indices, margin: float) -> Problem:
+    """The policy's rows, and those within the margin of the best."""
     near, mark = np.empty(problem.row_count, bool), _mark_near.sized(problem.row_count)
-    over_states(problem, partial(mark, problem.rows, q, best, min(doubt, affordable), near))
+    over_states(problem, partial(mark, problem.rows, q, best, margin, near))
     near[policy] = True
-    return problem.keeping(near), bool(doubt <= affordable)
+    return problem.keeping(near)
 
 
 def within(problem: Problem, states: Indices, values: Numbers) -> Problem:

@@ -9,7 +9,7 @@ import numpy as np
 
 from mdp_engine.model.arrays import Flags, Indices, Numbers, owners
 from mdp_engine.solvers.automatic import solve_roughly
-from mdp_engine.solvers.backup import action_values, near_best, new_policy, sweep
+from mdp_engine.solvers.backup import action_values, near_best
 from mdp_engine.solvers.chains import chain_values, plan_for
 from mdp_engine.solvers.problem import Problem
 from mdp_engine.solvers.routes import EndComponents, end_components
@@ -72,16 +72,6 @@ def howard(problem: Problem, policy: Indices) -> Iterator[LongRun]:
             q = np.where(best, action_values(problem, run.bias), -inf)
             best = near_best(problem, q, 4 * (problem.noise(run.bias) + problem.noise(run.gain)))
         policy = np.where(best[policy], policy, problem.first(best))
-
-
-def relative_sweeps(problem: Problem, values: Numbers) -> Iterator[tuple[Numbers, Numbers]]:
-    """Value iteration on (I + P) / 2, which cannot be periodic: the rise and the values."""
-    updated, policy = problem.zeros(), new_policy(problem)
-    while True:
-        sweep(problem, values, updated, policy)
-        rise = updated - values
-        values = values + rise * (problem.discount / 2)
-        yield rise, values
 
 
 def extremes_by_component(

@@ -14,7 +14,7 @@ import numpy as np
 from mdp_engine.model.arrays import Indices, Numbers
 from mdp_engine.solvers.backup import back_up, new_policy, sweep
 from mdp_engine.solvers.chains import Plan
-from mdp_engine.solvers.easier import shortlist, within, without_future
+from mdp_engine.solvers.easier import affordable_margin, is_wide, shortlist, within, without_future
 from mdp_engine.solvers.evaluator import Evaluator
 from mdp_engine.solvers.look_ahead import LookAhead
 from mdp_engine.solvers.mixing import mix
@@ -30,6 +30,8 @@ _MOST_ROUNDS_OF_SWEEPS = 30
 _LEFT_BY_SWEEPS, _LEFT_BY_A_SHORTLIST, _MOST_LEFT_BY_A_LINEAR_SOLVE = 0.1, 0.01, 0.5
 """The share of a round's residual that its easier problem may leave."""
 _LEFT_BY_A_SLOW_ROUND = 0.2
+_SHORT_FRONT = 1_000
+"""With no more states than this, a round is too cheap to be worth saving."""
 _SETTLED_POLICY = 1e-4
 
 
@@ -43,11 +45,7 @@ def newton(
     rounds = _Rounds(problem, values, policy, mixes)
     while not rounds.course.has_stalled:
         final = aim.residual / 2
-        if not rounds.patience:
-            rounds.solve_chain(final)
-        elif not len(rounds.q):
-            rounds.mix_chain(final)
-        elif rounds.mix_shortlist(final):
+        if rounds.solve_easier(final):
             yield Iterate(rounds.values, final, is_checked=False)
         yield Iterate(rounds.values, rounds.improve())
 
@@ -61,12 +59,14 @@ class _Rounds:
         self.chains_are_dear = actions <= _NEGLIGIBLE
         self.patience = _SLOW_ROUNDS if mixes and self.chains_are_dear else 0
         """How many more times sweeps may fall short."""
-        self.q = problem.zeros(problem.row_count if self.patience and actions >= _MANY_ACTIONS else 0)
+        self.lists = is_wide(problem) or (self.patience > 0 and actions >= _MANY_ACTIONS)
+        """Whether shortlists are in use, for which every row's value is kept."""
+        self.q = problem.zeros(problem.row_count if self.lists else 0)
         self.best, self.policy = problem.zeros(), new_policy(problem)
         if values is None:
             self.change = sweep(without_future(problem), problem.zeros(), self.best, self.policy)
         self.values = self.best.copy() if values is None else values
-        if len(self.q) or values is not None:
+        if self.lists or values is not None:
             self.change = sweep(problem, self.values, self.best, self.policy, self.q)
         if policy is not None:
             self.policy = policy
@@ -76,10 +76,21 @@ class _Rounds:
     def look_ahead(self) -> LookAhead:
         return LookAhead(self.problem)
 
-    def mix_shortlist(self, final: float) -> bool:
+    def solve_easier(self, final: float) -> bool:
         """Whether the values should now be final, since no row that could matter was left out."""
-        doubt = (self.change.high - self.change.low) / 2
-        easier, is_ample = shortlist(self.problem, self.q, self.best, self.policy, doubt)
+        if self.lists:
+            doubt = (self.change.high - self.change.low) / 2
+            margin = min(doubt, affordable_margin(self.problem, self.q, self.best))
+            if self.patience or margin == doubt:
+                easier = shortlist(self.problem, self.q, self.best, self.policy, margin)
+                return self.solve_shortlist(easier, margin == doubt, final)
+        (self.mix_chain if self.patience else self.solve_chain)(final)
+        return False
+
+    def solve_shortlist(self, easier: Problem, is_ample: bool, final: float) -> bool:
+        if not self.patience:
+            self.values = solved_by_rounds(easier, self.values, final)
+            return True
         residual = max(0 if is_ample else _LEFT_BY_A_SHORTLIST * self.course.residual, final)
         self.values, reached = mix(easier, self.best, residual)
         self.patience = self.patience - 1 if reached else 0
@@ -93,7 +104,7 @@ class _Rounds:
     def solve_chain(self, final: float) -> None:
         problem, course, residual = self.problem, self.course, final
         if final and self.chains_are_dear:
-            if course.rounds and course.switched and course.ratio > _LEFT_BY_A_SLOW_ROUND:
+            if course.is_creeping and problem.state_count > _SHORT_FRONT:
                 self.values = self.best.copy()
                 self.look_ahead.improve(self.values, self.policy)
                 change = sweep(problem, self.values, self.best, self.policy)
@@ -107,11 +118,12 @@ class _Rounds:
         """Take the greedy policy, and return the residual."""
         problem, course, previous = self.problem, self.course, self.policy
         self.policy = new_policy(problem)
-        self.change = sweep(problem, self.values, self.best, self.policy, self.q if self.patience else None)
+        self.change = sweep(problem, self.values, self.best, self.policy, self.q if self.lists else None)
         residual, switched = float(self.change.largest), float(np.mean(self.policy != previous))
         course.note(residual, switched, float(problem.noise(self.values)), float(self.values.sum()))
         if course.fruitless or course.rounds > _MOST_ROUNDS_OF_SWEEPS:
             self.patience = 0
+        self.lists &= self.patience > 0 or (is_wide(problem) and not course.fruitless)
         return residual
 
 
@@ -135,6 +147,10 @@ class _Course:
     def has_stalled(self) -> bool:
         return self.fruitless >= _MOST_FRUITLESS_ROUNDS or self.setbacks >= _MOST_SETBACKS
 
+    @property
+    def is_creeping(self) -> bool:
+        return bool(self.rounds and self.switched and self.ratio > _LEFT_BY_A_SLOW_ROUND)
+
     def accuracy(self) -> float:
         """The faster the residual falls, the more a close evaluation pays (Eisenstat and Walker, 1996)."""
         share = min(max(self.ratio, 1e-3), _MOST_LEFT_BY_A_LINEAR_SOLVE)
@@ -151,11 +167,13 @@ class _Course:
         self.ceiling, self.rounds = min(0.8 * self.ceiling, 8 * self.least), self.rounds + 1
 
 
+def solved_by_rounds(problem: Problem, values: Numbers | None, residual: float) -> Numbers:
+    return values_within(newton(problem, Run(problem, residual), values, None, False), problem, residual)
+
+
 def _optimise_core(problem: Problem, plan: Plan, values: Numbers, residual: float) -> None:
     """Where a policy cycles among a few states, the rest wait on those: solve them and their surroundings."""
     around = problem.graph.flood(plan.core, 2 * len(plan.core) + problem.state_count // _NEGLIGIBLE**2).order
     if len(around) * _NEGLIGIBLE <= 4 * problem.state_count:
-        part = within(problem, around, values)
-        iterates = newton(part, Run(part, residual), values[around], None, False)
-        values[around] = values_within(iterates, part, residual)
+        values[around] = solved_by_rounds(within(problem, around, values), values[around], residual)
         back_up(problem, plan.order, values, values, new_policy(problem))
