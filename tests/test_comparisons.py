@@ -77,3 +77,10 @@ def test_one_run_that_fails_to_converge_sets_the_exit_status():
 def test_a_bad_comparison_is_refused(compare, message):
     with pytest.raises(WorldError, match=message):
         solve("blackjack", compare=compare)
+
+
+def test_a_trace_says_which_run_it_is_of():
+    arguments = "solve racing --compare discount=0.5,0.9 --trace --sweeps 1 --output json"
+    *events, _ = map(json.loads, CliRunner().invoke(app, arguments).stdout.splitlines())
+    assert [event.get("value") for event in events if event["event"] == "run"] == ["0.5", "0.9"]
+    assert [event["event"] for event in events[:6]] == ["run", "update", "update", "update", "sweep", "run"]

@@ -11,12 +11,13 @@ from typing import Any, ParamSpec, Protocol, TypeAlias, cast, get_args, overload
 
 from mdp_engine.api.comparison import Comparison, One
 from mdp_engine.api.loading import AnyWorld, WorldOptions, exact_number, load
-from mdp_engine.api.result import Result
+from mdp_engine.api.result import Printer, Result, listener_for
 from mdp_engine.model.errors import refusal, suggestion
 from mdp_engine.model.limits import Limits
 from mdp_engine.model.sampling import seeded
 from mdp_engine.readers.by_state import split_at_commas
 from mdp_engine.readers.sources import is_pipe, read_source
+from mdp_engine.render.traces import RunNarrator
 
 Compared: TypeAlias = str | Mapping[str, Iterable[Any]]
 """`"discount=0.5,0.9"`, or `{"discount": [0.5, 0.9]}`."""
@@ -78,8 +79,17 @@ def _comparison(function: Callable[..., One], compare: Compared, keywords: dict[
     else:
         fix = suggestion(name, [*params, *kinds])
         raise refusal(f"there is no parameter or option '{name}' to compare", fix)
-    runs = zip(values, changes, strict=True)
-    return Comparison(name, {str(value): function(**keywords | change) for value, change in runs})
+    results = {}
+    for value, change in zip(map(str, values), changes, strict=True):
+        if announce := listener_for(_printed(keywords.get("trace")), RunNarrator()):
+            announce((name, value))
+        results[value] = function(**keywords | change)
+    return Comparison(name, results)
+
+
+def _printed(trace: Any) -> bool | Printer:
+    """A caller's own function is handed only the runs' events."""
+    return trace if isinstance(trace, bool | Printer) else False
 
 
 def _option_kinds(function: Callable[..., Any]) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from mdp_engine.model.arrays import Flags, Indices, Number, Numbers
 from mdp_engine.model.errors import listing, refusal
 from mdp_engine.model.layout import Layout
 from mdp_engine.model.model import NO_ACTION, Model
+from mdp_engine.readers.by_state import changing_policy
 from mdp_engine.readers.policies import AnyPolicy, AnyValues, read_policy
 from mdp_engine.render.blocks import Block, Column, Table, View
 from mdp_engine.render.by_state import ByState
@@ -70,7 +71,7 @@ def evaluate(
         raise refusal(f"the method '{method}' does not evaluate a policy", f"choose from {listing(methods)}")
     world = load(world, **options)
     model = world.model
-    choices = read_policy(policy.policy if isinstance(policy, Solution) else policy, world)
+    choices = read_policy(fixed_policy(policy, model), world)
     tracer = tracer_for(model, trace, trace_state, q, choices)
     method = method or ("value" if tracer or sweeps is not None or stop_change is not None else "auto")
     request = checked_request(model, method, tolerance, sweeps, stop_change, initial_values, progress)
@@ -84,6 +85,15 @@ def evaluate(
     evaluation = (Estimate if is_cut_short else Evaluation)(model, request, answer, choices, q)
     warn_of(evaluation.failure)
     return evaluation
+
+
+def fixed_policy(policy: AnyPolicy | Solution, model: Model) -> AnyPolicy:
+    if not isinstance(policy, Solution):
+        return policy
+    stages = policy.by_steps_left() if model.horizon and policy.model.horizon else ()
+    if any(not np.array_equal(stage.policy, policy.policy) for _, stage in stages):
+        raise changing_policy()
+    return policy.policy
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -12,7 +12,7 @@ from mdp_engine.analysis.moments import moments
 from mdp_engine.analysis.plans import plan_by_steps_left, plan_of, step_limit
 from mdp_engine.analysis.playing import NO_HORIZON, Episodes, Player, play
 from mdp_engine.api.comparing import comparable
-from mdp_engine.api.evaluating import evaluate
+from mdp_engine.api.evaluating import evaluate, fixed_policy
 from mdp_engine.api.loading import AnyWorld, WorldOptions, load, whole_number
 from mdp_engine.api.simulation import Simulation
 from mdp_engine.api.solution import Solution
@@ -86,7 +86,7 @@ def _plan(world: World, policy: AnyPolicy | Solution | None) -> tuple[Indices, s
             if not np.array_equal(policy.model.row_start, model.row_start):
                 raise refusal("this solution is of a world with other states or actions", "solve this world")
             return _plan(load(policy.model), None)
-        policy = policy.policy
+        policy = fixed_policy(policy, model)
     if model.horizon is not None and (policy is None or model.opponent is not None):
         world.settings.limits.check("states", model.horizon * model.state_count)
         return plan_by_steps_left(model, None if policy is None else read_policy(policy, world)), ""

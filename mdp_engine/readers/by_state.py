@@ -29,7 +29,7 @@ class ByState(NamedTuple):
 def read_by_state(source: Source, model: Model, field: str, called: str) -> ByState:
     """The JSON's `field`, the CSV's column of either name, or else the lines."""
     if source.text.lstrip().startswith("{"):
-        return by_name(_from_json(source, field), model, called, source.position())
+        return by_name(_from_json(source, field, model), model, called, source.position())
     if sheet := Headings({"state": "state", called: f"{called} {field}"}, ("state", called)).find(source):
         return _from_sheet(replace(sheet, states=model.states), model, called)
     return _from_lines(source, model, called)
@@ -37,7 +37,9 @@ def read_by_state(source: Source, model: Model, field: str, called: str) -> BySt
 
 def by_name(given: Mapping[str, Any], model: Model, called: str, place: Position | None = None) -> ByState:
     states = [model.states.index(str(name), place) for name in given]
-    return ByState(states, Column(called, [str(text).strip() for text in given.values()], lambda _: place))
+    exact = set(model.actions)
+    texts = [text if text in exact else text.strip() for text in map(str, given.values())]
+    return ByState(states, Column(called, texts, lambda _: place))
 
 
 def read_typed(text: str, model: Model, called: str) -> ByState | None:
@@ -62,7 +64,7 @@ def split_at_commas(text: str) -> list[str]:
     return [part.strip() for part in parts if part.strip()]
 
 
-def _from_json(source: Source, field: str) -> Any:
+def _from_json(source: Source, field: str, model: Model) -> Any:
     # After a trace, the result is the last line.
     text = source.text[source.text.rfind("\n{") + 1 :] if source.text.startswith('{"event"') else source.text
     try:
@@ -70,7 +72,22 @@ def _from_json(source: Source, field: str) -> Any:
     except (json.JSONDecodeError, RecursionError) as error:
         position = source.position(getattr(error, "lineno", 0), getattr(error, "colno", 0))
         raise refusal("this is not valid JSON", "write it with `mdp solve --output json`", position) from None
-    return found[field] if isinstance(found.get(field), dict) else found
+    if not isinstance(found.get(field), dict):
+        return found
+    if field == "policy" and model.horizon and isinstance(stages := found.get("by_steps_left"), dict):
+        policies = (stage.get(field) for stage in stages.values() if isinstance(stage, dict))
+        if any(policy != found[field] for policy in policies):
+            raise changing_policy(source.position())
+    return found[field]
+
+
+def changing_policy(place: Position | None = None) -> WorldError:
+    return refusal(
+        "this policy changes with the steps left, and a given policy cannot",
+        "solve's own values are what it earns, and simulate plays it when given no policy. "
+        "To keep its first step's actions throughout, give the CSV that solve writes",
+        place,
+    )
 
 
 def _from_sheet(sheet: Sheet, model: Model, called: str) -> ByState:

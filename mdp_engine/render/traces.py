@@ -25,6 +25,16 @@ class Narrator(Protocol[Told]):
     def fields(self, event: Told) -> dict[str, Any]: ...
 
 
+class RunNarrator:
+    """Says which of the runs being compared comes next, given the name and its value."""
+
+    def blocks(self, event: tuple[str, str], view: View) -> Iterator[Block]:
+        yield Heading(" = ".join(event))
+
+    def fields(self, event: tuple[str, str]) -> dict[str, Any]:
+        return {"event": "run", "name": event[0], "value": event[1]}
+
+
 def bracketed(text: str) -> str:
     """A number as a factor or a later term: in brackets if it has a sign or is a fraction."""
     return f"({text})" if text.startswith("-") or "/" in text else text
