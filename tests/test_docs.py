@@ -55,8 +55,8 @@ def shows(output, excerpt):
     return re.search(f"^{pattern}", "\n".join([*lines, ""]), re.MULTILINE)
 
 
-def follow(session):
-    for exchange in re.split(r"^\$ ", session.replace("\\\n", ""), flags=re.MULTILINE)[1:]:
+def follow(transcript):
+    for exchange in re.split(r"^\$ ", transcript.replace("\\\n", ""), flags=re.MULTILINE)[1:]:
         command, *excerpt = exchange.rstrip().split("\n")
         status, output = typed(command)
         assert shows(output, excerpt), f"$ {command}\n{output}"

@@ -217,3 +217,15 @@ def test_an_opponent_may_wait_and_then_move_before_a_deadline(tmp_path):
         "actions:\n  wait: {when: s == 0}\n  go: {next: {s: s + 1}}\n"
     )
     assert mdp_engine.evaluate(path, "go")["0"] == -1
+
+
+def test_a_loop_that_breaks_even_through_a_free_component_is_given_no_false_value(world):
+    """The limit of the total depends on how long the free part takes, which merging it hides."""
+    states = {
+        "toll": {"pay": [("hall", "9/10", -1), ("toll", "1/10", 0)]},
+        "hall": {"wander": [("hall", "1/2", 0), ("door", "1/2", 0)]},
+        "door": {"out": ("toll", 1, 1), "back": ("hall", 1, 0)},
+    }
+    solution = mdp_engine.solve(world(states))
+    assert not solution.converged
+    assert all(map(isnan, solution.values))

@@ -78,12 +78,15 @@ def _blur(problem: Problem, bias: Numbers) -> float:
     )
 
 
-def collapse_level(problem: Problem, level: Flags, bias: Numbers) -> tuple[Shift, Collapse, Indices]:
+def collapse_level(
+    problem: Problem, level: Flags, bias: Numbers, merged: Flags
+) -> tuple[Shift, Collapse, Indices]:
     """Collapse the loops that break even, and list the reduced rows that stay in one that may have no limit.
 
     Measured from the bias h, such a loop pays nothing, and a player who stays in it has so far earned
     h(start) - h(now). Its stop row is paid the most that this can be, so a value that does not use the
     row is right. Where there is one way round and it is aperiodic, h(now) has a limit, and so has the total.
+    A `merged` state stands for several, and hides how long the way through them is, so no such way is known.
     """
     shift = Shift(problem, bias)
     even = ~problem.stops & level[problem.state_of_row]
@@ -92,6 +95,7 @@ def collapse_level(problem: Problem, level: Flags, bias: Numbers) -> tuple[Shift
     members = np.flatnonzero(components.label >= 0)
     prize = -extremes_by_component(components, members, bias[members])[0]
     doubtful = _may_oscillate(problem, components, members)
+    doubtful[components.label[members[merged[members]]]] = True
     if not doubtful.all():
         around = problem.first(components.inside | (components.label < 0)[problem.state_of_row])
         chain = replace(problem.following(around), reward=bias)

@@ -78,6 +78,7 @@ class Reduced:
         self.problem = step.reduced
 
     def _reduce(self) -> None:
+        merged = np.zeros(self.problem.state_count, bool)
         if self.problem.every_step_costs:
             loops = no_loops(self.problem)
         elif not can_stay(self.problem, ~self.problem.stops).any():
@@ -87,13 +88,14 @@ class Reduced:
             free = end_components(self.problem, (self.problem.reward == 0) & ~self.problem.stops)
             if free.total:
                 self._apply(Collapse(self.problem, free, self.problem.zeros(free.total)))
+                merged = self.lower_values(free.label >= 0)
             loops = find_loops(self.problem)
         level, bias = loops.level, loops.bias
         if restriction := _without_infinities(self.problem, loops):
             self._apply(restriction)
-            level, bias = restriction.lower_values(level), restriction.lower_values(bias)
+            level, bias, merged = map(restriction.lower_values, (level, bias, merged))
         if level.any():
-            shift, collapse, self._doubtful = collapse_level(self.problem, level, bias)
+            shift, collapse, self._doubtful = collapse_level(self.problem, level, bias, merged)
             self._apply(shift)
             self._apply(collapse)
 
