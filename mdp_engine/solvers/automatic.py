@@ -80,7 +80,8 @@ def _pessimistic(run: Run, ranking: Ranking) -> Numbers:
     floor = 2 * ranking.values.min() - ranking.values.max()
     if problem.discount < 1 or worst == 0:
         floor = max(floor, worst / (1 - problem.discount or 1))
-    values = np.full(problem.state_count, floor)
+    values = ranking.values  # They have served, and on a huge model there is no room for both.
+    values[:] = floor
     if len(stranded := ranking.stranded):
         values[stranded] = solve_roughly(within(problem, stranded, values), run.residual / 2)
     return values

@@ -25,17 +25,18 @@ _WIDEST_BAND, _INWARD_BAND = 16, 6
 _MISPLACED = 1e-6
 """Waves in the right order leave less than this share of the range of values."""
 _UPDATES_A_LEG = 150_000
-_SWEEPS_WORTH_WAITING = 100
-"""Each core's share of the sweeps that take as long as finishing by policy iteration would."""
+_SWEEPS_WORTH_WAITING, _LAYERS_FOR_ONE_MORE = 45, 40
+"""Each core's share of the sweeps that take as long as policy iteration would. That slows with depth."""
 
 
 def waves(run: Run, ranking: Ranking, start: Numbers) -> Iterator[Iterate]:
     """Pairs of waves from values that are too low, for as long as they gain digits quickly."""
-    order, noise = ranking.order, 10 * float(run.problem.noise(ranking.values)) + 1e-300
+    order = ranking.order
     problem, cuts = renumbered(run.problem, order), _steps(ranking.layer_ends, len(order))
     values, policy = start[order], new_policy(problem)
     is_certain = problem.transition_count <= problem.row_count
-    band, previous, patience = 2 if is_certain else _WIDEST_BAND, inf, _SWEEPS_WORTH_WAITING
+    band, previous = 2 if is_certain else _WIDEST_BAND, inf
+    patience = _SWEEPS_WORTH_WAITING + len(ranking.layer_ends) // _LAYERS_FOR_ONE_MORE
     while True:
         values = _two_waves(problem, cuts, band, values, policy)
         change = float(sweep(problem, values, start, policy).largest)
@@ -43,12 +44,12 @@ def waves(run: Run, ranking: Ranking, start: Numbers) -> Iterator[Iterate]:
             return
         start[order] = values
         yield Iterate(start, change)
-        if change <= noise:
+        if change <= (noise := 10 * float(problem.noise(values))):
             return
-        bits_gained, bits_left = log2(previous / change), log2(1 + change / max(run.residual, noise))
+        bits_gained, bits_left = log2(previous / change), log2(1 + change / max(run.residual, noise, 1e-300))
         if patience < 0 or (band == _WIDEST_BAND and band * bits_left > patience * bits_gained):
             return
-        if band == _WIDEST_BAND and change > _MISPLACED * np.ptp(ranking.values):
+        if band == _WIDEST_BAND and change > _MISPLACED * np.ptp(values):
             # Where goals compete, rough values give some states to the wrong one, in reverse order.
             values = _two_waves(problem, cuts, _INWARD_BAND, values, policy, way=-1)
         is_too_narrow, previous, patience = bits_gained < band / 3, change, patience - band
