@@ -41,7 +41,7 @@ def automatic(run: Run) -> Iterator[Iterate]:
 
 def _at_scale(run: Run) -> Iterator[Iterate]:
     problem, values, deep = run.problem, run.values, run.problem.graph.is_deep
-    if values is None and problem.discount < 1 and is_wide(problem):
+    if values is None and is_wide(problem):
         few = thinned(problem)
         values = solved_by_rounds(few, None, np.abs(few.reward).mean() / 100)
     if not deep or values is not None or run.policy is not None:

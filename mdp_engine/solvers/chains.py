@@ -18,6 +18,7 @@ from mdp_engine.solvers.system import System, blank_system, filled
 _LARGE_CORE = 2_000
 _SAMPLED_STATES = 1_000
 _FEW_MOVES = 0.02
+_SLACK_OF_SMALL_BLOCKS, _SLACK_OF_A_FLOW = 1e-6, 1e-4
 _NEGLIGIBLE = 20
 """A core this many times smaller than its chain is solved closely, for next to nothing."""
 
@@ -30,7 +31,6 @@ class Plan(NamedTuple):
     """The stretch of `order` that is a linear system."""
     blocks: Indices
     """Where the parts of that system begin that can be solved in turn."""
-
     slack: float
     """What share of a residual to leave. Where a close solution costs little more, it saves rounds."""
 
@@ -51,18 +51,18 @@ def plan_for(chain: Problem, guess: Numbers) -> Plan:
     blocks = _blocks(label, core := order[cyclic])
     largest = np.diff(blocks).max()
     if largest * _NEGLIGIBLE < chain.state_count:
-        return Plan(order, cyclic, blocks, 1e-6)
+        return Plan(order, cyclic, blocks, _SLACK_OF_SMALL_BLOCKS)
     if largest < _LARGE_CORE or not chain.graph.is_deep:
         return Plan(order, cyclic, blocks, 1)
     position = np.full(chain.state_count, -1, np.int32)
     position[core] = np.arange(len(core), dtype=np.int32)
     if _flows_down(chain, core, position):
-        return Plan(order, cyclic, blocks, 1e-4)
+        return Plan(order, cyclic, blocks, _SLACK_OF_A_FLOW)
     order = order.copy()
     for height in (guess, -guess):
         if _flows_down(chain, core, height):
             order[cyclic] = core[np.lexsort((height[core], label[core]))]
-            return Plan(order, cyclic, blocks, 1e-4)
+            return Plan(order, cyclic, blocks, _SLACK_OF_A_FLOW)
     order[cyclic] = _farthest_first(chain, core, label, guess)
     return Plan(order, cyclic, blocks, 1)
 

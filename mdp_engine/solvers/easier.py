@@ -28,10 +28,10 @@ def without_future(problem: Problem) -> Problem:
 
 
 def is_wide(problem: Problem) -> bool:
-    """Whether one sweep costs more than a whole solve with a few actions a state."""
+    """Whether it pays to solve with a few actions a state. With no discount, they might have no way out."""
     rows = problem.row_count
     is_large = problem.transition_count > max(_WIDE_ROW * rows, _LEAST_WIDE)
-    return is_large and rows > _WIDE_CHOICE * problem.state_count
+    return is_large and rows > _WIDE_CHOICE * problem.state_count and problem.discount < 1
 
 
 def thinned(problem: Problem) -> Problem:
