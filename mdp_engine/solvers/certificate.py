@@ -21,6 +21,7 @@ import numpy as np
 from mdp_engine.solvers.backup import action_values, first_rows, near_best, over_states, row_value
 from mdp_engine.solvers.problem import Problem, Rows, is_idle
 from mdp_engine.solvers.qualitative.reachability import safe_set
+from mdp_engine.solvers.weights import topological_weights
 from mdp_engine.support.arrays import ROUNDOFF, Flags, Indices, Numbers
 from mdp_engine.support.kernels import Kernel, helper
 
@@ -123,6 +124,10 @@ class _Prover:
             # The worse a state, the more steps it has to go.
             span = max(values.max(), 0) - min(values.min(), 0)
             yield self._prove(np.where(problem.final, span / 1000, values.max() + span - values))
+        if problem.components and problem.opponent is None:
+            weights = topological_weights(problem, problem.components, values, self.tie, 64 * self.wanted)
+            if weights is not None:
+                yield self._prove(weights)
         yield from self._with_solved_weights(solve_roughly)
 
     def _with_solved_weights(self, solve_roughly: RoughSolver) -> Iterator[Certificate]:

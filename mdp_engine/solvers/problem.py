@@ -12,6 +12,7 @@ import numpy as np
 from mdp_engine.model.model import Model
 from mdp_engine.model.policy import Policy
 from mdp_engine.model.tensors import Tensors
+from mdp_engine.solvers.graph.components import Components
 from mdp_engine.solvers.graph.digraph import BreadthFirst, Graph
 from mdp_engine.support import arrays
 from mdp_engine.support.arrays import Flags, Indices, Number, Numbers
@@ -78,6 +79,16 @@ class Problem(Tensors):
         return Graph(self.transition_start[self.row_start], self.successor)
 
     @cached_property
+    def components(self) -> Components | None:
+        """The strongly connected components, where they are worth solving one by one.
+
+        One that holds most of the states is not, unless the search for end components needs it anyway.
+        """
+        if self.graph.fragments or self.discount < 1 or self.is_stochastic_shortest_path:
+            return self.graph.fragments
+        return self.graph.components
+
+    @cached_property
     def predecessors(self) -> Graph:
         return self.graph.reversed()
 
@@ -103,9 +114,8 @@ class Problem(Tensors):
     @cached_property
     def self_loops(self) -> Indices:
         """The rows whose one transition leads back to their own state."""
-        single = np.flatnonzero(np.diff(self.transition_start) == 1)
-        target = self.successor[self.transition_start[single]]
-        return single[(self.row_start[target] <= single) & (single < self.row_start[target + 1])]
+        found = np.empty(self.row_count + 1, np.int64)
+        return found[: _list_self_loops.sized(self.row_count, self.exact)(self.rows, found)].copy()
 
     @cached_property
     def idle(self) -> Indices:
@@ -239,6 +249,18 @@ def is_idle(rows: Rows, row: int) -> bool:
         return False
     target = rows.successor[first]
     return bool(rows.row_start[target] <= row < rows.row_start[target + 1])
+
+
+@Kernel
+def _list_self_loops(rows: Rows, found: Indices) -> int:
+    count = 0
+    for state in range(len(rows.row_start) - 1):
+        for row in range(rows.row_start[state], rows.row_start[state + 1]):
+            first = rows.transition_start[row]
+            if rows.transition_start[row + 1] == first + 1 and rows.successor[first] == state:
+                found[count] = row
+                count += 1
+    return count
 
 
 @Kernel

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
+from math import inf
 
 import numpy as np
 
@@ -12,8 +13,10 @@ from mdp_engine.solvers.auto.best_first import Ranking, best_first
 from mdp_engine.solvers.auto.newton import newton, solve_by_newton
 from mdp_engine.solvers.auto.subproblems import myopic, subproblem
 from mdp_engine.solvers.backup import back_up, first_rows, greedy, sweep
+from mdp_engine.solvers.graph.components import Components
 from mdp_engine.solvers.methods.multichain import multichain_policy_iteration
 from mdp_engine.solvers.methods.policy import policy_iteration
+from mdp_engine.solvers.methods.topological import TopologicalSolver
 from mdp_engine.solvers.problem import Problem
 from mdp_engine.solvers.run import Iterate, Run, values_within
 from mdp_engine.support.arrays import Numbers
@@ -37,10 +40,37 @@ def automatic(run: Run) -> Iterator[Iterate]:
         yield from policy_iteration(replace(run, policy=greedy(rounded, solve_roughly(rounded, 0))))
     elif problem.opponent is not None:
         yield from policy_iteration(run)
-    elif problem.size <= _SMALL:
-        yield from newton(problem, Run(problem, 0), values, run.policy, mixes_fast=False)
+    elif problem.size > _SMALL and problem.components and run.policy is None:
+        yield from _by_components(run, problem.components)
     else:
-        yield from _at_scale(run)
+        yield from _as_a_whole(run)
+
+
+def _by_components(run: Run, components: Components) -> Iterator[Iterate]:
+    """Passes over the components. One that converges too slowly is solved as a problem of its own."""
+    problem, values, cycles = run.problem, run.first_values(), components.cycles
+    solver, previous = TopologicalSolver(problem, components, values), inf
+    while True:
+        cycle, largest = solver.advance(0, residual := run.residual)
+        while cycle < len(cycles):
+            members = np.sort(components.order[cycles[cycle, 0] : cycles[cycle, 1]])
+            if 2 * len(members) > problem.state_count:
+                yield from _as_a_whole(run)
+                return
+            part = subproblem(problem, members, values)
+            values[members] = values_within(_as_a_whole(Run(part, residual)), part, residual)
+            cycle, change = solver.advance(int(cycles[cycle, 1]), residual)
+            largest = max(largest, change, residual)
+        yield Iterate(values, largest)
+        if not largest < previous:
+            return
+        previous = largest
+
+
+def _as_a_whole(run: Run) -> Iterator[Iterate]:
+    if run.problem.size > _SMALL:
+        return _at_scale(run)
+    return newton(run.problem, Run(run.problem, 0), run.values, run.policy, mixes_fast=False)
 
 
 def _at_scale(run: Run) -> Iterator[Iterate]:

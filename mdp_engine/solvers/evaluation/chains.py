@@ -48,7 +48,8 @@ class Ordering(NamedTuple):
 
 def ordering_for(chain: Problem, guess: Numbers) -> Ordering:
     """Within a large component, states are ordered to make its matrix nearly triangular if they can be."""
-    order, label, _, cyclic, _ = chain.graph.components
+    components = chain.graph.components
+    order, label, cyclic = components.order, components.label, components.cyclic
     blocks = _blocks(label, core := order[cyclic])
     largest = np.diff(blocks).max()
     if largest * _NEGLIGIBLE < chain.state_count:

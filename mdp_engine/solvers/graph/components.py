@@ -18,14 +18,24 @@ class Components(NamedTuple):
     label: Indices
     height: Indices
     """Where there are no cycles, the most states on a path from each state."""
-    cyclic: slice
-    """The stretch of `order` from the first component of several states to the last."""
+    cycles: Indices
+    """(k, 2): where in `order` each component of several states begins and stops."""
     self_loops: int
     """Where there are no cycles, how many states lead to themselves."""
 
+    @property
+    def cyclic(self) -> slice:
+        """The stretch of `order` from the first component of several states to the last."""
+        return slice(int(self.cycles[0, 0]), int(self.cycles[-1, 1])) if len(self.cycles) else slice(0, 0)
 
-def strong_components(edge_start: Indices, target: Indices, stop_at_a_cycle: bool) -> Components:
-    """If it stops at a cycle of several states, `order` falls short of the whole graph."""
+    @property
+    def on_cycles(self) -> int:
+        """The number of states in components of several."""
+        return int(np.diff(self.cycles).sum())
+
+
+def strong_components(edge_start: Indices, target: Indices, most_open: int) -> Components:
+    """It stops, with `order` short, at a cycle found while `most_open` states await their component."""
     count = len(edge_start) - 1
     order, label, rank = np.empty(count, np.int32), np.empty(count, np.int32), np.zeros(count, np.uint32)
     # Starting where the edges lead keeps the search shallow, and its reads in order.
@@ -33,9 +43,10 @@ def strong_components(edge_start: Indices, target: Indices, stop_at_a_cycle: boo
     from_the_last = bool(np.sign(target[edges] - source).sum() > 0)
     search = _tarjan.sized(len(target) + 10 * count)
     arrays = (unsigned(edge_start, True), unsigned(target, True))
-    done, first, stop, self_loops = search(*arrays, from_the_last, stop_at_a_cycle, order, label, rank)
+    cycles = np.empty((count // 2, 2), np.int64)
+    done, cycle_count, self_loops = search(*arrays, from_the_last, most_open, order, label, rank, cycles)
     rank -= np.uint32(_FINISHED)
-    return Components(order[:done], label, rank, slice(first, stop), self_loops)
+    return Components(order[:done], label, rank, cycles[:cycle_count].copy(), self_loops)
 
 
 @Kernel
@@ -43,17 +54,18 @@ def _tarjan(
     edge_start: Indices,
     target: Indices,
     from_the_last: bool,
-    give_up: bool,
+    most_open: int,
     order: Indices,
     label: Indices,
     rank: Indices,
-) -> tuple[int, int, int, int]:
+    cycles: Indices,
+) -> tuple[int, int, int]:
     """`rank` is 0 before a visit, then its number, then `_FINISHED` plus the height."""
     count = len(order)
     path, waiting = np.empty(count, np.uint32), np.empty(count, np.uint32)
     lowest, highest = np.empty(count, np.uint32), np.empty(count, np.uint32)
     cursor = np.empty(count, np.int64)
-    visits = done = components = waiters = first_cyclic = last_cyclic = self_loops = 0
+    visits = done = components = waiters = cycle_count = self_loops = 0
     for index in range(count):
         root = count - 1 - index if from_the_last else index
         depth = 0 if rank[root] == 0 else -1
@@ -71,8 +83,8 @@ def _tarjan(
                     cursor[depth], path[depth + 1], descended = edge, target[edge], True
                     break
                 low, high = min(low, seen), max(high, seen)
-            if give_up and low < rank[state]:
-                return done, 0, 0, 0
+            if depth + waiters >= most_open and low < rank[state]:
+                return done, 0, 0
             if descended:
                 lowest[depth], highest[depth] = low, high
                 depth += 1
@@ -90,8 +102,9 @@ def _tarjan(
                     done += 1
                 components += 1
                 if done > begin + 1:
-                    first_cyclic, last_cyclic = (first_cyclic if last_cyclic else begin), done
+                    cycles[cycle_count, 0], cycles[cycle_count, 1] = begin, done
+                    cycle_count += 1
             elif depth > 0:
                 lowest[depth - 1] = min(lowest[depth - 1], low)
             depth -= 1
-    return done, first_cyclic, last_cyclic, self_loops
+    return done, cycle_count, self_loops

@@ -11,9 +11,10 @@ from mdp_engine.support.arrays import Flags, Indices, unsigned
 from mdp_engine.support.kernels import Kernel
 
 UNREACHED = 2**31 - 1
-_PROBED_STATES = 2_000
-_MOST_PROBED_DEGREE = 200
-_DEEP = 8
+_PROBED_STATES, _DEEP = 2_000, 8
+"""Within 8 steps a lattice of up to four dimensions has fewer states than this, and a random network more."""
+_DENSE_DEGREE = 200
+"""With so many edges a state, a search of 2,000 states costs as much as a sweep of many more."""
 
 
 class BreadthFirst(NamedTuple):
@@ -42,18 +43,32 @@ class Graph:
 
     @cached_property
     def components(self) -> Components:
-        return strong_components(self.edge_start, self.target, stop_at_a_cycle=False)
+        found: Components | None = vars(self).get("fragments")
+        return found or strong_components(self.edge_start, self.target, self.state_count)
 
     @cached_property
-    def acyclic(self) -> Components | None:
-        """The components if each is one state (self-loops are allowed), found out quickly if not."""
-        found = strong_components(self.edge_start, self.target, stop_at_a_cycle=True)
+    def fragments(self) -> Components | None:
+        """The components, unless the search soon finds that one seems to hold half of the states.
+
+        In a dense graph one nearly always does, and even a short search reads many edges.
+        """
+        most_open = 0 if self._is_dense else self.state_count // 2
+        found = strong_components(self.edge_start, self.target, most_open)
         return found if len(found.order) == self.state_count else None
+
+    @property
+    def acyclic(self) -> Components | None:
+        """The components if each is one state. Self-loops are allowed."""
+        return self.fragments if self.fragments and not len(self.fragments.cycles) else None
+
+    @property
+    def _is_dense(self) -> bool:
+        return len(self.target) > _DENSE_DEGREE * self.state_count
 
     @cached_property
     def is_deep(self) -> bool:
         """Whether samples show a large diameter, as a lattice has and a random network has not."""
-        if len(self.target) > _MOST_PROBED_DEGREE * self.state_count:
+        if self._is_dense:
             return False
         probes = (np.array([self.state_count * fifth // 5]) for fifth in (1, 2, 4))
         return any(self.breadth_first(probe, _PROBED_STATES).depth >= _DEEP for probe in probes)

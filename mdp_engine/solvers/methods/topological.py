@@ -1,0 +1,223 @@
+"""Solve one strongly connected component after another, in reverse topological order (Dai and others, 2011).
+
+A state on no cycle takes one backup. Any other component is copied, with what lies outside it folded into
+its rewards, and gets Gauss-Seidel sweeps. Where those converge slowly, each few are followed by an exact
+evaluation of their policy, which makes the method policy iteration.
+"""
+
+from math import inf, log
+from typing import NamedTuple
+
+import numpy as np
+
+from mdp_engine.solvers.backup import best_row
+from mdp_engine.solvers.evaluation.elimination import Equations, blank_equations, solve_by_elimination
+from mdp_engine.solvers.graph.components import Components
+from mdp_engine.solvers.problem import Problem, Rows, is_idle
+from mdp_engine.support.arrays import ROUNDOFF, Flags, Indices, Numbers, unsigned
+from mdp_engine.support.kernels import Kernel, helper
+
+_SWEEPS_A_ROUND = 4
+"""Enough to measure a rate of convergence, and to carry a change of policy some way."""
+_SWEEPS_IN_AN_EVALUATION = 20
+"""What one by elimination costs, where it succeeds."""
+_MOST_SWEEPS = 120
+"""A component that needs more, evaluations included, is solved sooner by Krylov methods..."""
+_WORK_OF_A_HANDOVER = 3_000_000
+"""...unless all its sweeps take less than the few milliseconds of Python that those cost."""
+_MOST_EVALUATIONS = 30
+"""Policy iteration takes more only where a change of policy creeps along a front."""
+_FILL_A_STEP, _FILL_OF_A_DENSE_END, _MOST_FILL = 4, 1_000_000, 20_000_000
+"""Elimination gets so many terms for each step of a sweep, room to end on 140 states that all touch, and
+240 MB at most."""
+_LARGEST_COPY = 20_000_000
+"""In transitions. A larger component is not worth the memory of a copy."""
+
+
+class _Copy(NamedTuple):
+    """One component at a time, numbered from 0, with no self-loops and the discount folded in."""
+
+    rows: Rows
+    leak: Numbers
+    """For each row, 1 less the sum of its probabilities."""
+    values: Numbers
+    policy: Indices
+    number: Indices
+    """For each state of the whole problem that is in the component, its number there."""
+
+
+class TopologicalSolver:
+    """Works in place on `values`, which are also where the sweeps start. Rows that pay -inf are left out."""
+
+    def __init__(self, problem: Problem, components: Components, values: Numbers) -> None:
+        self._problem, self._components, self._values = problem, components, values
+        # Pages that the largest component does not touch take no memory.
+        states, rows = int(np.diff(components.cycles).max(initial=0)), problem.row_count
+        transitions = min(problem.transition_count, _LARGEST_COPY)
+        starts = np.empty(states + 1, np.uint32), np.empty(rows + 1, np.uint32)
+        numbers = np.empty(transitions), np.empty(rows)
+        local = Rows(*starts, np.empty(transitions, np.uint32), *numbers, 1.0, np.zeros(0, bool))
+        policy, number = np.empty(states, np.uint32), np.empty(problem.state_count, np.uint32)
+        self._copy = _Copy(local, np.empty(rows), np.empty(states), policy, number)
+        self._equations = blank_equations(states + 1, _room(problem.size))
+        self.evaluated = 0
+        """The number of states in components that took policy iteration."""
+
+    def advance(self, first: int, residual: float) -> tuple[int, float]:
+        """Solve from the place `first` of the order until a component converges too slowly.
+
+        Returns that one's index among the cycles, or their number, and the largest residual before it.
+        """
+        problem, (order, label, _, cycles, _) = self._problem, self._components
+        on_cycles = self._components.on_cycles * problem.size // problem.state_count
+        solve = _solve_components.sized(problem.size + _SWEEPS_IN_AN_EVALUATION * on_cycles)
+        graph = unsigned(order), label, cycles, int(np.searchsorted(cycles[:, 0], first)), first
+        arrays = self._values, self._copy, self._equations
+        cycle, change, evaluated = solve(problem.rows, problem.may_end, *graph, *arrays, residual)
+        self.evaluated += evaluated
+        return cycle, change
+
+
+@helper
+def _room(size: int) -> int:
+    return min(_FILL_A_STEP * size + _FILL_OF_A_DENSE_END, _MOST_FILL)
+
+
+@Kernel
+def _solve_components(
+    rows: Rows,
+    may_end: Flags,
+    order: Indices,
+    label: Indices,
+    cycles: Indices,
+    first_cycle: int,
+    first: int,
+    values: Numbers,
+    copy: _Copy,
+    equations: Equations,
+    residual: float,
+) -> tuple[int, float, int]:
+    largest, evaluated, no_q = 0.0, 0, np.empty(0)
+    for cycle in range(first_cycle, len(cycles) + 1):
+        begin = cycles[cycle, 0] if cycle < len(cycles) else len(order)
+        for place in range(first, begin):
+            values[order[place]] = best_row(rows, order[place], values, True, no_q)[1]
+        if cycle == len(cycles):
+            break
+        first = cycles[cycle, 1]
+        members = order[begin:first]
+        size = _copy_component(rows, may_end, members, label, values, copy)
+        if size < 0:
+            return cycle, largest, evaluated
+        change, evaluations = _solve_copy(copy, len(members), size, equations, residual, no_q)
+        if not change < inf:
+            return cycle, largest, evaluated
+        for index in range(len(members)):
+            values[members[index]] = copy.values[index]
+        largest, evaluated = max(largest, change), evaluated + len(members) * (evaluations > 0)
+    return len(cycles), largest, evaluated
+
+
+@helper
+def _copy_component(
+    rows: Rows, may_end: Flags, members: Indices, label: Indices, values: Numbers, copy: _Copy
+) -> int:
+    """Returns the work of one sweep of the copy, or -1 if it does not fit."""
+    local, own = copy.rows, label[members[0]]
+    for index in range(len(members)):
+        copy.number[members[index]], copy.values[index] = index, values[members[index]]
+    new_row = new = local.row_start[0] = local.transition_start[0] = 0
+    for index in range(len(members)):
+        state = members[index]
+        for row in range(rows.row_start[state], rows.row_start[state + 1]):
+            if rows.reward[row] == -inf:
+                continue
+            first, stop, begin = rows.transition_start[row], rows.transition_start[row + 1], new
+            if new + np.int64(stop - first) > len(local.successor):
+                return -1
+            staying = inside = outside = paid = 0.0
+            for transition in range(first, stop):
+                successor, probability = rows.successor[transition], rows.probability[transition]
+                if label[successor] != own:
+                    outside, paid = outside + probability, paid + probability * values[successor]
+                elif successor == state:
+                    staying += probability
+                else:
+                    local.successor[new], local.probability[new] = copy.number[successor], probability
+                    inside, new = inside + probability, new + 1
+            lost = max(1 - inside - staying, outside) if may_end[row] else outside
+            leak = 1.0 if is_idle(rows, row) else 1 - rows.discount + rows.discount * lost
+            leaving = leak + rows.discount * inside if staying > 0 else 1.0
+            if leaving == 0:
+                continue  # It never leaves, which in a reduced problem earns -inf.
+            visits = 1 / leaving
+            for transition in range(begin, new):
+                local.probability[transition] *= rows.discount * visits
+            local.reward[new_row] = (rows.reward[row] + rows.discount * paid) * visits
+            copy.leak[new_row] = leak * visits
+            new_row += 1
+            local.transition_start[new_row] = new
+        local.row_start[index + 1] = new_row
+    return new + 2 * new_row
+
+
+@helper
+def _solve_copy(
+    copy: _Copy, count: int, size: int, equations: Equations, residual: float, no_q: Numbers
+) -> tuple[float, int]:
+    """The last sweep's change, which is inf if it gives up, and the number of policies evaluated."""
+    sweeps = evaluations = 0
+    affordable, may_eliminate = max(_MOST_SWEEPS, _WORK_OF_A_HANDOVER // size), True
+    marked, judged, earlier = _SWEEPS_A_ROUND // 2, _SWEEPS_A_ROUND, inf
+    while True:
+        change, magnitude = _sweep(copy, count, no_q)
+        aim, sweeps = max(residual, 4 * ROUNDOFF * magnitude), sweeps + 1
+        if change <= aim or not magnitude < inf:
+            return (change if magnitude < inf else inf), evaluations
+        if sweeps == marked:
+            earlier = change
+        if sweeps < judged:
+            continue
+        needed = (judged - marked) * log(change / aim) / log(earlier / change) if change < earlier else inf
+        if may_eliminate and needed > _SWEEPS_IN_AN_EVALUATION:
+            if _evaluate(copy, count, equations, _room(size), evaluations > 0):
+                evaluations += 1
+                marked, judged = sweeps + _SWEEPS_A_ROUND // 2, sweeps + _SWEEPS_A_ROUND
+                may_eliminate = evaluations < _MOST_EVALUATIONS
+                continue
+            # The policy of so few sweeps may never end. That of many more is tried only where it is cheap.
+            may_eliminate = affordable > _MOST_SWEEPS
+        if sweeps + needed > affordable and 8 * sweeps > affordable:
+            return inf, evaluations
+        marked, judged, earlier = sweeps, 2 * sweeps, change
+
+
+@helper
+def _sweep(copy: _Copy, count: int, no_q: Numbers) -> tuple[float, float]:
+    """Gauss-Seidel. Returns the largest change, and the largest size of a value."""
+    change = magnitude = 0.0
+    for state in range(count):
+        copy.policy[state], value = best_row(copy.rows, state, copy.values, False, no_q)
+        change, magnitude = max(change, abs(value - copy.values[state])), max(magnitude, abs(value))
+        copy.values[state] = value
+    return change, magnitude
+
+
+@helper
+def _evaluate(copy: _Copy, count: int, equations: Equations, room: int, are_too_low: bool) -> bool:
+    """Take the values of the last sweep's policy, unless they are too large for a reward to show in them.
+
+    Values known to be too low are only raised: a tie in rounding can pick a policy that is far worse.
+    """
+    if not solve_by_elimination(copy.rows, copy.leak, copy.policy, count, equations, room):
+        return False
+    reward = magnitude = 0.0
+    for state in range(count):
+        reward = max(reward, abs(copy.rows.reward[copy.policy[state]]))
+        magnitude = max(magnitude, abs(equations.constant[state]))
+    if not 1000 * ROUNDOFF * magnitude <= reward:
+        return False
+    for state in range(count):
+        value = equations.constant[state]
+        copy.values[state] = max(value, copy.values[state]) if are_too_low else value
+    return True
