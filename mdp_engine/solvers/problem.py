@@ -19,6 +19,8 @@ from mdp_engine.support.arrays import Flags, Indices, Number, Numbers
 from mdp_engine.support.kernels import Kernel, helper
 from mdp_engine.support.threads import in_shares, share_count
 
+_SMALL = 20_000
+"""A few dozen interpreted sweeps of this size take as long as importing Numba."""
 _NOBODY = np.zeros(0, bool)
 _NOBODY.flags.writeable = False
 _problems: WeakKeyDictionary[Model, "Problem"] = WeakKeyDictionary()
@@ -63,6 +65,11 @@ class Problem(Tensors):
     def size(self) -> int:
         """The work of one sweep."""
         return self.transition_count + 2 * self.row_count
+
+    @property
+    def is_small(self) -> bool:
+        """Whether it can be solved sooner than compiled code is loaded."""
+        return self.size <= _SMALL
 
     @cached_property
     def rows(self) -> Rows:
@@ -202,6 +209,12 @@ class Problem(Tensors):
     def policy(self, rows: Indices) -> Policy:
         """The deterministic policy that takes these rows, one in each state."""
         return Policy(self.row_start, rows)
+
+    def on_the_same_graph(self, **changes: Any) -> "Problem":
+        """With fields other than the transitions changed. What is known of the graph is kept."""
+        changed = replace(self, **changes)
+        vars(changed).update(graph=self.graph, self_loops=self.self_loops, shares=self.shares)
+        return changed
 
     def rewired(self, start: Indices, successor: Indices, probability: Numbers, **changes: Any) -> "Problem":
         """With other transitions, and any other fields changed too."""

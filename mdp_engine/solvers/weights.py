@@ -1,6 +1,5 @@
 """The certificate's weights, found component by component as the values are."""
 
-from dataclasses import replace
 from math import inf
 
 import numpy as np
@@ -35,9 +34,9 @@ def topological_weights(
         cost[problem.self_loops] = -inf
     cost[problem.idle] = 0
     weights = problem.zeros()
-    if TopologicalSolver(replace(problem, reward=cost), components, weights).advance(0, unit)[0] < len(
-        cycles
-    ):
+    if TopologicalSolver(problem.on_the_same_graph(reward=cost), components, weights).advance(0, unit)[
+        0
+    ] < len(cycles):
         return None
     weights += rounding
     return weights

@@ -21,8 +21,8 @@ from mdp_engine.solvers.problem import Problem
 from mdp_engine.solvers.run import Iterate, Run, values_within
 from mdp_engine.support.arrays import Numbers
 
-_SMALL = 20_000
-"""Up to this size every policy is evaluated to full precision, so that ties come out as ties."""
+_MARGIN = 32
+"""One more round of policy iteration gains about this, and saves a second pass if the proof falls short."""
 _MOST_COPIED = 50_000_000
 _ROUNDS_BEFORE_A_COPY = 2
 _VANISHING_DISCOUNT = 1 - 1e-7
@@ -40,7 +40,7 @@ def automatic(run: Run) -> Iterator[Iterate]:
         yield from policy_iteration(replace(run, policy=greedy(rounded, solve_roughly(rounded, 0))))
     elif problem.opponent is not None:
         yield from policy_iteration(run)
-    elif problem.size > _SMALL and problem.components and run.policy is None:
+    elif not problem.is_small and problem.components and run.policy is None:
         yield from _by_components(run, problem.components)
     else:
         yield from _as_a_whole(run)
@@ -51,16 +51,16 @@ def _by_components(run: Run, components: Components) -> Iterator[Iterate]:
     problem, values, cycles = run.problem, run.first_values(), components.cycles
     solver, previous = TopologicalSolver(problem, components, values), inf
     while True:
-        cycle, largest = solver.advance(0, residual := run.residual)
+        cycle, largest = solver.advance(0, residual := run.residual, _MARGIN)
         while cycle < len(cycles):
             members = np.sort(components.order[cycles[cycle, 0] : cycles[cycle, 1]])
             if 2 * len(members) > problem.state_count:
                 yield from _as_a_whole(run)
                 return
-            part = subproblem(problem, members, values)
-            values[members] = values_within(_as_a_whole(Run(part, residual)), part, residual)
-            cycle, change = solver.advance(int(cycles[cycle, 1]), residual)
-            largest = max(largest, change, residual)
+            part, closer = subproblem(problem, members, values), residual / _MARGIN
+            values[members] = values_within(_as_a_whole(Run(part, closer)), part, closer)
+            cycle, change = solver.advance(int(cycles[cycle, 1]), residual, _MARGIN)
+            largest = max(largest, change, closer)
         yield Iterate(values, largest)
         if not largest < previous:
             return
@@ -68,7 +68,8 @@ def _by_components(run: Run, components: Components) -> Iterator[Iterate]:
 
 
 def _as_a_whole(run: Run) -> Iterator[Iterate]:
-    if run.problem.size > _SMALL:
+    """A small problem has every policy evaluated to full precision, so that ties come out as ties."""
+    if not run.problem.is_small:
         return _at_scale(run)
     return newton(run.problem, Run(run.problem, 0), run.values, run.policy, mixes_fast=False)
 

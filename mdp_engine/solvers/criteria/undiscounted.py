@@ -1,6 +1,5 @@
 """Reduce a problem at discount 1 to one whose values are finite and the backup's only fixed point."""
 
-from dataclasses import replace
 from math import inf, nan
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from mdp_engine.solvers.certificate import Certificate
 from mdp_engine.solvers.criteria import gain_signs
 from mdp_engine.solvers.criteria.gain_signs import ComponentGains, zero_gain_quotient
+from mdp_engine.solvers.criteria.pruning import Pruning, reaching_a_reward
 from mdp_engine.solvers.criteria.reductions import PotentialShaping, Quotient, Reduction, Restriction
 from mdp_engine.solvers.problem import Problem
 from mdp_engine.solvers.qualitative import reachability
@@ -31,6 +31,7 @@ class Reduced:
             if original.opponent is not None:
                 cause = "this game has cycles and no discount, so its total reward may not be defined"
                 raise refusal(cause, "give it a discount below 1 or a horizon, or add a clock that ends it")
+            self._prune()
             self._reduce()
         self._stop_idling()
 
@@ -79,19 +80,29 @@ class Reduced:
         self._steps.append(step)
         self.problem = step.reduced
 
+    def _prune(self) -> None:
+        """The copy pays for itself once it halves a problem that is not small."""
+        problem = self.problem
+        if problem.is_small or problem.exact or np.any(problem.reward_error) or not problem.components:
+            return
+        reaching = reaching_a_reward(problem, problem.components)
+        if 2 * np.count_nonzero(reaching) < problem.state_count:
+            self._apply(Pruning(problem, reaching))
+
     def _reduce(self) -> None:
         """Merge the end components of zero rewards, remove infinite values, then merge those of zero gain."""
         merged = np.zeros(self.problem.state_count, bool)
         if self.problem.is_stochastic_shortest_path:
             gains = gain_signs.all_negative(self.problem)
-        elif not reachability.safe_set(self.problem, ~self.problem.stops).any():
-            self.problem = replace(self.problem, is_always_proper=True)
-            return
         else:
-            free = end_components(self.problem, (self.problem.reward == 0) & ~self.problem.stops)
-            if free.total:
-                self._apply(Quotient(self.problem, free, self.problem.zeros(free.total)))
-                merged = self.lower_values(free.label >= 0)
+            repeatable = _repeatable(self.problem)
+            if (free := end_components(self.problem, repeatable & (self.problem.reward == 0))).total:
+                quotient = Quotient(self.problem, free, self.problem.zeros(free.total))
+                self._apply(quotient)
+                merged, repeatable = quotient.lower_values(free.label >= 0), _repeatable(self.problem)
+            if not repeatable.any():
+                self.problem = self.problem.on_the_same_graph(is_always_proper=True)
+                return
             gains = gain_signs.component_gains(self.problem)
         zero, bias = gains.zero, gains.bias
         if restriction := _without_infinities(self.problem, gains):
@@ -112,6 +123,12 @@ class Reduced:
 def _is_acyclic(problem: Problem) -> bool:
     """Whether the only cycles are self-loops that are left, or are idle."""
     return problem.graph.acyclic is not None and bool(problem.stops[problem.self_loops].all())
+
+
+def _repeatable(problem: Problem) -> Flags:
+    """Rows among which are all those of the end components, or none if there is no end component."""
+    staying = reachability.rows_within(problem, problem.graph.components.label) & ~problem.stops
+    return staying if reachability.safe_set(problem, staying).any() else np.zeros_like(staying)
 
 
 def _without_infinities(problem: Problem, gains: ComponentGains) -> Restriction | None:

@@ -63,17 +63,22 @@ class TopologicalSolver:
         self.evaluated = 0
         """The number of states in components that took policy iteration."""
 
-    def advance(self, first: int, residual: float) -> tuple[int, float]:
+    def advance(self, first: int, residual: float, margin: float = 1) -> tuple[int, float]:
         """Solve from the place `first` of the order until a component converges too slowly.
 
-        Returns that one's index among the cycles, or their number, and the largest residual before it.
+        One that takes policy iteration has long episodes, and gets a residual `margin` times smaller.
+        Returns the slow one's index among the cycles, or their number, and the largest residual before it.
         """
-        problem, (order, label, _, cycles, _) = self._problem, self._components
+        problem, (order, label, _, cycles, self_loops) = self._problem, self._components
         on_cycles = self._components.on_cycles * problem.size // problem.state_count
         solve = _solve_components.sized(problem.size + _SWEEPS_IN_AN_EVALUATION * on_cycles)
         graph = unsigned(order), label, cycles, int(np.searchsorted(cycles[:, 0], first)), first
-        arrays = self._values, self._copy, self._equations
-        cycle, change, evaluated = solve(problem.rows, problem.may_end, *graph, *arrays, residual)
+        # An absorbing state is right as it is, and each cycle's first state is counted among the self-loops.
+        self._values[problem.absorbing] = 0
+        arrays = self_loops > len(cycles) + len(problem.absorbing), self._values, self._copy, self._equations
+        cycle, change, evaluated = solve(
+            problem.rows, problem.may_end, *graph, *arrays, residual, float(margin)
+        )
         self.evaluated += evaluated
         return cycle, change
 
@@ -92,16 +97,22 @@ def _solve_components(
     cycles: Indices,
     first_cycle: int,
     first: int,
+    has_self_loops: bool,
     values: Numbers,
     copy: _Copy,
     equations: Equations,
     residual: float,
+    margin: float,
 ) -> tuple[int, float, int]:
     largest, evaluated, no_q = 0.0, 0, np.empty(0)
     for cycle in range(first_cycle, len(cycles) + 1):
         begin = cycles[cycle, 0] if cycle < len(cycles) else len(order)
-        for place in range(first, begin):
-            values[order[place]] = best_row(rows, order[place], values, True, no_q)[1]
+        for state in order[first:begin]:
+            # A constant in each call lets the compiler drop what the other needs.
+            if has_self_loops:
+                values[state] = best_row(rows, state, values, True, no_q)[1]
+            else:
+                values[state] = best_row(rows, state, values, False, no_q)[1]
         if cycle == len(cycles):
             break
         first = cycles[cycle, 1]
@@ -109,7 +120,7 @@ def _solve_components(
         size = _copy_component(rows, may_end, members, label, values, copy)
         if size < 0:
             return cycle, largest, evaluated
-        change, evaluations = _solve_copy(copy, len(members), size, equations, residual, no_q)
+        change, evaluations = _solve_copy(copy, len(members), size, equations, residual, margin, no_q)
         if not change < inf:
             return cycle, largest, evaluated
         for index in range(len(members)):
@@ -163,7 +174,7 @@ def _copy_component(
 
 @helper
 def _solve_copy(
-    copy: _Copy, count: int, size: int, equations: Equations, residual: float, no_q: Numbers
+    copy: _Copy, count: int, size: int, equations: Equations, residual: float, margin: float, no_q: Numbers
 ) -> tuple[float, int]:
     """The last sweep's change, which is inf if it gives up, and the number of policies evaluated."""
     sweeps = evaluations = 0
@@ -171,7 +182,8 @@ def _solve_copy(
     marked, judged, earlier = _SWEEPS_A_ROUND // 2, _SWEEPS_A_ROUND, inf
     while True:
         change, magnitude = _sweep(copy, count, no_q)
-        aim, sweeps = max(residual, 4 * ROUNDOFF * magnitude), sweeps + 1
+        wanted = residual / margin if evaluations else residual
+        aim, sweeps = max(wanted, 4 * ROUNDOFF * magnitude), sweeps + 1
         if change <= aim or not magnitude < inf:
             return (change if magnitude < inf else inf), evaluations
         if sweeps == marked:

@@ -98,7 +98,11 @@ def _greatest_fixed_point(rows: Rows, allowed: Flags, safe: Flags, alive: Flags)
     first_watcher, next_watcher = np.full(count, -1, np.int64), np.empty(len(rows.successor), np.int64)
     watching, fallen = np.empty(len(rows.successor), np.uint32), np.empty(count + 1, np.int64)
     for root in range(count):
-        state, watcher, waiting = (-1 if safe[root] else root), -1, 0
+        alive[root] = safe[root]
+        for row in range(rows.row_start[root], rows.row_start[root + 1]):
+            alive[root] |= allowed[row]
+    for root in range(count):
+        state, watcher, waiting = (root if alive[root] and not safe[root] else -1), -1, 0
         while state >= 0 or watcher >= 0 or waiting:
             if state >= 0:
                 holds = False
