@@ -20,13 +20,13 @@ def topological_weights(
 ) -> Numbers | None:
     """The largest expected sum of errors from each state, or None if a component converges too slowly.
 
-    A state on no cycle is taken to be right up to rounding, so it costs one backup and no solve. On a cycle
-    a step costs the largest residual, less what its row loses; rows that lose over `reach` are left out.
+    A state on no cycle is taken to be right up to rounding and ties, so it takes one backup. On a cycle a
+    step costs the largest residual, less what its row loses; rows that lose over `reach` are left out.
     """
     rounding = 4 * float(problem.rounding_error(values)) + float(np.max(problem.reward_error)) + 1e-290
-    cost, cycles = np.full(problem.row_count, rounding), components.cycles
+    least, cycles = rounding + tie, components.cycles
+    cost, order = np.full(problem.row_count, least), unsigned(components.order)
     work = 2 * problem.size * components.on_cycles // problem.state_count
-    order, least = unsigned(components.order), rounding + tie
     unit = _price_cycles.sized(work)(problem.rows, order, cycles, values, least, reach, cost)
     if not unit < inf:
         return None
@@ -38,7 +38,7 @@ def topological_weights(
         0
     ] < len(cycles):
         return None
-    weights += rounding
+    weights += least
     return weights
 
 

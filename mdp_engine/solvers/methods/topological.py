@@ -179,7 +179,9 @@ def _solve_copy(
     """The last sweep's change, which is inf if it gives up, and the number of policies evaluated."""
     sweeps = evaluations = 0
     affordable, may_eliminate = max(_MOST_SWEEPS, _WORK_OF_A_HANDOVER // size), True
-    marked, judged, earlier = _SWEEPS_A_ROUND // 2, _SWEEPS_A_ROUND, inf
+    # The first few sweeps of a large component only spread the values, and say little of the rate.
+    judged = _SWEEPS_A_ROUND if affordable > _MOST_SWEEPS else 2 * _SWEEPS_A_ROUND
+    marked, earlier = judged - _SWEEPS_A_ROUND // 2, inf
     while True:
         change, magnitude = _sweep(copy, count, no_q)
         wanted = residual / margin if evaluations else residual
@@ -191,7 +193,7 @@ def _solve_copy(
         if sweeps < judged:
             continue
         needed = (judged - marked) * log(change / aim) / log(earlier / change) if change < earlier else inf
-        if may_eliminate and needed > _SWEEPS_IN_AN_EVALUATION:
+        if may_eliminate and needed > (_SWEEPS_A_ROUND if evaluations else _SWEEPS_IN_AN_EVALUATION):
             if _evaluate(copy, count, equations, _room(size), evaluations > 0):
                 evaluations += 1
                 marked, judged = sweeps + _SWEEPS_A_ROUND // 2, sweeps + _SWEEPS_A_ROUND
