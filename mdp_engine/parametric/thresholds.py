@@ -16,11 +16,13 @@ from mdp_engine.parametric.pieces import ModelAt, Piece
 from mdp_engine.parametric.pivoting import ParametricFailure, SignedRows, unrolled
 from mdp_engine.parametric.policy_iteration import Segment, parametric_policy_iteration
 from mdp_engine.parametric.series import SeriesAdvantages
-from mdp_engine.solvers import METHODS, Problem, Request, end_components, first_rows, solve
+from mdp_engine.solvers import METHODS, Problem, Request, end_components, first_rows, futile_rows, solve
 from mdp_engine.support.arrays import ROUNDOFF, Flags, Indices, Number, Numbers
 
 _FAR = 2**20
 """The slope is measured between 0 and this, so that the rounding of a large reward hardly affects it."""
+_SAME_ROOT = 1e-12
+"""Roots that differ by this share are one: a few thousand roundings, as a gain comes from a linear solve."""
 _LARGEST_DISCOUNT = 1 - 1e-9
 _MOST_ROWS_UNROLLED = 30_000
 
@@ -101,7 +103,7 @@ class _Family:
             for root in sorted(
                 root for end in paying for root in self._newton(loops.label, inside, end, low, high)
             ):
-                tolerance = 0 if self.base.exact else 1e-12 * abs(float(root))
+                tolerance = 0 if self.base.exact else _SAME_ROOT * abs(float(root))
                 if roots[-1] + tolerance < root < high - tolerance:
                     roots.append(root)
         return roots[1:]
@@ -129,11 +131,23 @@ class _Family:
                 return list(at.tolist())
             at[moves] = 0 - base[moves] / slope[moves]
 
+    def _sign_changes(self, rows: Flags, low: Number, high: Number) -> list[Number]:
+        """Where the rewards of these rows pass 0. Only one that pays can collect an infinite value."""
+        rows = rows & (self.slope != 0)
+        roots = np.unique(0 - self.base.reward[rows] / self.slope[rows])
+        tolerance = 0 if self.base.exact else _SAME_ROOT * abs(roots)
+        is_new = np.diff(roots, prepend=low) > tolerance
+        return list(roots[is_new & (low + tolerance < roots) & (roots < high - tolerance)].tolist())
+
     def undiscounted(self, low: Number, high: Number) -> Iterator[Piece]:
         """Between two roots of the gains, the same states are worth inf or -inf, and are left out."""
         problem, owner = self.at((low + high) / 2), self.base.state_of_row
         answer = solve(problem)
-        optimal, finite = answer.optimal, abs(answer.values.astype(float)) < np.inf
+        if turns := self._sign_changes((answer.values == np.inf)[owner] & ~problem.may_end, low, high):
+            for first, last in pairwise([low, *turns, high]):
+                yield from self.undiscounted(first, last)
+            return
+        optimal, finite = answer.conserving | answer.optimal, abs(answer.values.astype(float)) < np.inf
         allowed = finite[owner] & (abs(answer.q.astype(float)) < np.inf)
         free = (self.base.reward == 0) & (self.slope == 0)
         if not free[end_components(problem, allowed & optimal & ~problem.may_end).inside].all():
@@ -148,6 +162,9 @@ class _Family:
         ):
             tied = np.where(allowed, segment.tied[: problem.row_count], optimal)
             tied[stay[may_stop]] = True
+            if may_stop.any() or not finite.all():
+                outstanding = np.where(finite, ~segment.tied[problem.row_count :], answer.values > 0)
+                tied &= ~futile_rows(problem, tied, answer.values, outstanding)
             own = np.where(segment.rows < problem.row_count, segment.rows, stay)
             rows = np.where(may_stop, own, np.where(finite, problem.first(tied), answer.policy.rows))
             values = None if segment.values is None else np.where(finite, segment.values, answer.values)

@@ -14,6 +14,7 @@ from mdp_engine.render.numbers import as_given, json_number, json_numbers, trimm
 from mdp_engine.render.tables import MOST_ROWS, grid_layout, policy_labels, value_grids
 from mdp_engine.solvers import ActionValue, Event, Round, Sweep, Update
 from mdp_engine.support.arrays import Flags, Indices, Number, Numbers
+from mdp_engine.support.errors import listing
 
 Told = TypeVar("Told", contravariant=True)
 
@@ -118,6 +119,12 @@ class SolveNarrator:
             worth = event.policy.expected(event.q)[shown]
             columns = [model.states.take(shown), old, worth, model.action_names(new), event.q[new]]
             yield Table(["state", "from", "worth", "to", "worth"], columns, "Actions that change")
+        if event.steered:
+            yield (
+                "At discount 1 a policy can loop for ever, and these values cannot choose the way on from "
+                f"{listing(model.states.take(np.array(event.steered)))}. So the run goes on from a policy "
+                "that heads for an end there, or for a loop that is worth staying in."
+            )
         if self.every_action:
             rows = np.flatnonzero((self.watched & ~model.terminal)[model.state_of_row])
             columns = [model.states.take(model.state_of_row[rows]), model.action_names(rows), event.q[rows]]
@@ -139,6 +146,7 @@ class SolveNarrator:
             "values": self._by_name(event.values),
             **ByState(model, acting).policy_fields(event.policy),
             "changed": ByState(model, changed).actions(event.improved.rows),
+            **({"steered": model.states.take(np.array(event.steered))} if event.steered else {}),
         }
 
     def _update_fields(self, update: Update) -> dict[str, Any]:

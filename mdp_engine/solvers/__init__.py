@@ -15,6 +15,7 @@ from mdp_engine.solvers.qualitative.reachability import surely_ends
 from mdp_engine.solvers.registry import EVALUATORS, METHODS, SWEEPERS, method_named
 from mdp_engine.solvers.request import TOLERANCE, Request
 from mdp_engine.solvers.tracer import Tracer
+from mdp_engine.solvers.traps import futile_rows, recurrent_states
 
 __all__ = ["TOLERANCE", "Answer", "Request", "check", "evaluate", "rounded_up", "solve", "stages"]
 __all__ += ["EVALUATORS", "METHODS", "SWEEPERS", "method_named"]
@@ -22,3 +23,4 @@ __all__ += ["ActionValue", "Event", "Round", "Sweep", "Term", "Tracer", "Update"
 # Parts for algorithms that build on the solvers, as parametric policy iteration does.
 __all__ += ["Problem", "action_values", "end_components", "first_rows", "near_best", "surely_ends"]
 __all__ += ["chain_values", "envelope", "ordering_for", "sparse_lu"]
+__all__ += ["futile_rows", "recurrent_states"]

@@ -11,7 +11,8 @@ import numpy as np
 from mdp_engine.model.policy import Policy
 from mdp_engine.solvers.backup import action_values, expected_next, near_best
 from mdp_engine.solvers.problem import Problem
-from mdp_engine.support.arrays import Flags, Indices, Numbers
+from mdp_engine.solvers.traps import futile_rows
+from mdp_engine.support.arrays import Flags, Indices, Number, Numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,23 +47,37 @@ class Answer:
         return action_values(self.problem, self.values if self.next_values is None else self.next_values)
 
     @cached_property
-    def optimal(self) -> Flags:
-        """The policy's rows, and those that are not provably worse than the best for these values."""
-        return self._greedy_rows() | self.policy.support
-
-    def improved(self) -> "Answer":
-        """The same values with their greedy policy: one step of policy improvement."""
-        return replace(self, policy=self.problem.policy(self.problem.first(self._greedy_rows())))
-
-    def _greedy_rows(self) -> Flags:
-        problem, q = self.problem, self.q
-        margin = 2 * self.error_bound if self.is_proven else 0
-        if not problem.exact:
-            margin += 2 * problem.rounding_error(self.values[abs(self.values) < inf])
+    def conserving(self) -> Flags:
+        """The rows that are not provably worse than the best, for one step with these values to follow."""
+        problem, q, margin = self.problem, self.q, self._margin
         if self.bias is not None:
             q = np.where(near_best(problem, expected_next(problem, self.values), margin), q, -inf)
             margin += 8 * problem.rounding_error(self.bias)
-        return near_best(problem, q, margin or 0)
+        return near_best(problem, q, margin)
+
+    @cached_property
+    def optimal(self) -> Flags:
+        """The policy's rows, and the conserving ones but for those that would never collect the value."""
+        problem, rows, goal = self.problem, self.conserving | self.policy.support, self.problem.goal
+        if not self.is_proven or goal.discount < 1 or goal.is_average or goal.horizon is not None:
+            return rows
+        if problem.opponent is None:
+            futile = futile_rows(problem, rows, self.values, self.values > self._margin)
+        else:  # Its only loops are idle rows, which earn 0.
+            futile = problem.flags(problem.idle) & (abs(self.values) > self._margin)[problem.state_of_row]
+        return rows & ~futile | self.policy.support
+
+    def improved(self) -> "Answer":
+        """The same values with their greedy policy: one step of policy improvement."""
+        return replace(self, policy=self.problem.policy(self.problem.first(self.conserving)))
+
+    @cached_property
+    def _margin(self) -> Number:
+        """Within this, two values may be equal. An exact 0 is an integer: 0.0 would round fractions."""
+        margin: Number = 2 * self.error_bound if self.is_proven else 0
+        if not self.problem.exact:
+            margin += 2 * self.problem.rounding_error(self.values[abs(self.values) < inf])
+        return margin or 0
 
 
 def rounded_up(bound: float) -> str:

@@ -5,6 +5,8 @@ from dataclasses import replace
 from math import inf
 from weakref import WeakKeyDictionary
 
+import numpy as np
+
 from mdp_engine.model.model import Model
 from mdp_engine.model.policy import Policy
 from mdp_engine.solvers.answer import Answer
@@ -14,8 +16,10 @@ from mdp_engine.solvers.criteria.induced import Induced
 from mdp_engine.solvers.criteria.total import solve_total
 from mdp_engine.solvers.criteria.undiscounted import Reduced
 from mdp_engine.solvers.problem import Problem
+from mdp_engine.solvers.qualitative.reachability import made_proper
 from mdp_engine.solvers.registry import METHODS
 from mdp_engine.solvers.request import Monitor, Request
+from mdp_engine.support.arrays import Indices
 from mdp_engine.support.errors import listing, refusal
 
 _USUAL = Request()
@@ -28,8 +32,8 @@ def solve(subject: Model | Problem, request: Request = _USUAL) -> Answer:
     _check_request(problem, request)
     if problem.goal.horizon is not None:
         return solve_horizon(problem, request, monitor)
-    if (first := request.initial_policy) and first.probability is not None and request.sweeps != 0:
-        answer = _first_round(problem, first, request, monitor)
+    if (first := request.initial_policy) and request.sweeps != 0 and not _can_start(subject, first):
+        answer = _first_round(subject, first, request, monitor)
         if request.sweeps == monitor.sweeps:
             return answer
         request = replace(request, initial_policy=answer.policy)
@@ -73,16 +77,38 @@ def _reduced(subject: Model | Problem) -> Reduced:
     return _reductions[subject]
 
 
-def _first_round(problem: Problem, policy: Policy, request: Request, monitor: Monitor) -> Answer:
-    """Evaluate and improve a randomized policy. Every policy after it is deterministic."""
-    answer = evaluate(problem, policy, Request(tolerance=request.tolerance)).improved()
+def _can_start(subject: Model | Problem, policy: Policy) -> bool:
+    """Whether a method would evaluate this very policy first."""
+    return policy.probability is None and np.array_equal(_as_started(subject, policy.rows), policy.rows)
+
+
+def _as_started(subject: Model | Problem, rows: Indices) -> Indices:
+    """The policy that a method takes for this one. At discount 1 it needs a proper one, of the reduction."""
+    if (problem := _problem(subject)).discount < 1 or problem.goal.is_average:
+        return rows
+    reduced = _reduced(subject)
+    proper = reduced.lower_policy(rows)
+    if reduced.problem.state_count:
+        proper = made_proper(reduced.problem, proper)[0]
+    return reduced.lift_policy(reduced.problem.flags(proper))
+
+
+def _first_round(subject: Model | Problem, policy: Policy, request: Request, monitor: Monitor) -> Answer:
+    """Evaluate a policy as it was given, and improve it to one that a method can start from."""
+    problem = _problem(subject)
+    answer = evaluate(problem, policy, Request(tolerance=request.tolerance))
+    greedy = answer.improved().policy.rows
+    if policy.probability is None:
+        greedy = np.where(answer.conserving[policy.rows], policy.rows, greedy)
+    following = problem.policy(_as_started(subject, greedy))
     if problem.goal.is_average:
         monitor.sweep(abs(answer.values).max(), answer.values)
     else:
         finite = abs(answer.values) < inf
-        change = abs(answer.q[answer.policy.rows[finite]] - answer.values[finite]).max(initial=0)
-        monitor.round(change, answer.values, policy, answer.policy)
-    return replace(answer, error_bound=inf, is_proven=False, changes=monitor.changes)
+        change = abs(answer.q[greedy[finite]] - answer.values[finite]).max(initial=0)
+        steered = tuple(np.flatnonzero(following.rows != greedy).tolist())
+        monitor.round(change, answer.values, policy, following, steered)
+    return replace(answer, policy=following, error_bound=inf, is_proven=False, changes=monitor.changes)
 
 
 def _check_request(problem: Problem, request: Request) -> None:

@@ -60,6 +60,8 @@ class Round:
     policy: Policy
     improved: Policy
     q: Numbers
+    steered: tuple[int, ...] = ()
+    """At discount 1, the states in which `improved` is not by `q`, which would not get out of a loop."""
 
 
 Event: TypeAlias = Update | Sweep | Round

@@ -48,10 +48,12 @@ class Monitor:
         if self.tracer:
             self.tracer.sweep(self.sweeps, change, values)
 
-    def round(self, change: Number, values: Numbers, policy: Policy, improved: Policy) -> None:
+    def round(
+        self, change: Number, values: Numbers, policy: Policy, improved: Policy, steered: tuple[int, ...] = ()
+    ) -> None:
         self._count(change)
         if self.tracer:
-            self.tracer.round(self.sweeps, change, values, policy, improved)
+            self.tracer.round(self.sweeps, change, values, policy, improved, steered)
 
     def _count(self, change: Number) -> None:
         self.changes.append(float(change))

@@ -39,11 +39,19 @@ class Tracer:
     def sweep(self, sweep: int, change: Number, values: Numbers) -> None:
         self.listener(Sweep(sweep, change, self.model.goal.signed(values)))
 
-    def round(self, sweep: int, change: Number, values: Numbers, policy: Policy, improved: Policy) -> None:
+    def round(
+        self,
+        sweep: int,
+        change: Number,
+        values: Numbers,
+        policy: Policy,
+        improved: Policy,
+        steered: tuple[int, ...] = (),
+    ) -> None:
         if self.policy:  # A given policy is not improved.
             return self.sweep(sweep, change, values)
         signed, q = self.model.goal.signed, action_values(Problem.of(self.model), values)
-        return self.listener(Round(sweep, signed(values), policy, improved, signed(q)))
+        return self.listener(Round(sweep, signed(values), policy, improved, signed(q), steered))
 
     def _explained(self, sweep: int, state: int, values: Numbers, new: Number) -> Update:
         model, (outcomes, states, row_start) = self.model, self._watched_outcomes

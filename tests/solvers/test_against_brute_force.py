@@ -76,12 +76,20 @@ class Truth:
         if solution.converged:
             self._check_ties(solution)
 
+    def _optimal_policies(self):
+        for policy in brute_force.policies(self.world):
+            if [earned.value for earned in self.earnings(policy)] == self.values:
+                yield policy
+
     def _check_ties(self, solution):
         for state, actions in enumerate(self.world):
             if all(abs(value) < float("inf") for value in self.values):
                 q = [brute_force.action_value(action, self.values, self.discount) for action in actions]
                 best = {f"a{index}" for index, value in enumerate(q) if value == self.values[state]}
                 near = {f"a{index}" for index, value in enumerate(q) if value > self.values[state] - 5e-6}
+                if self.discount == 1:
+                    best &= {f"a{policy[state]}" for policy in self._optimal_policies()}
+                    near = near if any(self.may_break_even) else best
                 assert best <= set(solution[f"s{state}"].optimal_actions) <= near
 
 

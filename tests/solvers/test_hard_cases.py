@@ -78,7 +78,7 @@ def test_sweeps_give_up_on_a_tiny_leak_and_name_a_remedy(world, method):
 
 
 @pytest.mark.parametrize("method", ["auto", "value", "policy", "modified", "linear"])
-def test_idling_ties_but_is_not_the_policy(world, method):
+def test_idling_ties_but_is_not_optimal(world, method):
     rooms = {
         "hall": {"linger": ("hall", 1, 0), "cross": ("porch", 1, 0)},
         "porch": {"return": ("hall", 1, 0), "jump": [(END, "3/4", 4), (END, "1/4", 0)]},
@@ -86,7 +86,7 @@ def test_idling_ties_but_is_not_the_policy(world, method):
     solution = mdp_engine.solve(world(rooms), method=method)
     assert solution.values == pytest.approx([3, 3])
     assert actions(solution) == ["cross", "jump"]
-    assert solution["hall"].optimal_actions == ["linger", "cross"]
+    assert solution["hall"].optimal_actions == ["cross"]
 
 
 def test_the_first_tied_action_is_kept_where_it_earns_the_value(world):

@@ -48,8 +48,18 @@ class Evaluation(Certified):
 
     @cached_property
     def mistakes(self) -> Indices:
-        """The states in which the policy may take an action that is provably worse than the best."""
-        is_worse = self.answer.policy.support & ~self.best.optimal
+        """The states in which the policy may take an action that is provably worse than the best.
+
+        At discount 1, actions that are each optimal can together make a loop that never collects the value,
+        or pass by an infinite one. There, whatever departs from the best policy is a mistake.
+        """
+        model, policy, best = self.model, self.answer.policy, self.best.answer
+        is_worse = policy.support & ~best.optimal
+        goal = model.goal
+        if goal.discount == 1 and goal.horizon is None and not goal.is_average and best.is_proven:
+            is_stuck = solvers.recurrent_states(best.problem, policy) | (best.values == np.inf)
+            is_stuck &= self.loss > 0
+            is_worse |= policy.support & ~best.policy.support & is_stuck[model.state_of_row]
         errs = np.logical_or.reduceat(is_worse, self.model.row_start[:-1])
         return np.flatnonzero(errs & self.model.decides)
 
