@@ -11,7 +11,7 @@ from mdp_engine.api.results.evaluation import Evaluation, PartialEvaluation
 from mdp_engine.api.results.result import Progress, Trace
 from mdp_engine.readers.inputs.initial_values import AnyValues
 from mdp_engine.readers.inputs.policies import AnyPolicy, read_policy
-from mdp_engine.solvers import EVALUATORS, TOLERANCE, Event
+from mdp_engine.solvers import EVALUATORS, Event
 from mdp_engine.support.errors import listing, refusal
 
 
@@ -21,7 +21,7 @@ def evaluate(
     policy: AnyPolicy,
     *,
     method: str | None = None,
-    tolerance: float = TOLERANCE,
+    tolerance: float | None = None,
     sweeps: int | None = None,
     stop_change: AnyNumber | None = None,
     initial_values: AnyValues | None = None,

@@ -35,7 +35,7 @@ def report(
     method: str = "value",
     sweeps: int | None = None,
     state: str | Iterable[str] = (),
-    tolerance: float = solvers.TOLERANCE,
+    tolerance: float | None = None,
     digits: int = DIGITS,
     **options: Unpack[WorldOptions],
 ) -> Report:
@@ -106,7 +106,7 @@ def _sweeps_needed(solution: Solution, request: Request) -> int:
             raise _Enough
 
     try:
-        request = replace(request, tolerance=solution.request.tolerance, progress=progress)
+        request = replace(solution.request, method=request.method, progress=progress)
         answer = solvers.solve(problem.in_doubles() if model.exact else model, request)
     except _Enough:
         return most

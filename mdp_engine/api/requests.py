@@ -13,7 +13,7 @@ from mdp_engine.model.policy import Policy
 from mdp_engine.readers.inputs.initial_values import AnyValues, read_values
 from mdp_engine.render.courses import LabNarrator
 from mdp_engine.render.traces import SolveNarrator
-from mdp_engine.solvers import Event, Request, Tracer, method_named
+from mdp_engine.solvers import RELATIVE_TOLERANCE, TOLERANCE, Event, Request, Tracer, method_named
 from mdp_engine.support.arrays import Flags, Number
 from mdp_engine.support.errors import refusal
 
@@ -21,7 +21,7 @@ from mdp_engine.support.errors import refusal
 def request_for(
     model: Model,
     method: str | None,
-    tolerance: float,
+    tolerance: float | None,
     sweeps: int | None,
     stop_change: AnyNumber | None,
     initial_values: AnyValues | None,
@@ -35,7 +35,8 @@ def request_for(
         method = "auto" if not by_hand else "policy" if initial_policy else "value"
     request = Request(
         method=method_named(method),
-        tolerance=checked_tolerance(tolerance),
+        tolerance=TOLERANCE if tolerance is None else checked_tolerance(tolerance),
+        relative_tolerance=RELATIVE_TOLERANCE if tolerance is None else 0.0,
         sweeps=None if sweeps is None else whole_number(sweeps, "sweeps"),
         stop_change=None if stop_change is None else _checked_change(stop_change, model),
         initial_values=None

@@ -13,7 +13,7 @@ from mdp_engine.api.results.solution import Solution
 from mdp_engine.model.sampling import seeded
 from mdp_engine.readers.inputs.initial_values import AnyValues
 from mdp_engine.readers.inputs.policies import AnyPolicy, read_policy
-from mdp_engine.solvers import TOLERANCE, Event
+from mdp_engine.solvers import Event
 
 
 @comparable
@@ -21,7 +21,7 @@ def solve(
     world: AnyWorld,
     *,
     method: str | None = None,
-    tolerance: float = TOLERANCE,
+    tolerance: float | None = None,
     sweeps: int | None = None,
     stop_change: AnyNumber | None = None,
     initial_values: AnyValues | None = None,
@@ -35,7 +35,8 @@ def solve(
 ) -> Solution:
     """Find the optimal values and policy. The keywords are the options of `mdp solve`.
 
-    A solve that cannot reach `tolerance` logs why, and returns with `converged` false.
+    A `tolerance` is absolute. Without one, each value is proved to 1e-6 or else to 1e-9 of its own size.
+    A solve that cannot reach that logs why, and returns with `converged` false.
     """
     world = load(world, **options)
     model, first = world.model, None if initial_policy is None else read_policy(initial_policy, world)

@@ -10,7 +10,6 @@ from mdp_engine.readers.bundled import bundled_worlds
 from mdp_engine.readers.detect import FORMATS
 from mdp_engine.render.numbers import DIGITS
 from mdp_engine.render.page import COURSE_OUTPUTS, OUTPUTS
-from mdp_engine.solvers import TOLERANCE as USUAL_TOLERANCE
 from mdp_engine.support.errors import listing, refusal
 
 
@@ -65,7 +64,8 @@ PLOT = _of_output("--plot FILE", "Save a picture: PNG, SVG or PDF.")
 
 _SIDE_BY_SIDE = "Run once for each value of a parameter or option, side by side."
 COMPARE = option("--compare NAME=A,B,C", _SIDE_BY_SIDE, _only_one, repeats=True)
-TOLERANCE = option("--tolerance NUMBER", "The error bound to reach.", real, USUAL_TOLERANCE)
+_USUAL_ACCURACY = "1e-6, or else 1e-9 of each value"
+TOLERANCE = option("--tolerance NUMBER", "The error bound to reach.", real, unless_given=_USUAL_ACCURACY)
 SEED = option("--seed N", "Repeat a run. Without it a seed is drawn, and printed.", whole)
 TRACE = option("--trace", "Show each step with its arithmetic, as it happens.")
 SWEEPING = (

@@ -34,6 +34,13 @@ class Answer:
     bias: Numbers | None = None
     next_values: Numbers | None = None
     """With a horizon, the values with one step fewer."""
+    state_bounds: Numbers | None = None
+    """Each value's own error bound, where `error_bound`, the largest, is above the absolute tolerance."""
+
+    @property
+    def errors(self) -> float | Numbers:
+        """The error bound of each value, or one for them all."""
+        return self.error_bound if self.state_bounds is None else self.state_bounds
 
     @property
     def undetermined(self) -> Indices:
@@ -50,6 +57,8 @@ class Answer:
     def conserving(self) -> Flags:
         """The rows that are not provably worse than the best, for one step with these values to follow."""
         problem, q, margin = self.problem, self.q, self._margin
+        if self.is_proven and self.state_bounds is not None and self.bias is None:
+            return near_best(problem, q, self._margins(self.state_bounds))
         if self.bias is not None:
             q = np.where(near_best(problem, expected_next(problem, self.values), margin), q, -inf)
             margin += 8 * problem.rounding_error(self.bias)
@@ -78,6 +87,13 @@ class Answer:
         if not self.problem.exact:
             margin += 2 * self.problem.rounding_error(self.values[abs(self.values) < inf])
         return margin or 0
+
+    def _margins(self, bounds: Numbers) -> Numbers:
+        """In each state, how far apart errors and rounding can put two action values that are equal."""
+        problem = self.problem.in_doubles()
+        size = np.nan_to_num(abs(self.values.astype(float)), posinf=0)
+        errors = bounds + problem.rounding_error(np.ones(1)) * size
+        return 2 * (errors + np.maximum.reduceat(expected_next(problem, errors), problem.row_start[:-1]))
 
 
 def rounded_up(bound: float) -> str:

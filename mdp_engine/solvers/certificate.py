@@ -31,6 +31,10 @@ _MOST_WEIGHT_SOLVES = 12
 _LARGEST_HOPELESS_SIZE = 200_000
 """Finding weights takes whole solves. Above this size that is skipped if the bound is sure to be too wide."""
 _TRIAL_SCALE = 2.0
+_LEAST_COST = 1e-3
+"""Each step adds this share of the largest error to the weights, so that a rough solve can find them."""
+_MOST_LOWERINGS = 3
+"""Of that share. One is enough, unless it hid the errors that matter."""
 
 RoughSolver = Callable[[Problem, float], Numbers]
 """Values of a problem with at most a given residual."""
@@ -48,6 +52,18 @@ class Certificate:
     """The most that a backup would change a value."""
     rounding: float
     """How much of a residual may be rounding alone."""
+    state_bounds: Numbers | None = None
+    """Each value's own bound, d * w. It is kept only where `bound` is finite and more than was wanted."""
+
+    @property
+    def errors(self) -> float | Numbers:
+        """The error bound of each value, or one for them all."""
+        return self.bound if self.state_bounds is None else self.state_bounds
+
+    def with_errors(self, errors: float | Numbers) -> "Certificate":
+        bound = float(np.max(errors))
+        by_state = errors if isinstance(errors, np.ndarray) and bound < inf else None
+        return replace(self, bound=bound if bound < inf else inf, state_bounds=by_state)
 
     @property
     def tied(self) -> Flags:
@@ -75,10 +91,12 @@ def certify(
     tie: float,
     solve_roughly: RoughSolver,
     or_nothing: bool = False,
+    allowance: Numbers | None = None,
 ) -> Certificate:
     """The first proof whose bound is within `wanted`, or else the best. Rows within `tie` count as tied.
 
-    With `or_nothing`, a larger bound is of no use, and no effort is spent on one.
+    With `or_nothing`, a larger bound is of no use, and no effort is spent on one. With an `allowance`,
+    a larger one is of use if each state's own is within that.
     """
     if not problem.state_count:
         return Certificate(0.0, first_rows(problem), np.zeros(0, np.uint8), 0.0, 0.0)
@@ -92,15 +110,15 @@ def certify(
             return exact
         rounded = certify(problem.in_doubles(), values.astype(float), wanted, tie, solve_roughly)
         conversion = problem.in_doubles().rounding_error(values.astype(float))
-        return replace(rounded, bound=rounded.bound + conversion)
-    best = None
-    for attempt in _Prover(problem, values, wanted, tie, or_nothing).attempts(solve_roughly):
+        return rounded.with_errors(rounded.errors + conversion)
+    best, prover = None, _Prover(problem, values, wanted, tie, or_nothing)
+    for attempt in prover.attempts(solve_roughly):
         if best is None or attempt.bound < best.bound:
             best = attempt
         if best.bound <= wanted or (or_nothing and best.is_premature(wanted)):
             break
     assert best is not None
-    return best
+    return best if allowance is None else prover.narrowed(best, allowance, solve_roughly)
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,7 +148,25 @@ class _Prover:
                 yield self._prove(weights)
         yield from self._with_solved_weights(solve_roughly)
 
-    def _with_solved_weights(self, solve_roughly: RoughSolver) -> Iterator[Certificate]:
+    def narrowed(self, best: Certificate, allowance: Numbers, solve_roughly: RoughSolver) -> Certificate:
+        """Try weights that follow each state's own errors, so that large values do not spoil small ones.
+
+        All weights prove the same rows to be tied, so each state keeps the least of its bounds.
+        """
+        least_cost = _LEAST_COST
+        for _ in range(_MOST_LOWERINGS):
+            if not 1 < (excess := np.max(best.errors / allowance)) < inf:
+                break
+            least_cost /= 8 * excess
+            for attempt in self._with_solved_weights(solve_roughly, least_cost):
+                best = best.with_errors(np.minimum(best.errors, attempt.errors))
+            if np.max(best.errors / allowance) > excess / 2:
+                break
+        return best
+
+    def _with_solved_weights(
+        self, solve_roughly: RoughSolver, least_cost: float = _LEAST_COST
+    ) -> Iterator[Certificate]:
         """Let w be the largest expected sum of errors along near ties. Add rows that fail, and repeat."""
         problem, need = self.problem, self.problem.zeros()
         yield (unweighted := self._prove(problem.zeros(), need))
@@ -139,13 +175,13 @@ class _Prover:
         is_far_off = unweighted.residual > max(2 * self.wanted, 100 * unweighted.rounding)
         if is_far_off and problem.size > _LARGEST_HOPELESS_SIZE:
             return
-        near, cost = unweighted.status > 0, need / unit + 1e-3
+        near, cost = unweighted.status > 0, need / unit + least_cost
         for _ in range(_MOST_WEIGHT_SOLVES):
             close = replace(problem.keeping(near), opponent=None)
             if close.discount == 1 and not close.is_always_proper and safe_set(close, ~close.may_end).any():
                 return
             close = replace(close, reward=cost[close.state_of_row], is_always_proper=True)
-            weights = solve_roughly(close, 2e-4)
+            weights = solve_roughly(close, least_cost / 5)
             yield (certificate := self._prove(unit * weights))
             failing = (certificate.status > 0) & ~near
             if not failing.any() or close.is_lost_in_rounding(weights):
@@ -161,12 +197,19 @@ class _Prover:
         roundings = problem.state_count + 100 + problem.probability_error / ROUNDOFF
         rounding = roundings * float(problem.rounding_error(values)) + float(np.max(problem.reward_error))
         reach = 64 * (self.wanted + self.tie + rounding)
-        certificate = _inspect(problem, values, weights, self.tie, reach, need)
+        certificate = self._inspect(weights, reach, need)
         if 4 * (certificate.residual + (certificate.bound if certificate.bound < inf else 0)) < reach:
             return certificate
         if self.or_nothing and certificate.residual > 2 * self.wanted:
-            return replace(certificate, bound=inf)
-        return _inspect(problem, values, weights, self.tie, inf, need)
+            return certificate.with_errors(inf)
+        return self._inspect(weights, inf, need)
+
+    def _inspect(self, weights: Numbers, reach: float, need: Numbers | None) -> Certificate:
+        certificate = _inspect(self.problem, self.values, weights, self.tie, reach, need)
+        if self.wanted < certificate.bound < inf and not self.or_nothing:
+            scale = certificate.bound / weights.max()
+            return replace(certificate, state_bounds=np.minimum(scale * weights, certificate.bound))
+        return certificate
 
 
 def _inspect(

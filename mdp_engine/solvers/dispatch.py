@@ -96,7 +96,7 @@ def _as_started(subject: Model | Problem, rows: Indices) -> Indices:
 def _first_round(subject: Model | Problem, policy: Policy, request: Request, monitor: Monitor) -> Answer:
     """Evaluate a policy as it was given, and improve it to one that a method can start from."""
     problem = _problem(subject)
-    answer = evaluate(problem, policy, Request(tolerance=request.tolerance))
+    answer = evaluate(problem, policy, request.accuracy())
     greedy = answer.improved().policy.rows
     if policy.probability is None:
         greedy = np.where(answer.conserving[policy.rows], policy.rows, greedy)

@@ -4,18 +4,25 @@ from array import array
 from collections.abc import Callable
 from dataclasses import dataclass
 
+import numpy as np
+
 from mdp_engine.model.policy import Policy
 from mdp_engine.solvers.registry import AUTO, Method
 from mdp_engine.solvers.tracer import Tracer
 from mdp_engine.support.arrays import Number, Numbers
 
 TOLERANCE = 1e-6
+"""Finer than the digits that are shown, and within reach of doubles for values up to about a million."""
+RELATIVE_TOLERANCE = 1e-9
+"""Doubles hold 16 digits, and ten million steps of rounding leave about 9 of them."""
 
 
 @dataclass(frozen=True, eq=False)
 class Request:
     method: Method = AUTO
     tolerance: float = TOLERANCE
+    relative_tolerance: float = 0.0
+    """Where `tolerance` cannot be proved, a value may be off by this share of its own size instead."""
     sweeps: int | None = None
     stop_change: Number | None = None
     initial_values: Numbers | None = None
@@ -30,6 +37,19 @@ class Request:
     def stops_early(self) -> bool:
         """Whether it says when to stop, whatever has been proved by then."""
         return self.sweeps is not None or self.stop_change is not None
+
+    def allowance(self, values: Numbers) -> Numbers:
+        """The error that each of these values may have."""
+        size = np.nan_to_num(np.abs(values.astype(float)), posinf=0)
+        return np.maximum(self.tolerance, self.relative_tolerance * size)
+
+    def accepts(self, values: Numbers, errors: float | Numbers) -> bool:
+        """Whether values with these error bounds, one for all or one for each, have converged."""
+        return bool(np.max(errors) <= self.tolerance or (errors <= self.allowance(values)).all())
+
+    def accuracy(self) -> "Request":
+        """A request for the same accuracy, and nothing else."""
+        return Request(tolerance=self.tolerance, relative_tolerance=self.relative_tolerance)
 
 
 class Monitor:

@@ -18,7 +18,7 @@ from mdp_engine.render.by_state import ByState
 from mdp_engine.render.columns import Labels
 from mdp_engine.render.numbers import counted, fixed
 from mdp_engine.render.plots.picture import Picture
-from mdp_engine.solvers import Request, rounded_up
+from mdp_engine.solvers import rounded_up
 from mdp_engine.support.arrays import Flags, Indices, Number, Numbers
 
 
@@ -28,7 +28,7 @@ class Evaluation(Certified):
     @cached_property
     def best(self) -> Solution:
         """The optimal solution, found on first use."""
-        request = Request(tolerance=self.request.tolerance)
+        request = self.request.accuracy()
         return Solution(self.model, request, solvers.solve(self.model, request))
 
     @cached_property
@@ -44,7 +44,7 @@ class Evaluation(Certified):
             loss = np.where(best == own, 0, best - own)
             if not self.best.answer.is_proven or not self.answer.is_proven:
                 return loss
-            return np.where(loss <= self.best.error_bound + self.error_bound, 0, loss)
+            return np.where(loss <= self.best.answer.errors + self.answer.errors, 0, loss)
 
     @cached_property
     def mistakes(self) -> Indices:

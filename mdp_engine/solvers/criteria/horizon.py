@@ -31,7 +31,7 @@ class Stage(NamedTuple):
         problem, bound = self.problem, self.error_bound
         has_choice = problem.row_count > problem.state_count
         policy = problem.policy(greedy(problem, self.next_values) if has_choice else first_rows(problem))
-        failure = "" if bound <= request.tolerance else beyond_doubles(bound)
+        failure = "" if request.accepts(self.values, bound) else beyond_doubles(bound)
         answer = Answer(problem, self.values, policy, bound, not failure, (), failure, None, self.next_values)
         return self.induced.lift(answer) if self.induced else answer
 

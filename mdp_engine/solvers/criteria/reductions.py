@@ -10,8 +10,17 @@ from mdp_engine.solvers.graph.digraph import Graph
 from mdp_engine.solvers.problem import Problem, Rows
 from mdp_engine.solvers.qualitative.end_components import EndComponents
 from mdp_engine.solvers.qualitative.reachability import attractor_policy, backward_search
-from mdp_engine.support.arrays import ROUNDOFF, Flags, Indices, Numbers, owners, reduce_runs, starts_from
-from mdp_engine.support.kernels import Kernel
+from mdp_engine.support.arrays import (
+    ROUNDOFF,
+    Flags,
+    Indices,
+    Number,
+    Numbers,
+    owners,
+    reduce_runs,
+    starts_from,
+)
+from mdp_engine.support.kernels import Kernel, helper
 
 
 class Reduction(Protocol):
@@ -144,6 +153,10 @@ class PotentialShaping(Reduction):
         reward, error = problem.zeros(problem.row_count), np.zeros(problem.row_count)
         shaping = _shape_rewards.sized(2 * problem.size, problem.exact)
         shaping(problem.rows, problem.may_end, problem.probability_error, base, reward, error)
+        if not problem.exact:
+            # A loop whose reward came to 0 would pass for idle, and its error would be counted only once.
+            loops = problem.self_loops
+            reward[loops[reward[loops] == 0]] = np.finfo(float).tiny
         self.reduced = replace(problem, reward=reward, reward_error=error + problem.reward_error)
 
     def lift_values(self, values: Numbers) -> Numbers:
@@ -163,17 +176,28 @@ class PotentialShaping(Reduction):
 def _shape_rewards(
     rows: Rows, may_end: Flags, probability_error: float, base: Numbers, reward: Numbers, error: Numbers
 ) -> None:
-    discount_error = 0.0 if rows.discount == 1 else ROUNDOFF / 2
     for state in range(len(base)):
         for row in range(rows.row_start[state], rows.row_start[state + 1]):
-            centre = 0 if may_end[row] else base[state]
-            expected = size = 0
-            for transition in range(rows.transition_start[row], rows.transition_start[row + 1]):
-                term = rows.probability[transition] * (base[rows.successor[transition]] - centre)
-                expected += term
-                size += abs(term)
-            lost = (1 - rows.discount) * centre + (base[state] - centre)
-            reward[row] = rows.reward[row] + rows.discount * expected - lost
-            roundings = rows.transition_start[row + 1] - rows.transition_start[row] + 5
-            relative = roundings * ROUNDOFF + probability_error
-            error[row] = relative * (abs(rows.reward[row]) + size + abs(lost)) + discount_error * abs(centre)
+            reward[row], error[row] = shaped_reward(rows, row, state, may_end[row], probability_error, base)
+
+
+@helper
+def shaped_reward(
+    rows: Rows, row: int, state: int, may_end: bool, probability_error: float, base: Numbers
+) -> tuple[Number, float]:
+    """A row's advantage r + discount * P base - base(s), and a bound on its error.
+
+    At discount 1 both are exactly 0 if the row pays nothing, cannot end, and stays where `base` is level.
+    """
+    centre = 0 if may_end else base[state]
+    expected = size = 0
+    for transition in range(rows.transition_start[row], rows.transition_start[row + 1]):
+        term = rows.probability[transition] * (base[rows.successor[transition]] - centre)
+        expected += term
+        size += abs(term)
+    lost = (1 - rows.discount) * centre + (base[state] - centre)
+    roundings = rows.transition_start[row + 1] - rows.transition_start[row] + 5
+    relative = roundings * ROUNDOFF + probability_error
+    discount_error = 0.0 if rows.discount == 1 else ROUNDOFF / 2
+    error = relative * (abs(rows.reward[row]) + size + abs(lost)) + discount_error * abs(centre)
+    return rows.reward[row] + rows.discount * expected - lost, error

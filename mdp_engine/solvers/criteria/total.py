@@ -1,6 +1,6 @@
 """The driver for total reward: it runs a method, and decides when to stop, to prove and to give up."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf, log
 
 import numpy as np
@@ -9,8 +9,8 @@ from mdp_engine.model.policy import Policy
 from mdp_engine.solvers.answer import Answer, beyond_doubles
 from mdp_engine.solvers.auto.choice import solve_roughly
 from mdp_engine.solvers.backup import first_rows, greedy
-from mdp_engine.solvers.certificate import certify
-from mdp_engine.solvers.criteria.reductions import PotentialShaping
+from mdp_engine.solvers.certificate import Certificate, certify
+from mdp_engine.solvers.criteria.refinement import refinements
 from mdp_engine.solvers.criteria.undiscounted import Reduced
 from mdp_engine.solvers.request import Monitor, Request
 from mdp_engine.solvers.run import Iterate, Run
@@ -29,9 +29,14 @@ _OVERFLOW = "the values are too large for double precision: scale the rewards do
 class _Proof:
     values: Numbers
     rows: Indices
-    bound: float
+    errors: float | Numbers
+    """One bound for all the values, or one for each."""
     at_a_fixed_point: bool
     """Whether the reduced problem's backup leaves the values as they are, up to rounding."""
+
+    @property
+    def bound(self) -> float:
+        return float(np.max(self.errors))
 
 
 def solve_total(reduced: Reduced, request: Request, monitor: Monitor) -> Answer:
@@ -50,16 +55,20 @@ class _Driver:
         problem = reduced.original if self.textbook else reduced.problem
         residual = request.tolerance * float(1 - problem.discount or 1e-3) / 2
         self.run = Run(problem, residual, values, policy, request.tracer, request.seed)
+        self._may_rescue = self.method.is_adaptive and not (request.stops_early or problem.exact)
 
     def answer(self) -> Answer:
         iterate, proof, failure = self._iterate()
         proof = proof or self._prove(iterate)
-        if self.method.is_adaptive and not self.request.stops_early and proof.bound > self.request.tolerance:
-            proof = min(proof, self._refined(iterate), key=lambda proof: proof.bound)
-        problem, is_proven = self.reduced.original, proof.bound <= self.request.tolerance
+        if self._may_rescue and proof.bound > self.request.tolerance:
+            proof = self._rescued(iterate, proof)
+        problem = self.reduced.original
         policy = problem.policy(proof.rows)
-        if is_proven:
-            return Answer(problem, proof.values, policy, proof.bound, True, self.monitor.changes)
+        if self.request.accepts(proof.values, proof.errors):
+            answer = Answer(problem, proof.values, policy, proof.bound, True, self.monitor.changes)
+            if proof.bound > self.request.tolerance and isinstance(proof.errors, np.ndarray):
+                return replace(answer, state_bounds=proof.errors)
+            return answer
         if failure is None:
             is_false = self.textbook and not proof.at_a_fixed_point
             failure = _FALSE_FIXED_POINT if is_false else beyond_doubles(proof.bound)
@@ -141,23 +150,40 @@ class _Driver:
             return _Proof(values, first_rows(reduced.original), inf, False)
         lowered = reduced.lower_values(values) if self.textbook else values
         tie = 0 if self.textbook else min(float(iterate.change), self.run.residual)
-        tolerance = self.request.tolerance
-        certificate = certify(reduced.problem, lowered, tolerance, tie, solve_roughly, or_nothing)
-        lifted, rows = reduced.lift(lowered, certificate)
-        gap = float(np.max(abs((lifted - values).astype(float)))) if self.textbook else 0.0
-        fixed = certificate.residual + gap <= 100 * certificate.rounding
-        bound = certificate.bound + gap + reduced.rounding(lifted)
-        return _Proof(values if self.textbook else lifted, rows, bound if gap < inf else inf, fixed)
+        request = self.request
+        # `auto` leaves the bounds by state until it has refined its values.
+        allowance = None if or_nothing or self._may_rescue else request.allowance(lowered)
+        certificate = certify(
+            reduced.problem, lowered, request.tolerance, tie, solve_roughly, or_nothing, allowance
+        )
+        proof = self._lifted_proof(lowered, certificate)
+        if not self.textbook:
+            return proof
+        gaps = abs((proof.values - values).astype(float))
+        fixed = certificate.residual + gaps.max() <= 100 * certificate.rounding
+        return _Proof(values, proof.rows, proof.errors + gaps if gaps.max() < inf else inf, fixed)
 
-    def _refined(self, iterate: Iterate) -> _Proof:
-        """Iterative refinement: solve for the error of the values, which is small and so is rounded less."""
-        problem = self.reduced.problem
-        if problem.exact or not np.isfinite(iterate.values).all():
-            return self._prove(iterate)
-        shaping = PotentialShaping(problem, iterate.values)
-        correction = solve_roughly(shaping.reduced, 0)
-        certificate = certify(shaping.reduced, correction, self.request.tolerance, 0, solve_roughly)
-        values = shaping.lift_values(correction)
-        lifted, rows = self.reduced.lift(values, certificate)
-        rounding = ROUNDOFF * float(np.abs(values).max()) + self.reduced.rounding(lifted)
-        return _Proof(lifted, rows, certificate.bound + rounding, True)
+    def _lifted_proof(self, values: Numbers, certificate: Certificate) -> _Proof:
+        """From the reduced problem's values and certificate."""
+        reduced, errors = self.reduced, certificate.errors
+        lifted, rows = reduced.lift(values, certificate)
+        if isinstance(errors, np.ndarray):
+            # Lifting copies values and adds offsets, which are infinite where a value has no error.
+            offset = reduced.lift_values(np.zeros_like(errors)).astype(float)
+            with np.errstate(invalid="ignore"):
+                errors = reduced.lift_values(errors).astype(float) - offset + 4 * ROUNDOFF * abs(offset)
+            errors = np.minimum(np.nan_to_num(errors), certificate.bound)
+        return _Proof(lifted, rows, errors + reduced.rounding(lifted), True)
+
+    def _rescued(self, iterate: Iterate, proof: _Proof) -> _Proof:
+        """The best of a proof that fell short of the tolerance, and of the dearer ones."""
+        problem, request = self.reduced.problem, self.request
+
+        def shortfall(proof: _Proof) -> tuple[float, float]:
+            return max(float(np.max(proof.errors / request.allowance(proof.values))), 1), proof.bound
+
+        for values, certificate in refinements(problem, iterate.values, request):
+            proof = min(proof, self._lifted_proof(values, certificate), key=shortfall)
+            if request.accepts(proof.values, proof.errors):
+                break
+        return proof

@@ -1,0 +1,34 @@
+"""Iterative refinement: solve for what the values still lack, which is small and so is rounded less."""
+
+from collections.abc import Iterator
+from math import inf
+
+import numpy as np
+
+from mdp_engine.solvers.auto.choice import solve_roughly
+from mdp_engine.solvers.certificate import Certificate, certify
+from mdp_engine.solvers.criteria.reductions import PotentialShaping
+from mdp_engine.solvers.problem import Problem
+from mdp_engine.solvers.request import Request
+from mdp_engine.support.arrays import ROUNDOFF, Numbers
+
+_MOST_ROUNDS = 4
+"""A round gains what an episode's length leaves of 16 digits: about three, for the longest with a proof."""
+
+
+def refinements(problem: Problem, values: Numbers, request: Request) -> Iterator[tuple[Numbers, Certificate]]:
+    """Ever closer values and their certificates, for as long as a round halves the bound."""
+    if not np.isfinite(values).all():
+        return
+    correction, rounding, bound = values, problem.zeros(), inf
+    for _ in range(_MOST_ROUNDS):
+        problem = PotentialShaping(problem, correction).reduced
+        correction = solve_roughly(problem, 0)
+        values = values + correction
+        rounding += ROUNDOFF * np.abs(values)
+        allowance = request.allowance(values) if request.relative_tolerance else None
+        certificate = certify(problem, correction, request.tolerance, 0, solve_roughly, allowance=allowance)
+        yield values, certificate.with_errors(certificate.errors + rounding)
+        if not certificate.bound < bound / 2:
+            return
+        bound = certificate.bound
