@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 from math import inf, log
 
 import numpy as np
@@ -11,15 +12,24 @@ from mdp_engine.api.results.result import Printer, Progress, Trace, listener_for
 from mdp_engine.model.model import Model
 from mdp_engine.model.policy import Policy
 from mdp_engine.readers.inputs.initial_values import AnyValues, read_values
+from mdp_engine.readers.world import World
 from mdp_engine.render.courses import LabNarrator
 from mdp_engine.render.traces import SolveNarrator
-from mdp_engine.solvers import RELATIVE_TOLERANCE, TOLERANCE, Event, Request, Tracer, method_named
+from mdp_engine.solvers import (
+    RELATIVE_TOLERANCE,
+    TOLERANCE,
+    Event,
+    Request,
+    Tracer,
+    method_named,
+    suits_fractions,
+)
 from mdp_engine.support.arrays import Flags, Number
 from mdp_engine.support.errors import refusal
 
 
 def request_for(
-    model: Model,
+    world: World,
     method: str | None,
     tolerance: float | None,
     sweeps: int | None,
@@ -30,6 +40,7 @@ def request_for(
     initial_policy: Policy | None = None,
 ) -> Request:
     """A run that is to be followed by hand gets the textbook's method, unless another is named."""
+    model = world.model
     if method is None:
         by_hand = tracer or sweeps is not None or stop_change is not None
         method = "auto" if not by_hand else "policy" if initial_policy else "value"
@@ -44,11 +55,16 @@ def request_for(
         else model.goal.signed(read_values(initial_values, model)),
         initial_policy=initial_policy,
         tracer=tracer,
+        make_exact=partial(_exact_model, world) if suits_fractions(model) else None,
     )
     if progress is None:
         return request
     aim = float(request.stop_change or request.tolerance / 100)
     return replace(request, progress=_by_change(progress, aim, request.sweeps or model.goal.horizon))
+
+
+def _exact_model(world: World) -> Model:
+    return world.varied(exact=True).model
 
 
 def _by_change(progress: Progress, aim: float, sweeps: int | None) -> Callable[[int, float], None]:

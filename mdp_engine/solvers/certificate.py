@@ -55,6 +55,11 @@ class Certificate:
     state_bounds: Numbers | None = None
     """Each value's own bound, d * w. It is kept only where `bound` is finite and more than was wanted."""
 
+    @staticmethod
+    def of_policy(problem: Problem, policy: Indices) -> "Certificate":
+        """For a proof of some other kind, which covers this policy alone. It has no bound yet."""
+        return Certificate(inf, policy, problem.flags(policy) * np.uint8(_TIED), 0.0, 0.0)
+
     @property
     def errors(self) -> float | Numbers:
         """The error bound of each value, or one for them all."""

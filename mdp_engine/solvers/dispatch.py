@@ -13,6 +13,7 @@ from mdp_engine.solvers.answer import Answer
 from mdp_engine.solvers.criteria.average import solve_average
 from mdp_engine.solvers.criteria.horizon import backward_induction, solve_horizon
 from mdp_engine.solvers.criteria.induced import Induced
+from mdp_engine.solvers.criteria.restatements import restatement, restored
 from mdp_engine.solvers.criteria.total import solve_total
 from mdp_engine.solvers.criteria.undiscounted import Reduced
 from mdp_engine.solvers.problem import Problem
@@ -28,6 +29,10 @@ _reductions: WeakKeyDictionary[Model, Reduced] = WeakKeyDictionary()
 
 def solve(subject: Model | Problem, request: Request = _USUAL) -> Answer:
     """The optimal values, and a deterministic policy that earns them."""
+    return _made_precise(_solve(subject, request), subject, None, request)
+
+
+def _solve(subject: Model | Problem, request: Request) -> Answer:
     problem, monitor = _problem(subject), Monitor(request)
     _check_request(problem, request)
     if problem.goal.horizon is not None:
@@ -48,7 +53,7 @@ def evaluate(subject: Model | Problem, policy: Policy, request: Request = _USUAL
         _check_request(problem, request)
         return solve_horizon(problem, request, Monitor(request), policy)
     induced = Induced(problem, policy)
-    return induced.lift(solve(induced.problem, request))
+    return _made_precise(induced.lift(solve(induced.problem, request)), subject, policy, request)
 
 
 def stages(model: Model, request: Request = _USUAL, policy: Policy | None = None) -> Iterator[Answer]:
@@ -62,6 +67,24 @@ def check(model: Model, request: Request = _USUAL) -> None:
     _check_request(problem := Problem.of(model), request)
     if problem.opponent is not None and problem.goal.horizon is None:
         _reduced(model)
+
+
+def _made_precise(
+    answer: Answer, subject: Model | Problem, policy: Policy | None, request: Request
+) -> Answer:
+    """Where `auto` has given up on a model's doubles, it tries again on a more precise statement."""
+    if not (answer.failure and request.method.is_adaptive and isinstance(subject, Model)):
+        return answer
+    if (
+        subject.exact
+        or subject.goal.horizon is not None
+        or not (found := restatement(subject, policy, request))
+    ):
+        return answer
+    (problem, policy), accuracy = found, request.accuracy()
+    return restored(
+        evaluate(problem, policy, accuracy) if policy else solve(problem, accuracy), answer, request
+    )
 
 
 def _problem(subject: Model | Problem) -> Problem:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mdp_engine.model.model import Model
 from mdp_engine.model.policy import Policy
 from mdp_engine.solvers.registry import AUTO, Method
 from mdp_engine.solvers.tracer import Tracer
@@ -32,6 +33,8 @@ class Request:
     tracer: Tracer | None = None
     progress: Callable[[int, float], None] | None = None
     """Called with the number of sweeps so far and the last one's largest change."""
+    make_exact: Callable[[], Model] | None = None
+    """Compiles the same world in fractions, which `auto` may turn to if doubles prove too little."""
 
     @property
     def stops_early(self) -> bool:
@@ -49,7 +52,9 @@ class Request:
 
     def accuracy(self) -> "Request":
         """A request for the same accuracy, and nothing else."""
-        return Request(tolerance=self.tolerance, relative_tolerance=self.relative_tolerance)
+        return Request(
+            tolerance=self.tolerance, relative_tolerance=self.relative_tolerance, make_exact=self.make_exact
+        )
 
 
 class Monitor:

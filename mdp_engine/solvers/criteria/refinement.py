@@ -17,7 +17,7 @@ _MOST_ROUNDS = 4
 
 
 def refinements(problem: Problem, values: Numbers, request: Request) -> Iterator[tuple[Numbers, Certificate]]:
-    """Ever closer values and their certificates, for as long as a round halves the bound."""
+    """Ever closer values and their certificates, until they will do or a round fails to halve the bound."""
     if not np.isfinite(values).all():
         return
     correction, rounding, bound = values, problem.zeros(), inf
@@ -28,7 +28,9 @@ def refinements(problem: Problem, values: Numbers, request: Request) -> Iterator
         rounding += ROUNDOFF * np.abs(values)
         allowance = request.allowance(values) if request.relative_tolerance else None
         certificate = certify(problem, correction, request.tolerance, 0, solve_roughly, allowance=allowance)
-        yield values, certificate.with_errors(certificate.errors + rounding)
         if not certificate.bound < bound / 2:
+            return
+        yield values, (rounded := certificate.with_errors(certificate.errors + rounding))
+        if request.accepts(values, rounded.errors):
             return
         bound = certificate.bound

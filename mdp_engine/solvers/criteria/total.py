@@ -1,6 +1,7 @@
 """The driver for total reward: it runs a method, and decides when to stop, to prove and to give up."""
 
 from dataclasses import dataclass, replace
+from itertools import chain
 from math import inf, log
 
 import numpy as np
@@ -11,11 +12,15 @@ from mdp_engine.solvers.auto.choice import solve_roughly
 from mdp_engine.solvers.backup import first_rows, greedy
 from mdp_engine.solvers.certificate import Certificate, certify
 from mdp_engine.solvers.criteria.refinement import refinements
+from mdp_engine.solvers.criteria.two_sided import two_sided_proofs
 from mdp_engine.solvers.criteria.undiscounted import Reduced
+from mdp_engine.solvers.criteria.value_range import within_range
 from mdp_engine.solvers.request import Monitor, Request
 from mdp_engine.solvers.run import Iterate, Run
 from mdp_engine.support.arrays import ROUNDOFF, Indices, Numbers
 
+_NEARLY_UNDISCOUNTED = 1 - 1e-8
+"""Below this, episodes are short enough for weights to exist."""
 _USE_AUTO = "use --method auto"
 _INFINITE = f"sweeps never reach the infinite or undetermined values here: {_USE_AUTO}, or --sweeps K"
 _FALSE_FIXED_POINT = (
@@ -76,7 +81,8 @@ class _Driver:
             policy = problem.policy(greedy(problem, iterate.values))
         elif iterate.improved is not None:
             policy = self._lifted(iterate.improved)
-        return Answer(problem, proof.values, policy, proof.bound, False, self.monitor.changes, failure)
+        values = proof.values if self.textbook or not failure else within_range(problem, proof.values)
+        return Answer(problem, values, policy, proof.bound, False, self.monitor.changes, failure)
 
     def _iterate(self) -> tuple[Iterate, _Proof | None, str | None]:
         """The last iterate, its proof if one was made, and why it is the last (None if it has stalled)."""
@@ -182,8 +188,13 @@ class _Driver:
         def shortfall(proof: _Proof) -> tuple[float, float]:
             return max(float(np.max(proof.errors / request.allowance(proof.values))), 1), proof.bound
 
-        for values, certificate in refinements(problem, iterate.values, request):
-            proof = min(proof, self._lifted_proof(values, certificate), key=shortfall)
+        attempts = [refinements(problem, iterate.values, request)]
+        if problem.discount > _NEARLY_UNDISCOUNTED and problem.opponent is None:
+            # Refinement mends values, and is of little use where it is weights that are lacking.
+            attempts.insert(int(proof.bound < inf), two_sided_proofs(problem, request))
+        for values, certificate in chain(*attempts):
+            # Among values with no bound, those that a policy is known to earn come later, and are kept.
+            proof = min(self._lifted_proof(values, certificate), proof, key=shortfall)
             if request.accepts(proof.values, proof.errors):
                 break
         return proof
