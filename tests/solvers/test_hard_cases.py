@@ -180,7 +180,7 @@ def test_average_reward_copes_with_periods_and_several_chains(world):
 
 
 def test_the_limit_of_double_precision_offers_a_tolerance_that_can_be_met():
-    solution = mdp_engine.solve("racing", discount="0.9999999")
+    solution = mdp_engine.solve("racing", discount="0.9999999", tolerance=1e-12)
     assert not solution.converged
     assert "--exact" in solution.failure
     offered = float(solution.failure.rpartition("--tolerance ")[2])
@@ -189,6 +189,20 @@ def test_the_limit_of_double_precision_offers_a_tolerance_that_can_be_met():
     assert mdp_engine.solve("racing", discount="0.9999999", exact=True)["cool"].value == Fraction(
         30_000_001, 2
     )
+
+
+def test_a_huge_value_is_proved_to_a_share_of_its_size(world):
+    solution = mdp_engine.solve(world({"firm": {"sell": (END, 1, 10**12)}, "stall": {"sell": (END, 1, 1)}}))
+    assert solution.converged
+    assert solution.values.tolist() == [10**12, 1]
+
+
+@pytest.mark.parametrize("tolerance", [None, 1e-6])
+def test_the_bound_of_an_annuity_covers_the_rounding_of_its_discount(world, tolerance):
+    annuity = world({"rich": {"draw": ("rich", 1, 3)}}, discount="0.9999999")
+    solution = mdp_engine.solve(annuity, tolerance=tolerance)
+    assert solution.converged
+    assert abs(solution.values[0] - 30_000_000) <= solution.error_bound
 
 
 def test_large_values_on_a_long_path_are_still_proved():
