@@ -136,7 +136,7 @@ class _Family:
         rows = rows & (self.slope != 0)
         roots = np.unique(0 - self.base.reward[rows] / self.slope[rows])
         tolerance = 0 if self.base.exact else _SAME_ROOT * abs(roots)
-        is_new = np.diff(roots, prepend=low) > tolerance
+        is_new = np.diff(roots, prepend=np.array([low])) > tolerance
         return list(roots[is_new & (low + tolerance < roots) & (roots < high - tolerance)].tolist())
 
     def undiscounted(self, low: Number, high: Number) -> Iterator[Piece]:

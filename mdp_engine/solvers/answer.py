@@ -73,7 +73,9 @@ class Answer:
         if problem.opponent is None:
             futile = futile_rows(problem, rows, self.values, self.values > self._margin)
         else:  # Its only loops are idle rows, which earn 0.
-            futile = problem.flags(problem.idle) & (abs(self.values) > self._margin)[problem.state_of_row]
+            futile = (
+                problem.flags(problem.idle) & (abs(self.values) > float(self._margin))[problem.state_of_row]
+            )
         return rows & ~futile | self.policy.support
 
     def improved(self) -> "Answer":
@@ -93,7 +95,9 @@ class Answer:
         problem = self.problem.in_doubles()
         size = np.nan_to_num(abs(self.values.astype(float)), posinf=0)
         errors = bounds + problem.rounding_error(np.ones(1)) * size
-        return 2 * (errors + np.maximum.reduceat(expected_next(problem, errors), problem.row_start[:-1]))
+        ahead = np.maximum.reduceat(expected_next(problem, errors), problem.row_start[:-1])
+        margins: Numbers = 2 * (errors + ahead)
+        return margins
 
 
 def rounded_up(bound: float) -> str:

@@ -44,7 +44,8 @@ class Request:
     def allowance(self, values: Numbers) -> Numbers:
         """The error that each of these values may have."""
         size = np.nan_to_num(np.abs(values.astype(float)), posinf=0)
-        return np.maximum(self.tolerance, self.relative_tolerance * size)
+        allowed: Numbers = np.maximum(self.tolerance, self.relative_tolerance * size)
+        return allowed
 
     def accepts(self, values: Numbers, errors: float | Numbers) -> bool:
         """Whether values with these error bounds, one for all or one for each, have converged."""

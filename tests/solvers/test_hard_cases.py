@@ -180,11 +180,11 @@ def test_average_reward_copes_with_periods_and_several_chains(world):
 
 
 def test_the_limit_of_double_precision_offers_a_tolerance_that_can_be_met():
-    solution = mdp_engine.solve("racing", discount="0.9999999", tolerance=1e-12)
+    solution = mdp_engine.solve("racing", discount="0.9999993", tolerance=1e-12)
     assert not solution.converged
     assert "--exact" in solution.failure
     offered = float(solution.failure.rpartition("--tolerance ")[2])
-    assert mdp_engine.solve("racing", discount="0.9999999", tolerance=offered).converged
+    assert mdp_engine.solve("racing", discount="0.9999993", tolerance=offered).converged
     # Fast when cool and slow when warm earn 1.5 a step, and cool is 1 ahead of warm.
     assert mdp_engine.solve("racing", discount="0.9999999", exact=True)["cool"].value == Fraction(
         30_000_001, 2

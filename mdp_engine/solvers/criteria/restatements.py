@@ -61,8 +61,8 @@ def restored(restated: Answer, original: Answer, request: Request) -> Answer:
     policy = Policy(problem.row_start, rows, None if chances is None else chances[: len(rows)].astype(float))
     failure = "" if is_proven else restated.failure or beyond_doubles(bound)
     by_state = errors if bound > request.tolerance else None
-    proof = {"error_bound": bound, "is_proven": is_proven, "failure": failure, "state_bounds": by_state}
-    return replace(original, values=rounded, policy=policy, bias=bias, **proof)
+    proved = replace(original, error_bound=bound, is_proven=is_proven, failure=failure, state_bounds=by_state)
+    return replace(proved, values=rounded, policy=policy, bias=bias)
 
 
 def _rounding_errors(values: Numbers, rounded: Numbers) -> Numbers:

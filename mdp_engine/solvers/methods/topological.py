@@ -211,7 +211,8 @@ def _sweep(copy: _Copy, count: int, no_q: Numbers) -> tuple[float, float]:
     """Gauss-Seidel. Returns the largest change, and the largest size of a value."""
     change = magnitude = 0.0
     for state in range(count):
-        copy.policy[state], value = best_row(copy.rows, state, copy.values, False, no_q)
+        copy.policy[state], best = best_row(copy.rows, state, copy.values, False, no_q)
+        value = float(best)
         change, magnitude = max(change, abs(value - copy.values[state])), max(magnitude, abs(value))
         copy.values[state] = value
     return change, magnitude
