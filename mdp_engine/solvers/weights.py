@@ -34,9 +34,8 @@ def topological_weights(
         cost[problem.self_loops] = -inf
     cost[problem.idle] = 0
     weights = problem.zeros()
-    if TopologicalSolver(problem.on_the_same_graph(reward=cost), components, weights).advance(0, unit)[
-        0
-    ] < len(cycles):
+    solver = TopologicalSolver(problem.on_the_same_graph(reward=cost), components, weights)
+    if solver.advance(0, unit)[0] < len(cycles):
         return None
     weights += least
     return weights

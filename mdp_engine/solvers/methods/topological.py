@@ -60,8 +60,6 @@ class TopologicalSolver:
         policy, number = np.empty(states, np.uint32), np.empty(problem.state_count, np.uint32)
         self._copy = _Copy(local, np.empty(rows), np.empty(states), policy, number)
         self._equations = blank_equations(states + 1, _room(problem.size))
-        self.evaluated = 0
-        """The number of states in components that took policy iteration."""
 
     def advance(self, first: int, residual: float, margin: float = 1) -> tuple[int, float]:
         """Solve from the place `first` of the order until a component converges too slowly.
@@ -76,11 +74,7 @@ class TopologicalSolver:
         # An absorbing state is right as it is, and each cycle's first state is counted among the self-loops.
         self._values[problem.absorbing] = 0
         arrays = self_loops > len(cycles) + len(problem.absorbing), self._values, self._copy, self._equations
-        cycle, change, evaluated = solve(
-            problem.rows, problem.may_end, *graph, *arrays, residual, float(margin)
-        )
-        self.evaluated += evaluated
-        return cycle, change
+        return solve(problem.rows, problem.may_end, *graph, *arrays, residual, float(margin))
 
 
 @helper
@@ -103,8 +97,8 @@ def _solve_components(
     equations: Equations,
     residual: float,
     margin: float,
-) -> tuple[int, float, int]:
-    largest, evaluated, no_q = 0.0, 0, np.empty(0)
+) -> tuple[int, float]:
+    largest, no_q = 0.0, np.empty(0)
     for cycle in range(first_cycle, len(cycles) + 1):
         begin = cycles[cycle, 0] if cycle < len(cycles) else len(order)
         for state in order[first:begin]:
@@ -119,14 +113,14 @@ def _solve_components(
         members = order[begin:first]
         size = _copy_component(rows, may_end, members, label, values, copy)
         if size < 0:
-            return cycle, largest, evaluated
-        change, evaluations = _solve_copy(copy, len(members), size, equations, residual, margin, no_q)
+            return cycle, largest
+        change = _solve_copy(copy, len(members), size, equations, residual, margin, no_q)
         if not change < inf:
-            return cycle, largest, evaluated
+            return cycle, largest
         for index in range(len(members)):
             values[members[index]] = copy.values[index]
-        largest, evaluated = max(largest, change), evaluated + len(members) * (evaluations > 0)
-    return len(cycles), largest, evaluated
+        largest = max(largest, change)
+    return len(cycles), largest
 
 
 @helper
@@ -175,8 +169,8 @@ def _copy_component(
 @helper
 def _solve_copy(
     copy: _Copy, count: int, size: int, equations: Equations, residual: float, margin: float, no_q: Numbers
-) -> tuple[float, int]:
-    """The last sweep's change, which is inf if it gives up, and the number of policies evaluated."""
+) -> float:
+    """The last sweep's change, or inf if it gives up."""
     sweeps = evaluations = 0
     affordable, may_eliminate = max(_MOST_SWEEPS, _WORK_OF_A_HANDOVER // size), True
     # The first few sweeps of a large component only spread the values, and say little of the rate.
@@ -187,7 +181,7 @@ def _solve_copy(
         wanted = residual / margin if evaluations else residual
         aim, sweeps = max(wanted, 4 * ROUNDOFF * magnitude), sweeps + 1
         if change <= aim or not magnitude < inf:
-            return (change if magnitude < inf else inf), evaluations
+            return change if magnitude < inf else inf
         if sweeps == marked:
             earlier = change
         if sweeps < judged:
@@ -202,7 +196,7 @@ def _solve_copy(
             # The policy of so few sweeps may never end. That of many more is tried only where it is cheap.
             may_eliminate = affordable > _MOST_SWEEPS
         if sweeps + needed > affordable and 8 * sweeps > affordable:
-            return inf, evaluations
+            return inf
         marked, judged, earlier = sweeps, 2 * sweeps, change
 
 
