@@ -96,7 +96,7 @@ def _sweeps_needed(solution: Solution, request: Request) -> int:
     """Found by a run with no trace: which sweeps a page keeps depends on how many there are."""
     model, problem = solution.model, solution.answer.problem
     if model.goal.horizon is not None:
-        return model.goal.horizon
+        return solution.sweeps
     if model.goal.is_average:
         return _SWEEPS_WITH_NO_END
     most = max(_MOST_SWEEP_WORK // (problem.size + 100_000), _SWEEPS_WITH_NO_END)

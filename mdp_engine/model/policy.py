@@ -27,6 +27,8 @@ class Policy:
     """Of each of `rows`: above 0, and summing to 1 in each state. None where each state has one row."""
     later: tuple["Policy", ...] = ()
     """The decision rules for 1, 2, ... steps left, before this one. Empty for a stationary policy."""
+    is_settled: bool = False
+    """Whether this rule is meant for every number of steps left beyond `later`, and not only the next."""
 
     @staticmethod
     def randomized(tensors: Tensors, by_row: Numbers) -> "Policy":
@@ -41,7 +43,7 @@ class Policy:
         return Policy.randomized(tensors, np.repeat(shares, counts))
 
     @staticmethod
-    def by_steps_left(rules: Iterable["Policy"], limits: Limits) -> "Policy":
+    def by_steps_left(rules: Iterable["Policy"], limits: Limits, is_settled: bool = False) -> "Policy":
         """From the decision rules for 1, 2, ... steps left. A rule that repeats the last takes no memory."""
         kept: list[Policy] = []
         distinct = 0
@@ -51,7 +53,7 @@ class Policy:
             distinct += not is_repeat
             limits.check("states", distinct * (len(rule.row_start) - 1))
             kept.append(kept[-1] if is_repeat else rule)
-        return replace(kept[-1], later=tuple(kept[:-1])) if distinct > 1 else kept[-1]
+        return replace(kept[-1], later=tuple(kept[:-1]), is_settled=is_settled) if distinct > 1 else kept[-1]
 
     def at(self, steps_left: int) -> "Policy":
         """The decision rule for that step."""

@@ -6,7 +6,7 @@ This is the package's one door: other packages import what is listed here, and n
 from mdp_engine.solvers.answer import Answer, rounded_up
 from mdp_engine.solvers.backup import action_values, first_rows, near_best
 from mdp_engine.solvers.criteria.restatements import suits_fractions
-from mdp_engine.solvers.dispatch import check, evaluate, solve, stages
+from mdp_engine.solvers.dispatch import check, evaluate, numbered_stages, solve, stages
 from mdp_engine.solvers.evaluation.chains import chain_values, ordering_for
 from mdp_engine.solvers.evaluation.linear_systems import envelope, sparse_lu
 from mdp_engine.solvers.events import ActionValue, Event, Round, Sweep, Term, Update
@@ -24,4 +24,4 @@ __all__ += ["ActionValue", "Event", "Round", "Sweep", "Term", "Tracer", "Update"
 # Parts for algorithms that build on the solvers, as parametric policy iteration does.
 __all__ += ["Problem", "action_values", "end_components", "first_rows", "near_best", "surely_ends"]
 __all__ += ["chain_values", "envelope", "ordering_for", "sparse_lu"]
-__all__ += ["futile_rows", "recurrent_states"]
+__all__ += ["futile_rows", "numbered_stages", "recurrent_states"]

@@ -57,9 +57,17 @@ def evaluate(subject: Model | Problem, policy: Policy, request: Request = _USUAL
 
 
 def stages(model: Model, request: Request = _USUAL, policy: Policy | None = None) -> Iterator[Answer]:
-    """The answers with 1, 2, ... steps left: the best, or those of a policy."""
-    for stage in backward_induction(Problem.of(model), request, policy):
-        yield stage._replace(values=stage.values.copy(), next_values=stage.next_values.copy()).answer(request)
+    """The answers with 1, 2, ... steps left, every one: the best, or those of a policy."""
+    return (answer for _, answer in numbered_stages(model, request, policy, skips=False))
+
+
+def numbered_stages(
+    model: Model, request: Request, policy: Policy | None, skips: bool = True
+) -> Iterator[tuple[int, Answer]]:
+    """Each answer with its steps left. With `skips`, only the last follows once the values have settled."""
+    for stage in backward_induction(Problem.of(model), request, policy, skips):
+        kept = stage._replace(values=stage.values.copy(), next_values=stage.next_values.copy())
+        yield stage.steps_left, kept.answer(request)
 
 
 def check(model: Model, request: Request = _USUAL) -> None:

@@ -72,6 +72,11 @@ class Certified(Result):
         return len(self.answer.changes)
 
     @property
+    def settled_after(self) -> int | None:
+        """With a long horizon, the steps left from which on the values and the policy stay as they are."""
+        return self.sweeps if 0 < self.sweeps < (self.model.goal.horizon or 0) else None
+
+    @property
     def changes(self) -> Numbers:
         """The largest change of each sweep."""
         return np.array(self.answer.changes)
@@ -94,10 +99,13 @@ class Certified(Result):
         return self
 
     def by_steps_left(self) -> Iterator[tuple[int, Self]]:
-        """The result with 1, 2, ... steps left. They are worked out afresh, so keep only those you need."""
+        """The result with 1, 2, ... steps left. They are worked out afresh, so keep only those you need.
+
+        After `settled_after` steps, only the result for the whole horizon follows.
+        """
         if self.model.goal.horizon is None:
             raise refusal("this solution has no horizon", "solve with horizon=K")
-        for left, answer in enumerate(solvers.stages(self.model, self.request, self.given), 1):
+        for left, answer in solvers.numbered_stages(self.model, self.request, self.given):
             model = replace(self.model, goal=replace(self.model.goal, horizon=left))
             yield left, replace(self, model=model, answer=answer)
 
@@ -105,7 +113,8 @@ class Certified(Result):
         """With its decision rule for each number of steps left, or with no `limits` only the first step's."""
         if limits is None or not self.model.goal.horizon:
             return self.answer.policy
-        return Policy.by_steps_left((stage.answer.policy for _, stage in self.by_steps_left()), limits)
+        rules = (stage.answer.policy for _, stage in self.by_steps_left())
+        return Policy.by_steps_left(rules, limits, self.settled_after is not None)
 
     @cached_property
     def q(self) -> Numbers:
@@ -145,6 +154,7 @@ class Certified(Result):
             "error_bound": json_number(self.error_bound),
             "sweeps": self.sweeps,
             **({"failure": self.failure} if self.failure else {}),
+            **({"settled_after": self.settled_after} if self.settled_after else {}),
             **({} if self.request.seed is None else {"seed": self.request.seed}),
         }
         if self.given.later if self.given else self.model.goal.horizon is not None:

@@ -92,6 +92,8 @@ class Solution(Certified):
         if self.model.goal.horizon:
             stages = ((left, stage.values, stage.answer.policy.rows) for left, stage in self.by_steps_left())
             yield stage_block(self.model, stages, view)
+        if self.settled_after:
+            yield f"From {self.settled_after:,} steps left on, the values and the policy no longer change."
         yield self.summary
 
     def draw(self, axes: PlotAxes) -> None:

@@ -51,7 +51,7 @@ def read_policy(given: AnyPolicy | Source, world: World) -> Policy:
     policy, horizon = _read(given, world), world.model.goal.horizon
     if not horizon or not policy.later:
         return replace(policy, later=())
-    if horizon > (steps := len(policy.later) + 1):
+    if horizon > (steps := len(policy.later) + 1) and not policy.is_settled:
         cause = f"this policy changes with the steps left, and goes up to {steps:,} of them, not {horizon:,}"
         raise refusal(cause, f"use --horizon {steps}, or solve again for this horizon")
     return replace(policy.at(horizon), later=policy.later[: horizon - 1])
@@ -140,9 +140,12 @@ def _of_document(document: Document, world: World, place: Position | None = None
     stages = by_state.section(document, "by_steps_left")
     if stages is document or not stages:
         return rule(document)
-    first = 1 if world.model.goal.horizon else len(stages)
-    rules = (rule(stages.get(str(left), stages.get(left))) for left in range(first, len(stages) + 1))
-    return Policy.by_steps_left(rules, world.settings.limits)
+    # Once the values have settled, one more entry repeats the last for the whole horizon.
+    is_settled = len(stages) > 1 and str(document.get("settled_after")) == str(len(stages) - 1)
+    last = len(stages) - is_settled
+    first = 1 if world.model.goal.horizon else last
+    rules = (rule(stages.get(str(left), stages.get(left))) for left in range(first, last + 1))
+    return Policy.by_steps_left(rules, world.settings.limits, is_settled)
 
 
 def _of_result(result: PolicyResult, world: World) -> Policy:
@@ -158,7 +161,7 @@ def _of_result(result: PolicyResult, world: World) -> Policy:
         chances = replace(names, called="probability", texts=list(map(str, rule.chances.tolist())))
         return of_entries(Entries(by_state.states_named(names, model), actions, chances), world)
 
-    return Policy.by_steps_left(map(renamed, [*policy.later, policy]), limits)
+    return Policy.by_steps_left(map(renamed, [*policy.later, policy]), limits, policy.is_settled)
 
 
 def _entries(

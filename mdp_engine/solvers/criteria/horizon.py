@@ -1,7 +1,13 @@
-"""A finite horizon, by backward induction (Puterman, 1994, section 4.5): V_k is the backup of V_(k-1)."""
+"""A finite horizon, by backward induction (Puterman, 1994, section 4.5): V_k is the backup of V_(k-1).
+
+A backup shrinks the distance between any two sets of values by the discount. So once a step has changed the
+values by at most c, the next m change them by at most c * (discount + ... + discount^m) together. When
+that is next to nothing beside the rounding that those backups would bring, the values have *settled*.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace
+from math import expm1, inf, log
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +21,18 @@ from mdp_engine.solvers.problem import Problem
 from mdp_engine.solvers.request import Monitor, Request
 from mdp_engine.solvers.run import Run
 from mdp_engine.support.arrays import ROUNDOFF, Number, Numbers
+from mdp_engine.support.errors import refusal
+
+_ALWAYS_TAKEN = 1_000
+"""Steps that are taken even if the values have settled, so that a short horizon is shown whole."""
+_NEGLIGIBLE = 1 / 16
+"""A change of this share of a backup's rounding bound is about one unit in the last place."""
+_MOST_STEPS, _MOST_EXACT_STEPS = 10_000_000, 100_000
+"""Either takes minutes on the smallest world."""
+_ROUNDING_OF_A_BOUND = 1e-6
+"""A rounding in the discount's logarithm, taken 2^31 times, is below this."""
+_TRIAL_STEPS = 20_000
+"""About a second's worth on a small world. Without a discount, only a trial shows that values settle."""
 
 
 class Stage(NamedTuple):
@@ -26,6 +44,7 @@ class Stage(NamedTuple):
     """Those with one step fewer, by which actions are chosen. Both arrays are soon overwritten."""
     change: Number = 0
     error_bound: float = 0
+    steps_left: int = 0
 
     def answer(self, request: Request) -> Answer:
         problem, bound = self.problem, self.error_bound
@@ -36,23 +55,59 @@ class Stage(NamedTuple):
         return self.induced.lift(answer) if self.induced else answer
 
 
-def backward_induction(problem: Problem, request: Request, policy: Policy | None) -> Iterator[Stage]:
-    """Each number of steps left in turn, in the memory of two. The bound adds up the backups' rounding."""
+def backward_induction(
+    problem: Problem, request: Request, policy: Policy | None, skips: bool = True
+) -> Iterator[Stage]:
+    """Each number of steps left in turn, in the memory of two. The bound adds up the backups' rounding.
+
+    With `skips`, the stage at which the values settle is followed at once by the last.
+    """
     run = Run(problem, 0, request.initial_values, tracer=request.tracer)
     sweeps, values, rule, induced = value_iteration(run), run.first_values(), None, None
     bound, size, relative = 0.0, float(abs(values).max()), _relative_error(problem)
-    for steps_left in range(1, (problem.goal.horizon or 0) + 1):
+    horizon, discount, true_change, rounding = problem.goal.horizon or 0, float(problem.discount), inf, 0.0
+    first_skip = max(_ALWAYS_TAKEN, len(policy.later) + 1 if policy else 0) if skips else horizon
+    for steps_left in range(1, horizon + 1):
         if policy and policy.at(steps_left) is not rule:
-            induced = Induced(problem, rule := policy.at(steps_left))
+            induced, true_change = Induced(problem, rule := policy.at(steps_left)), inf
             run.problem, relative = induced.problem, _relative_error(induced.problem)
-        iterate, next_values, next_size = next(sweeps), values, size
-        values = iterate.values
+        iterate, next_values, next_size, shrink = next(sweeps), values, size, discount * (1 + relative)
+        values, next_bound = iterate.values, bound
         if not problem.exact:
             # A row that comes near the best has a reward no larger than the two values together.
             size = float(abs(values).max())
             rounding = relative * (size + 2 * next_size) + float(np.max(run.problem.reward_error))
-            bound = float(problem.discount) * bound * (1 + relative) + rounding
-        yield Stage(run.problem, induced, values, next_values, iterate.change, bound)
+            bound = shrink * bound + rounding
+            true_change = min(
+                iterate.change * (1 + relative) + bound + next_bound, (shrink or 1) * true_change
+            )
+        yield (stage := Stage(run.problem, induced, values, next_values, iterate.change, bound, steps_left))
+        if not first_skip <= steps_left < horizon - 1:
+            continue
+        # Rounding may keep the computed values flickering after the true ones have come to rest.
+        if (change := min(iterate.change, true_change)) <= _NEGLIGIBLE * rounding:
+            if not problem.exact:
+                bound = _bound_after(horizon - steps_left, shrink, bound, rounding + shrink * iterate.change)
+            yield stage._replace(error_bound=bound, steps_left=horizon)
+            return
+        if steps_left == (first_skip if problem.exact else max(first_skip, _TRIAL_STEPS)):
+            _check_length(problem, change, _NEGLIGIBLE * rounding)
+
+
+def _bound_after(steps: int, shrink: float, bound: float, drift: float) -> float:
+    """The error of values that are kept for more steps, each of which may add `drift` to it."""
+    growth = expm1(steps * log(shrink)) if shrink else -1
+    total = steps if shrink == 1 else growth / (shrink - 1)
+    return float((1 + growth + ROUNDOFF) * bound + total * drift) * (1 + _ROUNDING_OF_A_BOUND)
+
+
+def _check_length(problem: Problem, change: Number, settled: float) -> None:
+    """Refuse a horizon past the limit, unless the discount is sure to settle the values within that."""
+    most, horizon = _MOST_EXACT_STEPS if problem.exact else _MOST_STEPS, problem.goal.horizon or 0
+    if horizon > most and (problem.exact or not change * problem.discount**most <= settled):
+        cause = f"these values keep changing, and {horizon:,} steps are past the limit of {most:,} for that"
+        other = "leave out --exact" if problem.exact else "use --criterion average for the reward per step"
+        raise refusal(cause, f"shorten the horizon, leave it out, or {other}")
 
 
 def solve_horizon(
@@ -60,7 +115,8 @@ def solve_horizon(
 ) -> Answer:
     stage = None
     for stage in backward_induction(problem, request, policy):
-        monitor.sweep(stage.change, stage.values)
+        if stage.steps_left == monitor.sweeps + 1:
+            monitor.sweep(stage.change, stage.values)
     if stage is None:
         induced = Induced(problem, policy) if policy else None
         values = Run(problem, 0, request.initial_values).first_values()
