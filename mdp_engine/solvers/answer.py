@@ -71,7 +71,7 @@ class Answer:
         if not self.is_proven or goal.discount < 1 or goal.is_average or goal.horizon is not None:
             return rows
         if problem.opponent is None:
-            futile = futile_rows(problem, rows, self.values, self.values > self._margin)
+            futile = futile_rows(problem, rows, self.values, self.values > float(self._margin))
         else:  # Its only loops are idle rows, which earn 0.
             futile = (
                 problem.flags(problem.idle) & (abs(self.values) > float(self._margin))[problem.state_of_row]
