@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from mdp_engine.api.load import AnyWorld, WorldOptions, checked_settings, load
 from mdp_engine.model.model import Model
-from mdp_engine.readers.arrays import built, named, read_arrays
+from mdp_engine.readers.arrays import built, read_arrays
 from mdp_engine.readers.environments import read_environment
 from mdp_engine.readers.world import Settings
 from mdp_engine.support.errors import refusal
@@ -36,18 +36,20 @@ def from_arrays(
     - With `state_of_row`: `P[row, next]`, a row for each (state, action) pair; `R` is (rows,) or like `P`.
       `action_of_row` numbers the actions; without it they count from 0 in each state.
 
-    A reward of -inf (+inf under `minimize`) marks an action that a state does not offer.
+    A row of zeros, a mask or a reward of -inf (+inf under `minimize`) marks an action that a state does not
+    offer. pandas tables are matched by their labels, which become the names.
     `states` and `actions` are names, where numbers will not do. `discount` and the rest are as for `load`.
     """
     settings = Settings(**checked_settings(options))
-    draft = read_arrays(P, R, state_of_row, action_of_row, layout, settings)
-    return built(named(draft, states, actions), settings, name=name)
+    draft = read_arrays(P, R, state_of_row, action_of_row, layout, (states, actions), settings)
+    return built(draft, settings, name=name)
 
 
 def from_gymnasium(env: object, **options: Unpack[WorldOptions]) -> Model:
     """The model in `env.unwrapped.P`. An outcome marked `terminated` pays its reward and ends the episode.
 
-    Wrappers, a time limit among them, are not part of the model: pass `horizon` for one.
+    One that does more than that table says is refused; the table itself may be given in its place. A time
+    limit is no part of the model: pass `horizon` for one.
     """
     return read_environment(env, Settings(**checked_settings(options)))
 
@@ -57,7 +59,7 @@ def to_arrays(
 ) -> Arrays:
     """Sparse arrays with the same values: a row for each (state, action) pair, or pymdptoolbox's `ass`.
 
-    `from_arrays(**to_arrays(world)._asdict())` is the way back.
+    They come with the goal, so `from_arrays(**to_arrays(world)._asdict())` is the way back.
     """
     return arrays_of(load(world, **options).model, layout)
 

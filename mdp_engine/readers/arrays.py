@@ -14,14 +14,15 @@ from mdp_engine.model.goal import Goal
 from mdp_engine.model.model import Model, Start
 from mdp_engine.model.names import ListedNames, NumberedNames
 from mdp_engine.model.probabilities import shortest_slack
+from mdp_engine.readers.labels import Axis, Labels, is_labelled
+from mdp_engine.readers.matrices import LAYOUTS, as_dense, as_matrix, as_stacked, holds_sparse, unmasked
+from mdp_engine.readers.offered import offered_rows
 from mdp_engine.readers.world import Compiled, Settings
-from mdp_engine.support.arrays import Indices, Numbers, index_type, owners, starts_from
+from mdp_engine.support.arrays import Indices, Numbers, index_type, owners, pick_runs, starts_from
 from mdp_engine.support.errors import refusal, suggestion
 from mdp_engine.support.limits import Limits
 
-_LAYOUTS = (
-    "P[action][state, next]; layout='sas' for P[state, action, next]; or P[row, next] with state_of_row"
-)
+_AXES: dict[str, tuple[Axis, Axis]] = {"ass": ("action", "state"), "sas": ("state", "action")}
 
 
 def read_arrays(
@@ -30,22 +31,32 @@ def read_arrays(
     state_of_row: ArrayLike | None,
     action_of_row: ArrayLike | None,
     layout: str,
+    names: tuple[Iterable[object] | None, Iterable[object] | None],
     settings: Settings,
 ) -> Draft:
-    limits = settings.limits
-    if layout not in ("ass", "sas"):
-        raise refusal(f"there is no layout '{layout}'", suggestion(str(layout), ["ass", "sas"]))
+    """`names` are those of the states and of the actions, where they are given."""
+    limits, missing = settings.limits, np.inf if settings.objective == "minimize" else -np.inf
+    if layout not in _AXES:
+        raise refusal(f"there is no layout '{layout}'", suggestion(str(layout), _AXES))
+    axes: tuple[Axis, ...] = _AXES[layout] if state_of_row is None else ("row",)
+    labels = Labels(*(None if given is None else list(map(str, given)) for given in names))
+    P = labels.transitions(P, axes) if is_labelled(P) else P
+    R = labels.rewards(R, axes) if is_labelled(R) else R
+    P, R = unmasked(P, 0), unmasked(R, missing)
     if state_of_row is None:
         matrix, state, action = _stacked_rows(P, layout, limits)
+        R = _by_state(R, P, matrix.shape) if layout == "ass" else R
         rewards = _stacked_rewards(R, matrix, state, action, layout, limits)
     else:
-        matrix, state, action = _given_rows(P, state_of_row, action_of_row, limits)
+        numbers = labels.by_row(state_of_row, "state_of_row"), labels.by_row(action_of_row, "action_of_row")
+        matrix, state, action = _given_rows(P, *numbers, limits)
         rewards = _row_rewards(R, matrix, limits)
-    return _draft(matrix, state, action, rewards, np.inf if settings.objective == "minimize" else -np.inf)
+    return _named(
+        _draft(matrix, state, action, rewards, missing), labels.names("state"), labels.names("action")
+    )
 
 
-def named(draft: Draft, states: Iterable[object] | None, actions: Iterable[object] | None) -> Draft:
-    """With names in place of numbers, where they are given."""
+def _named(draft: Draft, states: Iterable[object] | None, actions: Iterable[object] | None) -> Draft:
     if states is not None:
         draft = replace(draft, states=ListedNames(_names(states, len(draft.states), "states")))
     if actions is not None:
@@ -62,50 +73,23 @@ def built(draft: Draft, settings: Settings, name: str, start: Start | None = Non
     return Compiled(model).compile(settings)
 
 
-def _dense(array: Any, called: str) -> Numbers:
-    try:
-        dense = np.asarray(array)
-        if dense.dtype.kind not in "biufO":
-            raise TypeError
-        return dense if dense.dtype in (np.float32, np.float64) else dense.astype(float)
-    except (TypeError, ValueError, OverflowError):
-        raise refusal(f"{called} is not a regular array of real numbers", f"give {_LAYOUTS}") from None
-
-
-def _matrix(array: Any, called: str, limits: Limits) -> sparse.csr_array:
-    """In CSR form, perhaps still on the caller's memory."""
-    array = array if sparse.issparse(array) else _dense(array, called)
-    if array.ndim != 2 or 0 in array.shape or array.dtype.kind == "c":
-        raise refusal(f"{called} has the shape {array.shape}, and is not a real matrix", f"give {_LAYOUTS}")
-    limits.check("states", array.shape[1])
-    limits.check("transitions", array.shape[0])
-    return sparse.csr_array(array)
-
-
-def _holds_sparse(array: Any) -> bool:
-    if isinstance(array, np.ndarray):
-        return array.dtype == object and any(map(sparse.issparse, array.flat))
-    return isinstance(array, list | tuple) and any(map(sparse.issparse, array))
-
-
-def _stacked(array: Any, called: str, limits: Limits) -> tuple[sparse.csr_array, tuple[int, ...]]:
-    """Three dimensions as one matrix whose rows run over the first two, and their shape."""
-    if _holds_sparse(array):
-        parts = [_matrix(part, f"{called}[{index}]", limits) for index, part in enumerate(array)]
-        if len({part.shape for part in parts}) > 1:
-            raise refusal(f"the matrices in {called} differ in shape", "give each a row for every state")
-        return sparse.vstack(parts, format="csr"), (len(parts), *parts[0].shape)
-    array = array if sparse.issparse(array) else _dense(array, called)
-    if array.ndim != 3 or 0 in array.shape:
-        raise refusal(f"{called} has the shape {array.shape}, not three dimensions", f"give {_LAYOUTS}")
-    return _matrix(array.reshape((-1, array.shape[2])), called, limits), array.shape
+def _by_state(R: Any, P: Any, shape: tuple[int, int]) -> Any:
+    """A list of vectors has one for each action, like the matrices of P. It becomes R[state, action]."""
+    states, actions = shape[1], shape[0] // shape[1]
+    if not isinstance(R, list) or len(R) != actions or any(getattr(r, "shape", 0) != (states,) for r in R):
+        return R
+    stacked = as_dense([r.toarray() if sparse.issparse(r) else r for r in R], "R")
+    if states == actions and not isinstance(P, list) and not np.array_equal(stacked, stacked.T):
+        cause = f"R is a list of {actions} vectors, which may be one for each action or one for each state"
+        raise refusal(cause, "give np.column_stack(R) if they are the actions', and np.array(R) if not")
+    return stacked.T
 
 
 def _stacked_rows(P: Any, layout: str, limits: Limits) -> tuple[sparse.csr_array, Indices, Indices]:
-    matrix, shape = _stacked(P, "P", limits)
+    matrix, shape = as_stacked(P, "P", limits)
     if shape[layout.index("s")] != shape[2]:
         cause = f"P has the shape {shape}, which does not fit the layout '{layout}'"
-        raise refusal(cause, f"give {_LAYOUTS}")
+        raise refusal(cause, f"give {LAYOUTS}")
     outer, inner = np.divmod(np.arange(matrix.shape[0], dtype=index_type(matrix.shape[0])), shape[1])
     return (matrix, outer, inner) if layout == "sas" else (matrix, inner, outer)
 
@@ -115,10 +99,10 @@ def _stacked_rewards(
 ) -> dict[str, Numbers]:
     states, actions = matrix.shape[1], matrix.shape[0] // matrix.shape[1]
     full = (states, actions, states) if layout == "sas" else (actions, states, states)
-    if _holds_sparse(R):
-        rewards, shape = _stacked(R, "R", limits)
+    if holds_sparse(R):
+        rewards, shape = as_stacked(R, "R", limits)
     else:
-        rewards = R if sparse.issparse(R) else _dense(R, "R")
+        rewards = R if sparse.issparse(R) else as_dense(R, "R")
         shape = rewards.shape
     if shape == full:
         return {"reward": _at_entries(rewards.reshape(matrix.shape), matrix)}
@@ -139,7 +123,7 @@ def _at_entries(rewards: Any, matrix: sparse.csr_array) -> Numbers:
 def _given_rows(
     P: Any, state_of_row: ArrayLike, action_of_row: ArrayLike | None, limits: Limits
 ) -> tuple[sparse.csr_array, Indices, Indices]:
-    matrix = _matrix(P, "P", limits)
+    matrix = as_matrix(P, "P", limits)
     rows, states = matrix.shape
     state = _indices(state_of_row, rows, states, "state_of_row")
     if action_of_row is None:
@@ -157,7 +141,7 @@ def _given_rows(
 
 
 def _indices(given: ArrayLike, count: int, bound: int, called: str) -> Indices:
-    values = _dense(given, called)
+    values = as_dense(unmasked(given, np.nan), called)
     if values.shape != (count,):
         fix = f"give one number for each of P's {count:,} rows"
         raise refusal(f"{called} has the shape {values.shape}", fix)
@@ -167,7 +151,7 @@ def _indices(given: ArrayLike, count: int, bound: int, called: str) -> Indices:
 
 
 def _row_rewards(R: Any, matrix: sparse.csr_array, limits: Limits) -> dict[str, Numbers]:
-    rewards = _matrix(R, "R", limits) if sparse.issparse(R) else _dense(R, "R")
+    rewards = as_matrix(R, "R", limits) if sparse.issparse(R) else as_dense(R, "R")
     if rewards.shape == matrix.shape:
         return {"reward": _at_entries(rewards, matrix)}
     if rewards.shape == matrix.shape[:1]:
@@ -182,18 +166,18 @@ def _draft(
     states, action_count = matrix.shape[1], int(action.max()) + 1
     if not 0 <= matrix.indices.min(initial=0) <= matrix.indices.max(initial=0) < states:
         raise refusal("P has a column index outside its shape", "build the matrix again")
-    if "reward" in rewards:
+    offered = offered_rows(matrix, state, action, rewards, missing)
+    if "reward" in rewards and offered is None:
         matrix = matrix.copy()
     else:
         # One pass makes the model's own copy, drops the missing actions and puts the rows in order.
         rows = np.argsort(state, kind="stable")
-        if (paid := rewards.get("row_reward")) is not None:
-            rows = rows[paid[rows] != missing]
-            rewards = {"row_reward": paid[rows]}
+        rows = rows if offered is None else rows[offered[rows]]
+        if "row_reward" in rewards:
+            rewards = {"row_reward": rewards["row_reward"][rows]}
+        elif "reward" in rewards:
+            rewards = {"reward": rewards["reward"][pick_runs(matrix.indptr, rows)[1]]}
         matrix, state, action = matrix[rows], state[rows], action[rows]
-    if len(idle := np.flatnonzero(np.bincount(state, minlength=states) == 0)):
-        fix = "give it one; to end there, one that stays and pays 0"
-        raise refusal(f"state {idle[0]} has no action", fix)
     probability = matrix.data.astype(float, copy=False)
     return Draft(
         states=NumberedNames(states),
@@ -229,5 +213,5 @@ def _check_rewards(draft: Draft) -> None:
         row = int(np.searchsorted(draft.start, first, "right")) - 1 if rewards is draft.reward else first
         is_own = rewards is draft.state_reward
         where = f"state '{draft.states[first]}'" if is_own else draft.describe(row, 0)[0]
-        fix = "give a finite number; in R[state, action], -inf (+inf for costs) marks a missing action"
+        fix = "give a finite number; a mask or -inf (+inf for costs) marks a whole action as missing"
         raise refusal(f"{where} has the reward {rewards[first]}", fix)

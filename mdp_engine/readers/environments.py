@@ -17,20 +17,47 @@ from mdp_engine.support.arrays import starts_from
 from mdp_engine.support.errors import refusal
 
 _SHAPE = "P[state][action] must be a list of (probability, next state, reward, terminated)"
+_ONLY_WATCHING = {
+    *("Wrapper", "ObservationWrapper", "TimeLimit", "OrderEnforcing", "PassiveEnvChecker", "Monitor"),
+    *("RecordEpisodeStatistics", "RecordVideo", "RenderCollection", "HumanRendering", "Autoreset"),
+    *("TimeAwareObservation", "FrameStackObservation"),
+}
+"""The wrappers whose `step` leaves an episode's actions, transitions and rewards as they are."""
 
 
 def read_environment(env: object, settings: Settings) -> Model:
     core = getattr(env, "unwrapped", env)
-    if not hasattr(core, "P"):
+    if (table := core if isinstance(core, Mapping | list) else getattr(core, "P", None)) is None:
         fix = "use one that has env.unwrapped.P, such as FrozenLake, Taxi or CliffWalking"
         raise refusal("this environment does not publish its transitions", fix)
+    for addition in _additions(env, core):
+        fix = "make the environment without it or, for the model of the table alone, pass env.unwrapped.P"
+        raise refusal(f"{addition} changes what a step does, and is not in env.unwrapped.P", fix)
     try:
-        draft = _draft(core.P)
+        draft = _draft(table)
     except (TypeError, ValueError, KeyError, OverflowError) as error:
         raise refusal(f"cannot read env.unwrapped.P ({type(error).__name__}: {error})", _SHAPE) from None
-    name = getattr(getattr(core, "spec", None), "id", type(core).__name__)
+    name = getattr(getattr(core, "spec", None), "id", "model" if table is core else type(core).__name__)
     start = _start(getattr(core, "initial_state_distrib", None), len(draft.states))
     return built(draft, settings, name=name, start=start)
+
+
+def _additions(env: Any, core: object) -> Iterator[str]:
+    """Whatever stands between the table and the steps that an agent would see."""
+    while env is not core and hasattr(env, "env"):
+        if any(kind.__name__ not in _ONLY_WATCHING for kind in _defining_step(env)[:1]):
+            yield f"the wrapper {type(env).__name__}"
+        env = env.env
+    if getattr(core, "fickle_passenger", False) and getattr(core, "fickle_probability", 1):
+        yield "fickle_passenger"
+    is_toy_text = [".toy_text." in kind.__module__ for kind in _defining_step(core)]
+    if any(is_toy_text) and not is_toy_text[0]:
+        yield f"the method {_defining_step(core)[0].__name__}.step"
+
+
+def _defining_step(env: object) -> list[type]:
+    """Its classes that have a `step` of their own, from the one that is called."""
+    return [kind for kind in type(env).__mro__ if "step" in vars(kind)]
 
 
 def _entries(table: Any) -> Iterator[tuple[Any, Any]]:

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from mdp_engine.model.goal import Criterion, Objective
 from mdp_engine.model.model import NO_ACTION, Model
 from mdp_engine.model.tensors import END
 from mdp_engine.support.arrays import Indices, Numbers, owners
@@ -14,13 +15,16 @@ from mdp_engine.support.errors import refusal, suggestion
 class Arrays(NamedTuple):
     """If an episode can end, the last state is a further one that stays put and pays 0."""
 
-    P: sparse.csr_array | list[sparse.csr_array]
-    """A CSR array (rows, states) or, in the layout `ass`, a list of one (states, states) for each action."""
+    P: sparse.csr_array | list[sparse.csr_matrix]
+    """A CSR array (rows, states) or, in the layout `ass`, a CSR matrix (states, states) for each action."""
     R: Numbers
     """(rows,) or (states, actions): expected rewards, which under `minimize` are costs."""
     discount: float
     state_of_row: Indices | None = None
     action_of_row: Indices | None = None
+    horizon: int | None = None
+    criterion: Criterion = "total"
+    objective: Objective = "maximize"
 
 
 def check_one_player(model: Model, target: str) -> None:
@@ -40,14 +44,16 @@ def arrays_of(model: Model, layout: Literal["rows", "ass"]) -> Arrays:
         matrix = sparse.block_array([[matrix, _ending(model)], [None, sparse.eye_array(1)]], format="csr")
         reward, action = np.append(reward, 0), np.append(action, 0)
         state = np.append(state, model.state_count)
+    goal = vars(model.goal) | {"discount": float(model.discount)}
     if layout == "rows":
-        return Arrays(matrix, reward, float(model.discount), state, action)
+        return Arrays(matrix, reward, state_of_row=state, action_of_row=action, **goal)
     # An action that a state does not offer gets its first row, which changes no value.
     rows = np.repeat(model.row_start[:-1, np.newaxis], max(len(model.actions), 1), axis=1)
     acting = np.flatnonzero(model.action_of_row != NO_ACTION)
     rows[model.state_of_row[acting], model.action_of_row[acting]] = acting
     rows = np.vstack([rows, np.full(rows.shape[1], model.row_count)]) if ends else rows
-    return Arrays([matrix[column] for column in rows.T], reward[rows], float(model.discount))
+    # pymdptoolbox needs the methods of SciPy's matrices, which its arrays lack.
+    return Arrays([sparse.csr_matrix(matrix[column]) for column in rows.T], reward[rows], **goal)
 
 
 def _ending(model: Model) -> sparse.csr_array:

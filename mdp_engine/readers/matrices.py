@@ -1,0 +1,70 @@
+"""Arrays of whatever type a caller has them in, as NumPy's plain ones or SciPy's CSR."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from mdp_engine.support.arrays import Numbers, index_type, starts_from
+from mdp_engine.support.errors import refusal
+from mdp_engine.support.limits import Limits
+
+LAYOUTS = "P[action][state, next]; layout='sas' for P[state, action, next]; or P[row, next] with state_of_row"
+
+
+def unmasked(array: Any, filler: float) -> Any:
+    """With `filler` for whatever is masked, in an array or in nested lists of them."""
+    if isinstance(array, np.ndarray):
+        if hasattr(array, "mask"):
+            return np.where(array.mask, filler, array.data)
+        if array.dtype != object or array.ndim != 1:
+            return array
+    elif not isinstance(array, list | tuple):
+        return array
+    is_nested = len(array) and (isinstance(array[0], list | tuple) or getattr(array[0], "ndim", 0))
+    return [unmasked(part, filler) for part in array] if is_nested else array
+
+
+def as_dense(array: Any, called: str) -> Numbers:
+    try:
+        dense = np.asarray(array)
+        if dense.dtype.kind not in "biufO":
+            raise TypeError
+        return dense if dense.dtype in (np.float32, np.float64) else dense.astype(float)
+    except (TypeError, ValueError, OverflowError):
+        raise refusal(f"{called} is not a regular array of real numbers", f"give {LAYOUTS}") from None
+
+
+def as_matrix(array: Any, called: str, limits: Limits) -> sparse.csr_array:
+    """In CSR form, perhaps still on the caller's memory."""
+    array = array if sparse.issparse(array) else as_dense(array, called)
+    if array.ndim != 2 or 0 in array.shape or array.dtype.kind == "c":
+        raise refusal(f"{called} has the shape {array.shape}, and is not a real matrix", f"give {LAYOUTS}")
+    limits.check("states", array.shape[1])
+    limits.check("transitions", array.shape[0])
+    if sparse.issparse(array):
+        return sparse.csr_array(array)
+    # SciPy would go by way of coordinates, which takes a small model longer than all the rest.
+    kept, kind = array != 0, index_type(array.size)
+    start = starts_from(kept.sum(axis=1)).astype(kind, copy=False)
+    columns = np.broadcast_to(np.arange(array.shape[1], dtype=kind), array.shape)
+    return sparse.csr_array((array[kept], columns[kept], start), array.shape)
+
+
+def holds_sparse(array: Any) -> bool:
+    if isinstance(array, np.ndarray):
+        return array.dtype == object and any(map(sparse.issparse, array.flat))
+    return isinstance(array, list | tuple) and any(map(sparse.issparse, array))
+
+
+def as_stacked(array: Any, called: str, limits: Limits) -> tuple[sparse.csr_array, tuple[int, ...]]:
+    """Three dimensions as one matrix whose rows run over the first two, and their shape."""
+    if holds_sparse(array):
+        parts = [as_matrix(part, f"{called}[{index}]", limits) for index, part in enumerate(array)]
+        if len({part.shape for part in parts}) > 1:
+            raise refusal(f"the matrices in {called} differ in shape", "give each a row for every state")
+        return sparse.vstack(parts, format="csr"), (len(parts), *parts[0].shape)
+    array = array if sparse.issparse(array) else as_dense(array, called)
+    if array.ndim != 3 or 0 in array.shape:
+        raise refusal(f"{called} has the shape {array.shape}, not three dimensions", f"give {LAYOUTS}")
+    return as_matrix(array.reshape((-1, array.shape[2])), called, limits), array.shape
