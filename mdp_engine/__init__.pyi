@@ -30,6 +30,7 @@ from .api.results.thresholds import Thresholds as Thresholds
 from .api.search import search as search
 from .api.simulate import simulate as simulate
 from .api.solve import solve as solve
+from .api.threads import set_threads as set_threads
 from .api.thresholds import thresholds as thresholds
 from .learning.events import LearningUpdate as LearningUpdate
 from .mcts.events import Iteration as Iteration

@@ -12,6 +12,7 @@ from mdp_engine.readers.world import World
 from mdp_engine.render.blocks import Block, Table
 from mdp_engine.render.numbers import as_given, json_number
 from mdp_engine.support.errors import listing
+from mdp_engine.support.files import encodable
 
 if TYPE_CHECKING:
     from mdp_engine.readers.inputs.features import FeatureFile
@@ -24,7 +25,7 @@ _MOST_TERMINALS_LISTED = 1000
 def check(world: AnyWorld, **options: Unpack[WorldOptions]) -> Summary:
     """Validate and compile a world, constraints or features, and say what it holds."""
     world = load(world, **options)
-    facts: dict[str, object] = {"name": world.name, "format": world.format}
+    facts: dict[str, object] = {"name": encodable(world.name), "format": world.format}
     if world.format == "features":
         texts = {name: own.text for name, own in cast("FeatureFile", world.definition).expressions().items()}
         table = Table(["feature", "expression"], [list(texts), list(texts.values())])

@@ -40,12 +40,12 @@ def convert(
     """Write a world so that every state keeps its value, or raise `WorldError` where the format cannot.
 
     `format` is `yaml`, `lab`, `csv`, `cs747`, `npz` or `dot`, and by default goes by the file's suffix.
-    The file is written whole or not at all, and never over the world's own.
+    The file is written whole or not at all, and never over the world's own or one of another kind.
     """
     path, notes = Path(to), list[str]()
     format = _chosen_format(path, format)
     world = load(world, **options)
-    with written_whole(path, world.path) as scratch:
+    with written_whole(path, format, world.path) as scratch:
         model = _most_exact(world)
         if format == "npz":
             write_npz(model, world.description, scratch)

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from io import BytesIO
+from pathlib import PurePath
 from typing import Any, Unpack
 
 from mdp_engine import solvers
@@ -22,7 +23,7 @@ from mdp_engine.render.report.page import filled
 from mdp_engine.render.report.recorder import Recorder
 from mdp_engine.solvers import Event, Request, Sweep, Tracer
 from mdp_engine.support.errors import refusal, suggestion
-from mdp_engine.support.files import written_whole
+from mdp_engine.support.files import check_target, written_whole
 
 _SWEEPS_WITH_NO_END = 50
 _MOST_SWEEP_WORK = 3 * 10**9
@@ -41,6 +42,10 @@ def report(
 ) -> Report:
     """Make the page and, given `to`, save it. Of a large world it steps through the part around `state`."""
     view, world = View(digits), load(world, **options)
+    if to is not None:
+        check_target(to, "html", world.path)
+        if PurePath(to).suffix.lower() not in (".html", ".htm"):
+            raise refusal(f"a report is a web page, which '{to}' does not name", "end the name in .html")
     model = world.model
     request = _checked(model, method, sweeps)
     wanted = [model.states.index(str(name)) for name in ([state] if isinstance(state, str) else state)]
@@ -56,9 +61,7 @@ def report(
     }
     page = filled(model, world.params, excerpt, solution.blocks(view), view, parts)
     if to is not None:
-        with written_whole(to, world.path) as scratch:
-            if scratch.suffix.lower() not in (".html", ".htm"):
-                raise refusal(f"a report is a web page, which '{to}' does not name", "end the name in .html")
+        with written_whole(to, "html", world.path) as scratch:
             scratch.write_text(page, "utf-8", newline="")
     return Report(page, solution)
 

@@ -2,7 +2,6 @@
 
 import gc
 import os
-import signal
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
@@ -18,6 +17,7 @@ from mdp_engine.cli.invocation import tell
 from mdp_engine.support.errors import Fault, WorldError
 
 BAD_INPUT = 2
+INTERRUPTED = 130
 
 _PANELS = {
     "Solve": ["solve", "evaluate"],
@@ -92,8 +92,14 @@ def run(arguments: Sequence[str]) -> int:
     """Carry out a command line, and give its exit status."""
     try:
         status = app(arguments or ["--help"], prog_name="mdp", standalone_mode=False)
-        sys.stdout.flush()
+        with suppress(BrokenPipeError):
+            sys.stdout.flush()
         return status or 0
+    except SystemExit as ending:
+        # This is how Typer and Rich meet a closed pipe. That a reader has had enough is no failure.
+        if isinstance(ending.__context__, BrokenPipeError):
+            return 0
+        raise
     except WorldError as error:
         tell(str(error))
     except TyperException as error:
@@ -107,14 +113,21 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
-    if hasattr(signal, "SIGPIPE"):
-        # The reader of a pipe, such as `head`, has had enough. That is no failure.
-        signal.signal(signal.SIGPIPE, lambda *_: os._exit(0))
+    # A command draws only into files. The backend that a notebook hands down may not even be installed.
+    os.environ["MPLBACKEND"] = "agg"
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:  # The caller closed it.
+            setattr(sys, name, open(os.devnull, mode))  # noqa: PTH123, SIM115 (It stays open.)
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     gc.freeze()
     status = run(sys.argv[1:])
-    with suppress(OSError):  # Output that could not be written has been reported, and would be again at exit.
-        sys.stdout.close()
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:  # What could not be written would be tried again at exit, and set the status.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    if status == INTERRUPTED:
+        os._exit(status)  # Compiled code may still be running aside, and an orderly exit could crash it.
     sys.exit(status)

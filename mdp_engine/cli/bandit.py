@@ -20,6 +20,7 @@ from mdp_engine.cli.invocation import Invocation
     ),
     option("--runs N", "How many runs to average.", whole, RUNS),
     options.SEED,
+    options.THREADS,
 )
 def bandit(call: Invocation) -> None:
     """Compare the regret of strategies that must find the best of several coins.

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from inspect import signature
 from typing import Any, TypeVar
@@ -10,11 +11,13 @@ from typing import Any, TypeVar
 from typer import Exit
 
 from mdp_engine.api.load import WorldOptions, load
-from mdp_engine.api.results.result import Printer, Result
+from mdp_engine.api.results.result import Event, Printer, Result
+from mdp_engine.api.threads import set_threads
 from mdp_engine.cli.progress import progress_bar
 from mdp_engine.render.blocks import View
 from mdp_engine.render.plots.formats import plot_format
 from mdp_engine.render.text import printable
+from mdp_engine.render.traces import Narrator
 
 Returned = TypeVar("Returned")
 
@@ -23,11 +26,29 @@ NOT_CONVERGED = 1
 
 def tell(message: str) -> None:
     """Write to standard error, which carries whatever is not the result."""
-    print(*map(printable, message.split("\n")), sep="\n", file=sys.stderr)
+    with suppress(OSError):  # There is nowhere left to say so, and the exit status must survive.
+        print(*map(printable, message.split("\n")), sep="\n", file=sys.stderr)
+
+
+class _PatientPrinter(Printer):
+    """Lets a run go on after its trace has lost its reader, as a run that has a file to write must."""
+
+    def listener(self, narrator: Narrator[Event]) -> Callable[[Event], None]:
+        listeners = [super().listener(narrator)]
+
+        def while_read(event: Event) -> None:
+            try:
+                for listener in listeners:
+                    listener(event)
+            except BrokenPipeError:
+                listeners.clear()
+
+        return while_read
 
 
 class Invocation:
     def __init__(self, given: dict[str, Any]) -> None:
+        set_threads(given.pop("threads", None))
         self.view = View()
         if "output" in given:
             is_plain = os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb"
@@ -41,7 +62,8 @@ class Invocation:
 
     @cached_property
     def printer(self) -> Printer:
-        return Printer(sys.stdout, self.output or "text", self.view)
+        writes_a_file = self.plot is not None or "record" in self.keywords
+        return (_PatientPrinter if writes_a_file else Printer)(sys.stdout, self.output or "text", self.view)
 
     def run(self, function: Callable[..., Returned], task: str, answers_labs: bool = False) -> Returned:
         """Call it behind a progress bar, once the user has heard what the world's reader has to say."""
@@ -63,7 +85,8 @@ class Invocation:
 
     def show(self, result: Result) -> None:
         """Print and draw a result, and end with the status that it earns."""
-        self.printer.result(result)
+        with suppress(BrokenPipeError):  # A reader such as `head` has had enough, which changes nothing else.
+            self.printer.result(result)
         if self.plot is not None:
             result.plot(file=self.plot)
         if self.output in ("csv", "lab", "cs747") and hasattr(result, "summary"):

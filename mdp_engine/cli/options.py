@@ -41,6 +41,7 @@ _by_name = partial(_of_world, read=_assignments, repeats=True)
 SOURCE_HELP = "A file, - for standard input, or a bundled name."
 SET = _by_name("--set NAME=VALUE", "Override a parameter. Repeat it for several.", keyword="params")
 LIMIT = _by_name("--limit NAME=N", "Raise a limit, such as that on states.", keyword="limits")
+THREADS = option("--threads N", "Work on at most N threads.", whole, unless_given="every core")
 SETTINGS = (
     SET,
     _of_world("--discount NUMBER", "Gamma, from 0 to 1."),
@@ -51,6 +52,7 @@ SETTINGS = (
     _of_world("--normalize", "Rescale probabilities to sum to 1."),
     _of_world("--input-format FORMAT", f"One of {listing(FORMATS)}, if in doubt."),
     LIMIT,
+    THREADS,
 )
 WORLD = (argument("world", SOURCE_HELP, world_names), *SETTINGS)
 

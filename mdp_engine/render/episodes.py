@@ -64,7 +64,10 @@ def recording(
     path: str | os.PathLike[str], model: Model, *inputs: str | os.PathLike[str] | None
 ) -> Iterator["EpisodeWriter"]:
     """A writer whose file appears, whole, once the block succeeds. It never replaces one of `inputs`."""
-    with written_whole(path, *inputs) as scratch, scratch.open("w", encoding="utf-8", newline="") as file:
+    with (
+        written_whole(path, "episodes", *inputs) as scratch,
+        scratch.open("w", encoding="utf-8", newline="") as file,
+    ):
         yield EpisodeWriter(file, model)
 
 

@@ -58,11 +58,11 @@ def as_latex(block: Block, view: View) -> Iterator[str]:
 
 def as_html(block: Block, view: View) -> Iterator[str]:
     if isinstance(block, Verbatim):
-        yield f"<pre>{escape(block.text)}</pre>"
+        yield f"<pre>{_html_text(block.text)}</pre>"
     elif isinstance(block, Heading):
-        yield f"<h4>{escape(block.text)}</h4>"
+        yield f"<h4>{_html_text(block.text)}</h4>"
     elif isinstance(block, str):
-        yield f"<p>{escape(block)}</p>".replace("\n", "<br>")
+        yield f"<p>{_html_text(block)}</p>".replace("\n", "<br>")
     else:
         caption = f"<caption>{escape(block.title)}</caption>" if block.title else ""
         head = f"<thead><tr><th>{'</th><th>'.join(_html(block.header))}</th></tr></thead>"
@@ -88,6 +88,10 @@ def _latex(texts: Sequence[str]) -> list[str]:
 
 def _html(texts: Sequence[str]) -> list[str]:
     return list(map(escape, texts))
+
+
+def _html_text(text: str) -> str:
+    return escape("\n".join(all_printable(text.split("\n"))))
 
 
 def _escaped_lines(texts: Sequence[str], escapes: Mapping[str, str]) -> str:

@@ -162,11 +162,11 @@ def policy_title(model: Model, layout: Layout, title: str = "Policy") -> str:
     return f"{title}: {name}(...)" if name and not layout.moves else title
 
 
-def q_table(model: Model, states: Indices, q: Numbers, best: Flags) -> Table:
+def q_table(model: Model, states: Indices, q: Numbers, best: Flags, title: str) -> Table:
     rows = acting_rows(model, states)
     names = state_labels(model, model.state_of_row[rows])
     columns: list[Cells] = [names, action_labels(model, rows), q[rows], marks(best[rows], "*")]
-    return Table(["state", "action", "value", "best"], columns, "Action values")
+    return Table(["state", "action", "value", "best"], columns, title)
 
 
 def q_by_action(model: Model, q: Numbers) -> dict[str, Cells]:

@@ -71,6 +71,8 @@ class SolveNarrator:
         if event.sweep != self._sweep:
             self._sweep = event.sweep
             yield Heading(f"{'Round' if isinstance(event, Round) else 'Sweep'} {event.sweep}")
+            if self.every_action and isinstance(event, Update):
+                yield Verbatim(f"  action values Q_{event.sweep}, each from the values before its update")
         if isinstance(event, Update):
             yield from map(Verbatim, self.update_lines(event, view.digits))
         elif isinstance(event, Sweep):

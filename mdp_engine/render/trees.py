@@ -17,6 +17,7 @@ from mdp_engine.render.columns import spans
 from mdp_engine.render.numbers import trimmed_column
 from mdp_engine.render.tables import MOST_ROWS
 from mdp_engine.support.arrays import Indices
+from mdp_engine.support.files import encodable
 
 Part: TypeAlias = int
 """A node's number, or minus a branch's."""
@@ -66,7 +67,7 @@ class TreeView:
         children, labels = self._children(shown), self._labels(shown, digits, quoted)
         states, opponent = self.tree.nodes.state[shown], self.model.opponent
         boxed = set() if opponent is None else set(shown[opponent[states] & (states != END)].tolist())
-        yield from (f"digraph {quoted(self.model.name)} {{", "  rankdir=LR;")
+        yield from (f"digraph {quoted(encodable(self.model.name))} {{", "  rankdir=LR;")
         for node in shown.tolist():
             yield f"  n{node} [label={labels[node]}{', shape=box' if node in boxed else ''}];"
             for part in children.get(node, ()):

@@ -7,7 +7,6 @@ which crashes if Ctrl-C is pending.
 """
 
 import hashlib
-import logging
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -70,7 +69,8 @@ class Kernel(Generic[Arguments, Returned]):
 def _compile(function: Any) -> Any:
     import numba
 
-    _announce_compilations()
+    from mdp_engine.support.kernel_cache import cache_of
+
     for called in tuple(_helpers):
         _register(called)
     # Numba's cache goes by the kernel's name, and notices edits to its own file only. So the name carries
@@ -78,10 +78,9 @@ def _compile(function: Any) -> Any:
     enclosed = [cell.cell_contents.__module__ for cell in function.__closure__ or ()]
     digest = hashlib.sha256(_package_digest() + repr(enclosed).encode())
     function.__qualname__ = f"{function.__name__}_{digest.hexdigest()[:8]}"
-    try:
-        return numba.njit(function, nogil=True, error_model="numpy", cache=True)
-    except RuntimeError:  # Neither the installation nor the user's cache folder is writable.
-        return numba.njit(function, nogil=True, error_model="numpy")
+    compiled = numba.njit(function, nogil=True, error_model="numpy")
+    compiled._cache = cache_of(function)  # What `cache=True` does, with a cache of our own.
+    return compiled
 
 
 @cache
@@ -96,26 +95,3 @@ def _register(function: Callable[..., object]) -> None:
 
     # Counting references to every array of a tuple, on every call, can cost ten times the call itself.
     register_jitable(error_model="numpy", forceinline=True, _nrt=False)(function)
-
-
-@cache
-def _announce_compilations() -> None:
-    from numba.core import event
-
-    class Announcer(event.Listener):  # type: ignore[misc]
-        announced = False
-
-        def on_start(self, started: Any) -> None:
-            loop = started.data["dispatcher"]
-            if not self.announced and loop.py_func.__module__.startswith("mdp_engine"):
-                self.announced = True
-                uncached = "every time, until NUMBA_CACHE_DIR names a folder that you can write to"
-                logging.getLogger("mdp_engine").warning(
-                    "Compiling the engine's loops for this machine: a few seconds, %s.",
-                    "the first time only" if loop.stats.cache_path else uncached,
-                )
-
-        def on_end(self, ended: Any) -> None:
-            """Nothing to say: the result follows."""
-
-    event.register("numba:compile", Announcer())

@@ -1,9 +1,13 @@
-"""Run compiled kernels on every core, with no process-wide setting touched."""
+"""Run compiled kernels on as many cores as the process may use."""
 
 import os
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cache
+from concurrent.futures import Future
+from contextlib import suppress
+from functools import cache, partial
+from math import ceil
+from pathlib import Path
+from queue import SimpleQueue
 from threading import Thread
 from typing import ParamSpec, TypeVar
 
@@ -13,17 +17,45 @@ Returned = TypeVar("Returned")
 
 _WORTH_A_THREAD = 100_000
 """The work that takes about as long as waking a thread."""
+_CGROUP = Path("/sys/fs/cgroup")
+_QUOTA_FILES = (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"])
+"""Those of cgroups version 2, and of version 1."""
+
+_most_threads: int | None = None
+
+
+def limit_threads(count: int | None) -> None:
+    """For the whole process. None leaves it to `OMP_NUM_THREADS`."""
+    global _most_threads
+    _most_threads = count
 
 
 def core_count() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """How many threads may work at once: the least of the cores, the CPU quota and what the user allows."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    # OpenMP takes a list, with a number for each level of nesting.
+    asked = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
+    allowed = _most_threads or (asked.isdecimal() and int(asked))
+    return min(cores, allowed or cores, _cpu_quota(_CGROUP) or cores)
+
+
+@cache
+def _cpu_quota(cgroup: Path) -> int | None:
+    """A container's, in cores. The libraries that read it cannot be imported once the main thread is over."""
+    for files in _QUOTA_FILES:
+        with suppress(OSError, ValueError):  # Where there is no quota, it is "max" or -1.
+            quota, period = map(int, " ".join((cgroup / name).read_text() for name in files).split())
+            return ceil(quota / period) if quota > 0 else None
+    return None
 
 
 def in_parallel(task: Callable[[Part], Returned], parts: Sequence[Part]) -> list[Returned]:
     """The task's result for each part, in order. No part may read what another writes."""
-    if len(parts) < 2 or core_count() < 2:
+    if len(parts) < 2 or (cores := core_count()) < 2:
         return [task(part) for part in parts]
-    others = [_pool(os.getpid()).submit(task, part) for part in parts[1:]]
+    jobs, others = _pool(os.getpid(), cores - 1), [Future[Returned]() for _ in parts[1:]]
+    for outcome, part in zip(others, parts[1:], strict=True):
+        jobs.put(partial(_settle, outcome, partial(task, part)))
     return [task(parts[0]), *(other.result() for other in others)]
 
 
@@ -44,20 +76,31 @@ def interruptible(kernel: Callable[Arguments, Returned]) -> Callable[Arguments, 
 
     def call(*arguments: Arguments.args, **keywords: Arguments.kwargs) -> Returned:
         outcome: Future[Returned] = Future()
-
-        def run() -> None:
-            try:
-                outcome.set_result(kernel(*arguments, **keywords))
-            except Exception as error:
-                outcome.set_exception(error)
-
-        Thread(target=run, daemon=True).start()
+        Thread(target=_settle, args=(outcome, partial(kernel, *arguments, **keywords)), daemon=True).start()
         return outcome.result()
 
     return call
 
 
+def _settle(outcome: Future[Returned], job: Callable[[], Returned]) -> None:
+    try:
+        outcome.set_result(job())
+    except BaseException as error:
+        outcome.set_exception(error)
+
+
 @cache
-def _pool(process: int) -> ThreadPoolExecutor:
-    """One pool for each process, because threads do not survive a fork."""
-    return ThreadPoolExecutor(max(core_count() - 1, 1), "mdp-engine")
+def _pool(process: int, size: int) -> SimpleQueue[Callable[[], None]]:
+    """A queue that so many threads serve. Each process has its own, because threads do not survive a fork.
+
+    A `ThreadPoolExecutor` would take no more work once the main thread has ended.
+    """
+    jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()
+
+    def serve() -> None:
+        while True:
+            jobs.get()()
+
+    for _ in range(size):
+        Thread(target=serve, name="mdp-engine", daemon=True).start()
+    return jobs

@@ -7,6 +7,7 @@ import numpy as np
 from mdp_engine.model.model import NO_ACTION, Model
 from mdp_engine.model.tensors import END
 from mdp_engine.support.arrays import Number
+from mdp_engine.support.files import encodable
 from mdp_engine.writers.numerals import outcomes_in
 
 # Graphviz reads backslash escapes and HTML entities in a label.
@@ -18,7 +19,7 @@ _ESCAPES = str.maketrans(
 def dot_lines(model: Model) -> Iterator[str]:
     """States are ellipses, doubled where terminal. An action with several outcomes branches at a dot."""
     outcomes = model.outcomes
-    yield f"digraph {quoted(model.name)} {{"
+    yield f"digraph {quoted(encodable(model.name))} {{"
     yield "  rankdir=LR;"
     for state, name in enumerate(model.states):
         reward = outcomes.state_reward[state]

@@ -11,6 +11,7 @@ from mdp_engine.model.model import Model
 from mdp_engine.model.tensors import END
 from mdp_engine.support.arrays import Number
 from mdp_engine.support.errors import refusal
+from mdp_engine.support.files import encodable
 from mdp_engine.writers.numerals import exactly, goal_of, outcomes_in
 
 _PLAIN = re.compile(r"(?!(?i:y|n|yes|no|on|off|true|false|null)$)[A-Za-z_]\w*|0|[1-9][0-9]*", re.ASCII)
@@ -20,7 +21,7 @@ _LONGEST_KEY = 1000
 def yaml_lines(model: Model, description: str = "") -> Iterator[str]:
     states, actions = list(map(_name, model.states)), list(map(_name, model.actions))
     yield "kind: table"
-    yield f"name: {_scalar(model.name)}"
+    yield f"name: {_scalar(encodable(model.name))}"
     if description:
         yield f"description: {_scalar(description)}"
     yield from (f"{key}: {text}" for key, text in goal_of(model).items())

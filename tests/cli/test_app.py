@@ -19,6 +19,7 @@ ROOT = Path(__file__).parents[2]
 EXAMPLES = {name: example_of(command) for name, command in COMMANDS.items()}
 KEYWORDS = {"--set": "params", "--limit": "limits"}
 FOR_PRINTING = {"--output", "--digits", "--all", "--plot"}
+FUNCTIONS = {"--threads": mdp_engine.set_threads}
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
@@ -39,7 +40,7 @@ def test_each_option_is_a_keyword_of_the_function(name):
     options = {
         KEYWORDS.get(option.opts[0], option.name)
         for option in get_command(app).commands[name].params
-        if option.opts[0].startswith("--") and option.opts[0] not in FOR_PRINTING
+        if option.opts[0].startswith("--") and option.opts[0] not in FOR_PRINTING | FUNCTIONS.keys()
     }
     assert options == keywords - {"world", "file", "kind", "name", "options", "progress", "digits"}
 

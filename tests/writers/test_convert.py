@@ -172,10 +172,10 @@ def test_a_damaged_npz_gives_its_own_values_or_a_world_error(tmp_path):
 
 def test_a_refused_conversion_leaves_the_target_alone(tmp_path):
     target = tmp_path / "w.lab"
-    target.write_text("precious")
+    target.write_text("precious;1;0")
     with pytest.raises(WorldError, match="actions of 'cool' pay differently"):
         convert(read_world("racing", Settings()), target)
-    assert [(path, path.read_text()) for path in tmp_path.iterdir()] == [(target, "precious")]
+    assert [(path, path.read_text()) for path in tmp_path.iterdir()] == [(target, "precious;1;0")]
 
 
 def test_the_input_is_never_overwritten(tmp_path):

@@ -165,7 +165,12 @@ class Certified(Result):
         yield from self._closing(view)
 
     def _q_tables(self, states: Indices) -> list[Table]:
-        return [q_table(self.model, states, self.q, self.optimal)] if self.shows_q else []
+        title, method, done = "Action values", self.request.method, self.sweeps
+        if self.request.stops_early and self.model.goal.horizon is None:
+            # These are not the ones that the last sweep chose among, as a trace shows them.
+            title += ", one step ahead of the values above"
+            title += f": Q_{done + 1}, from V_{done}" if method.name == "value" else ""
+        return [q_table(self.model, states, self.q, self.optimal, title)] if self.shows_q else []
 
     def course_blocks(self, output: str, view: View) -> Iterable[Block]:
         if output == "cs747":

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from mdp_engine.support.errors import refusal
+from mdp_engine.support.files import check_target
 
 _FORMATS = ("png", "svg", "pdf")
 
@@ -14,4 +15,5 @@ def plot_format(file: str | os.PathLike[str]) -> str:
         raise refusal(f"cannot tell how to save a plot as '{file}'", "end its name in .png, .svg or .pdf")
     if not os.path.isdir(path.parent):  # noqa: PTH112 (Path's raises on odd names.)
         raise refusal(f"cannot write {file}: there is no such folder", "make the folder first")
+    check_target(file, ending)
     return ending

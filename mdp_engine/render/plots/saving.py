@@ -19,7 +19,7 @@ _UNDATED: dict[str, Any] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}
 def save(axes: Axes, file: str | os.PathLike[str]) -> None:
     """Write the whole figure, or nothing."""
     ending = plot_format(file)
-    with written_whole(file) as scratch, scratch.open("wb") as stream:
+    with written_whole(file, ending) as scratch, scratch.open("wb") as stream:
         is_legible = write(axes, stream, ending)
     if not is_legible and ending != "svg":
         logging.getLogger("mdp_engine").warning(

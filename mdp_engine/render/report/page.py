@@ -17,6 +17,7 @@ from mdp_engine.render.numbers import as_given, counted
 from mdp_engine.render.report.excerpt import Excerpt
 from mdp_engine.render.tables import MOST_ROWS, grid_layout
 from mdp_engine.support.errors import listing
+from mdp_engine.support.files import encodable
 
 _LONGEST_FACT = 80
 
@@ -38,7 +39,7 @@ def filled(
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment.from_string(template).render(
         parts,
-        name=model.name,
+        name=encodable(model.name),
         facts=_facts(model, params),
         notes=_notes(model, excerpt),
         is_sample=not grid_layout(model, view) and model.state_count > MOST_ROWS,

@@ -11,6 +11,7 @@ from mdp_engine.solvers.problem import Problem
 from mdp_engine.solvers.qualitative.reachability import made_proper
 from mdp_engine.solvers.run import Iterate, Run
 from mdp_engine.support.arrays import Indices, Numbers
+from mdp_engine.support.threads import interruptible
 
 POLICY_SWEEPS = 20
 
@@ -75,6 +76,6 @@ def linear_program(run: Run) -> Iterator[Iterate]:
     own = csr_array((np.ones(shape[0]), (np.arange(shape[0]), problem.state_of_row)), shape)
     unit = np.abs(problem.reward).max() or 1
     matrix, limits = problem.discount * moves - own, -problem.reward / unit
-    found = linprog(np.ones(shape[1]), matrix, limits, bounds=(None, None))
+    found = interruptible(linprog)(np.ones(shape[1]), matrix, limits, bounds=(None, None))
     if found.x is not None:
         yield from policy_iteration(replace(run, policy=greedy(problem, unit * found.x)))
