@@ -1,6 +1,6 @@
 """A model as SciPy arrays, in the layouts that `from_arrays` reads."""
 
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -44,7 +44,7 @@ def arrays_of(model: Model, layout: Literal["rows", "ass"]) -> Arrays:
         matrix = sparse.block_array([[matrix, _ending(model)], [None, sparse.eye_array(1)]], format="csr")
         reward, action = np.append(reward, 0), np.append(action, 0)
         state = np.append(state, model.state_count)
-    goal = vars(model.goal) | {"discount": float(model.discount)}
+    goal: dict[str, Any] = vars(model.goal) | {"discount": float(model.discount)}
     if layout == "rows":
         return Arrays(matrix, reward, state_of_row=state, action_of_row=action, **goal)
     # An action that a state does not offer gets its first row, which changes no value.
