@@ -24,6 +24,7 @@ _MOST_TERMINALS_LISTED = 1000
 def check(world: AnyWorld, **options: Unpack[WorldOptions]) -> Summary:
     """Validate and compile a world, constraints or features, and say what it holds."""
     world = load(world, **options)
+    world.check_tables(needs_rewards=False)
     facts: dict[str, object] = {"name": world.name, "format": world.format}
     if world.format == "features":
         texts = {name: own.text for name, own in cast("FeatureFile", world.definition).expressions().items()}

@@ -23,7 +23,16 @@ Compared: TypeAlias = str | Mapping[str, Iterable[Any]]
 """`"discount=0.5,0.9"`, or `{"discount": [0.5, 0.9]}`."""
 Options = ParamSpec("Options")
 
-_NOT_FOR_COMPARING = ("params", "limits", "input_format", "trace", "trace_state", "progress", "record")
+_NOT_FOR_COMPARING = (
+    "params",
+    "limits",
+    "input_format",
+    "column",
+    "trace",
+    "trace_state",
+    "progress",
+    "record",
+)
 _FILES = ("policy", "initial_policy", "initial_values", "replay", "features")
 _EXAMPLE = "write NAME=a,b,c, as in discount=0.5,0.9"
 

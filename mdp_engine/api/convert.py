@@ -45,6 +45,7 @@ def convert(
     path, notes = Path(to), list[str]()
     format = _chosen_format(path, format)
     world = load(world, **options)
+    world.check_tables(needs_rewards=False)
     with written_whole(path, world.path) as scratch:
         model = _most_exact(world)
         if format == "npz":

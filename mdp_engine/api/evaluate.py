@@ -41,7 +41,7 @@ def evaluate(
     world = load(world, **options)
     model, given = world.model, read_policy(policy, world)
     tracer = tracer_for(model, trace, trace_state, q, given)
-    request = request_for(model, method, tolerance, sweeps, stop_change, initial_values, tracer, progress)
+    request = request_for(world, method, tolerance, sweeps, stop_change, initial_values, tracer, progress)
     answer = solvers.evaluate(model, given, request)
     is_partial = request.stops_early or (request.method.is_textbook and answer.failure)
     return (PartialEvaluation if is_partial else Evaluation)(model, request, answer, q, given).warned()

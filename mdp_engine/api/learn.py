@@ -3,6 +3,7 @@
 import logging
 import os
 from contextlib import nullcontext
+from dataclasses import replace
 from typing import TypeAlias, Unpack
 
 import numpy as np
@@ -25,11 +26,10 @@ from mdp_engine.readers.inputs.initial_values import AnyValues, read_values
 from mdp_engine.readers.inputs.policies import AnyPolicy, read_policy
 from mdp_engine.readers.inputs.schedules import read_schedule
 from mdp_engine.readers.text.sources import AnySource, read_source
-from mdp_engine.readers.world import World
+from mdp_engine.readers.world import Settings, World
 from mdp_engine.render.episodes import recording
 from mdp_engine.render.learning import LearnNarrator
 from mdp_engine.support.errors import refusal
-from mdp_engine.support.limits import Limits
 
 File: TypeAlias = str | os.PathLike[str]
 
@@ -76,7 +76,7 @@ def learn(
             raise refusal(f"--{name} is for playing, not for a replay", "leave it out")
     follows_on = learner.takes_whole_episodes or learner.reads_next_action or lookahead > 1
     loaded, recorded, basis = _read(world, replay, features, follows_on, options)
-    model, followed = loaded.model, _followed(policy, loaded)
+    model, followed, columns = loaded.model, _followed(policy, loaded), loaded.settings.column
     seed, random = seeded(None if recorded else seed)
     chooses, from_zeros = not recorded and followed is None, not basis and initial_values is None
     if alpha is None:
@@ -94,8 +94,9 @@ def learn(
         lookahead=int(lookahead),
         policy=followed,
         features=basis,
-        initial_values=None if initial_values is None else read_values(initial_values, model),
+        initial_values=None if initial_values is None else read_values(initial_values, model, columns),
     )
+    loaded.check_tables(needs_rewards=not recorded)
     listener = listener_for(trace or trace_changes, LearnNarrator(model, basis))
     tracer = UpdateTracer(training.agent, followed, listener, trace_changes) if listener else None
     inputs = [file for file in (features, policy, initial_values) if isinstance(file, str | os.PathLike)]
@@ -129,14 +130,15 @@ def _read(
 ) -> tuple[World, Recorded | None, Features | None]:
     """Without a world, the episodes stand in for one. `follows_on` is whether updates span several steps."""
     loaded = None if world is None else load(world, **options)
-    limits = loaded.settings.limits if loaded else checked_settings(options).get("limits", Limits())
-    exact = loaded.model.exact if loaded else bool(options.get("exact"))
+    settings = loaded.settings if loaded else Settings(**checked_settings(options))
+    limits, known = settings.limits, loaded.model if loaded else None
     described = None if features is None else FeatureFile.read(read_source(features, limits), limits)
-    episodes = None if replay is None else EpisodeFile.read(read_source(replay, limits), exact)
+    episodes = None if replay is None else EpisodeFile.read(read_source(replay, limits), settings, known)
     if loaded is None:
         if episodes is None:
             raise refusal("there is nothing to learn from", "name a world to play, or give --replay FILE")
-        loaded = load(episodes.outline(list(described.actions) if described else None), **options)
+        outline = episodes.outline(list(described.actions) if described else None)
+        loaded = replace(load(outline), settings=settings)
     _check_goal(model := loaded.model)
     recorded = episodes.steps_in(model, follows_on) if episodes else None
     return loaded, recorded, described.features_of(model, loaded) if described else None

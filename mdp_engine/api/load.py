@@ -1,7 +1,7 @@
 """From whatever names a world to a `World`, with the options that every command shares."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import fields
 from decimal import Decimal
 from fractions import Fraction
@@ -12,6 +12,7 @@ from typing import Any, TypeAlias, TypedDict, Unpack
 from mdp_engine.model.goal import Criterion, Objective
 from mdp_engine.model.model import Model
 from mdp_engine.readers.load import read_world
+from mdp_engine.readers.text.headings import ChosenRoles
 from mdp_engine.readers.text.numerals import numeral
 from mdp_engine.readers.text.sources import AnySource
 from mdp_engine.readers.world import Compiled, Settings, World
@@ -32,6 +33,7 @@ class WorldOptions(TypedDict, total=False):
     normalize: bool
     exact: bool
     input_format: str | None
+    column: Mapping[str, str | Iterable[str]] | Iterable[str] | None
     limits: Mapping[str, int] | None
 
 
@@ -61,6 +63,8 @@ def checked_settings(options: Mapping[str, Any]) -> dict[str, Any]:
         chosen["discount"] = exact_number(chosen["discount"], "discount")
     if "horizon" in chosen:
         chosen["horizon"] = whole_number(chosen["horizon"], "horizon")
+    if "column" in chosen:
+        chosen["column"] = ChosenRoles.of(chosen["column"])
     if "limits" in chosen:
         chosen["limits"] = _limits(chosen["limits"])
     return chosen

@@ -11,6 +11,7 @@ from mdp_engine.api.results.result import Printer, Progress, Trace, listener_for
 from mdp_engine.model.model import Model
 from mdp_engine.model.policy import Policy
 from mdp_engine.readers.inputs.initial_values import AnyValues, read_values
+from mdp_engine.readers.world import World
 from mdp_engine.render.courses import LabNarrator
 from mdp_engine.render.traces import SolveNarrator
 from mdp_engine.solvers import Event, Request, Tracer, method_named
@@ -19,7 +20,7 @@ from mdp_engine.support.errors import refusal
 
 
 def request_for(
-    model: Model,
+    world: World,
     method: str | None,
     tolerance: float,
     sweeps: int | None,
@@ -30,6 +31,9 @@ def request_for(
     initial_policy: Policy | None = None,
 ) -> Request:
     """A run that is to be followed by hand gets the textbook's method, unless another is named."""
+    model, chosen = world.model, world.settings.column
+    first = None if initial_values is None else model.goal.signed(read_values(initial_values, model, chosen))
+    world.check_tables()
     if method is None:
         by_hand = tracer or sweeps is not None or stop_change is not None
         method = "auto" if not by_hand else "policy" if initial_policy else "value"
@@ -38,9 +42,7 @@ def request_for(
         tolerance=checked_tolerance(tolerance),
         sweeps=None if sweeps is None else whole_number(sweeps, "sweeps"),
         stop_change=None if stop_change is None else _checked_change(stop_change, model),
-        initial_values=None
-        if initial_values is None
-        else model.goal.signed(read_values(initial_values, model)),
+        initial_values=first,
         initial_policy=initial_policy,
         tracer=tracer,
     )

@@ -42,7 +42,9 @@ def search(
     depth = None if depth is None else limited(depth, "depth", mcts.MOST_DEPTH)
     levels = None if tree_depth is None else limited(tree_depth, "tree depth", mcts.MOST_DEPTH, 0)
     after = iterations if tree_after is None else limited(tree_after, "the tree's iteration", iterations)
-    model = _with_returns(load(world, **options).model, depth)
+    world = load(world, **options)
+    world.check_tables()
+    model = _with_returns(world.model, depth)
     root, (seed, random) = _root(model, state), seeded(seed)
     check(model)  # That a game has no value is best heard before a long search.
     rules = mcts.rules_of(model, root, depth)

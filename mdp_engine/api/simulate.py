@@ -52,6 +52,7 @@ def simulate(
         played, failure = best.as_policy(world.settings.limits), best.failure
     else:
         played = read_policy(policy, world)
+        world.check_tables()
     limit = limit or usual_length(model, played, dynamics.start_state)
     episodes, shown = Episodes.unplayed(runs), [np.zeros(0, int)]
     inputs = world.path, policy if isinstance(policy, str | os.PathLike) else None

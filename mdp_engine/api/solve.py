@@ -41,6 +41,6 @@ def solve(
     model, first = world.model, None if initial_policy is None else read_policy(initial_policy, world)
     tracer = tracer_for(model, trace, trace_state, q)
     stopping = tolerance, sweeps, stop_change
-    request = request_for(model, method, *stopping, initial_values, tracer, progress, first)
+    request = request_for(world, method, *stopping, initial_values, tracer, progress, first)
     request = replace(request, seed=seeded(seed)[0]) if request.method.is_random else request
     return Solution(model, request, solvers.solve(model, request), q).warned()

@@ -40,6 +40,7 @@ def thresholds(
     The result says whether its list is complete. `values` shows those at each interval's lower end.
     """
     world = load(world, **options)
+    world.check_tables()
     role, report = _role(vary, world), progress or (lambda _: None)
     ends = _ends(vary, role, low, high)
     exact = world.settings.exact or (not world.params and world.model.exact)

@@ -3,8 +3,11 @@
 import re
 from collections.abc import Callable
 
-from mdp_engine.readers.courses.csv_table import is_header
+from mdp_engine.readers.courses.csv_table import HEADER_FIX, is_header
 from mdp_engine.readers.courses.lab_fields import is_state_line, with_semicolons
+from mdp_engine.readers.text.headings import ChosenRoles
+from mdp_engine.readers.text.records import rejoined
+from mdp_engine.readers.text.sheets import COMMENT
 from mdp_engine.readers.text.sources import Source
 from mdp_engine.support.errors import WorldError, refusal
 
@@ -22,28 +25,33 @@ _YAML_KEY = re.compile(
     r"""[{\s"']*((?i:kind)|states|map|variables|actions|params|legend)["']?\s*:(?!\s*\[)"""
 )
 
-_LOOKS = {
-    "yaml": (r"^[\w\"' ]+:|^- |^\{", "a YAML world needs a line such as 'kind: table'"),
-    "lab": (r";", "a lab file has lines such as 'A;-.04;1;go,2,A,.5,B,.5'"),
-    "cs747": (r"(?i)^(num|transition|mdptype)", "a cs747 file begins with 'numStates 2'"),
-    "nyu": (r"[=%\[]", "an nyu file has lines such as 'A : [B, C]'"),
-    "utdallas": (r"\(", "a utdallas file has lines such as 's1 5 (a1 s1 0.5) (a1 s2 0.5)'"),
-    "csv": (r"[,\t]", "a csv file needs the header 'state,action,next_state,probability,reward'"),
+FORMATS = ("yaml", "lab", "cs747", "nyu", "utdallas", "csv", "npz")
+_FOREIGN = {
+    r"observations *:(?! *\[)|pomdp$|<pomdpx": "a partly observed model (a POMDP), which is not solved",
+    r"T *: *[\w*-]+ *: *[\w*-]+|values *: *(reward|cost)$": "in Cassandra's format, which is not read",
+    r"endmodule$": "a model in the PRISM language, which is not read",
+    r'.*"jani-version"': "a JANI model, which is not read",
+    r"\(define +\((domain|problem)|(domain|instance) +\w+ *\{": "a planning domain, which is not read",
+    r"(?i)<(!doctype|html|\?xml)": "a web page or other markup, and not the file that it may show",
 }
-FORMATS = (*_LOOKS, "npz")
+"""A line that gives another kind of file away, and what that file is."""
 
 
-def detect(source: Source) -> str:
+def detect(source: Source, chosen: ChosenRoles) -> str:
     lines = [line.strip()[:_LONGEST_LINE] for line in source.text.lstrip()[:_HEAD].split("\n")]
-    lines = [line for line in lines if line.strip(';,"') and not line.startswith(("#", '"#'))][:_MOST_LINES]
+    lines = [line for line in lines if line.strip(';,"') and not COMMENT.match(line)][:_MOST_LINES]
     if not lines:
         raise refusal("the file is empty", "start from `mdp new table`", source.position())
-    if "kind" in source.text and _has_a_kind(source, lines):
+    if "kind" in source.text and _has_a_kind(source, lines) and '"jani-version"' not in source.text:
         return "yaml"
+    for pattern, what in _FOREIGN.items():
+        for line in filter(re.compile(pattern).match, lines):
+            fix = "write its states and transitions as a table; `mdp new table` prints one to start from"
+            raise refusal(f"this is {what}", fix, source.position_at(source.text.find(line)))
     tests: dict[str, Callable[[str], object]] = {
         "yaml": _YAML_KEY.match,
         "cs747": _CS747.match,
-        "csv": is_header,
+        "csv": lambda line: is_header(line, chosen),
         "utdallas": _UTDALLAS.match,
         "lab": is_state_line,
         "nyu": lambda line: _NYU.match(line) and any("[" in other for other in lines),
@@ -66,9 +74,18 @@ def _has_a_kind(source: Source, lines: list[str]) -> bool:
 
 
 def _unknown(source: Source, lines: list[str]) -> WorldError:
-    likeness = {name: sum(bool(re.search(_LOOKS[name][0], line)) for line in lines) for name in _LOOKS}
-    nearest = max(likeness, key=likeness.__getitem__)
-    guess = f"the nearest is {nearest}: {_LOOKS[nearest][1]}" if likeness[nearest] else _LOOKS["yaml"][1]
+    place = source.position_at(source.text.find(lines[0]))
+    if re.match(r"[\w\"' ]+:( |$)|- |\{", lines[0]) and ":" in lines[-1]:
+        return refusal(
+            "the file does not say what kind it is", "begin it with a line such as 'kind: table'", place
+        )
+    if all(re.fullmatch(r"([-+#._\dA-Z]+\s*)++", line) for line in lines) and re.search(
+        r"#|\.(?!\d)", "".join(lines)
+    ):
+        return refusal("this is a map alone", "indent it below the lines 'kind: grid' and 'map: |'", place)
+    for mark in ",;\t| ":
+        widths = [len(rejoined(line.split(mark), mark)) for line in lines]
+        if widths[-1] > 2 and 2 * widths.count(widths[-1]) > len(widths) and re.search(r"\d", lines[-1]):
+            return refusal("this table has no header that names its columns", HEADER_FIX, place)
     cause = f"this file is in none of the known formats ({', '.join(FORMATS)})"
-    fix = f"{guess}; --input-format names the format outright"
-    return refusal(cause, fix, source.position_at(source.text.find(lines[0])))
+    return refusal(cause, "if it is meant to be in one, --input-format NAME shows what is wrong", place)

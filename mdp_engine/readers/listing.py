@@ -13,6 +13,7 @@ from mdp_engine.model.names import Names
 from mdp_engine.readers.text.columns import Column
 from mdp_engine.readers.world import Definition, Settings
 from mdp_engine.support.arrays import Indices, Numbers, pick_runs, starts_from
+from mdp_engine.support.errors import Position
 
 
 class ListedRows(NamedTuple):
@@ -63,6 +64,7 @@ class Listing(Definition):
     """The fields of `Goal` that the file sets."""
     start: Sequence[int] = ()
     notes: Sequence[str] = ()
+    unrewarded: Position | None = None
 
     def compile(self, settings: Settings) -> Model:
         goal = settings.goal_over(Goal(**self.goal))

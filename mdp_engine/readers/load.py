@@ -4,13 +4,15 @@ import os
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path, PurePath
 from pkgutil import resolve_name
 from typing import Any
 
 from mdp_engine.readers.bundled import bundled_worlds
 from mdp_engine.readers.detect import FORMATS, detect
-from mdp_engine.readers.text import sources
+from mdp_engine.readers.listing import Listing
+from mdp_engine.readers.text import discounts, sources
 from mdp_engine.readers.text.numerals import numeral
 from mdp_engine.readers.text.sources import AnySource, Source
 from mdp_engine.readers.world import Settings, World
@@ -31,7 +33,6 @@ _READERS = {
     "npz": "npz:read_npz",
 }
 _ZIP_SIGNATURE = b"PK\x03\x04"
-_DISCOUNT = re.compile(r"(?i)\bdiscount\b|\bgamma\s*[=:]")
 _GOAL_REMARK = re.compile(r"mdp-engine:((?: +\w+=[\w./+-]+)+)")
 
 
@@ -56,16 +57,23 @@ def read_world(source: AnySource, settings: Settings, input_format: str | None =
 
 
 def read_text(source: Source, settings: Settings, input_format: str | None = None) -> World:
-    found = "yaml" if source.data is not None else input_format or detect(source)
+    found = "yaml" if source.data is not None else input_format or detect(source, settings.column)
     if found in ("yaml", *_KINDS):
         root = read_yaml(source, settings.limits)
         kind = check_schema(root, _KINDS)
         description = root.value.get("description", "").strip()
         return World(name_of(root), description, kind, _reader(kind)(root), settings)
     with sources.collector_paused():
-        listing = _reader(found)(source, settings.limits)
-    name, goal = PurePath(source.file).stem, _remarked_goal(source) | listing.goal
-    notes = [*listing.notes, *_unread_discount(source, goal, settings)]
+        listing = _reader(found)(source, settings.limits, *([settings.column] if found == "csv" else []))
+    name, goal, notes = PurePath(source.file).stem, _remarked_goal(source) | listing.goal, listing.notes
+    # A cs747 file has a line of its own for the discount, beside which a comment does not count.
+    is_settled = settings.discount is not None or (
+        "discount" in goal and not (found == "csv" and "discount" in listing.goal)
+    )
+    if not is_settled and (stated := list(discounts.in_remarks(source, partial(_is_title, listing)))):
+        in_column = [discounts.Stated(goal["discount"], None)] if "discount" in goal else []
+        goal |= discounts.agreed([*in_column, *stated])
+        notes = [*notes, f"{stated[0].position}: the discount is {float(goal['discount']):g}, as stated here"]
     return World(name, "", found, replace(listing, name=name, goal=goal, notes=notes), settings)
 
 
@@ -91,13 +99,12 @@ def _located(source: str | os.PathLike[str]) -> str | os.PathLike[str]:
     raise refusal("there is no such file, and no bundled world of that name", fix, Position(name))
 
 
-def _unread_discount(source: Source, goal: dict[str, object], settings: Settings) -> list[str]:
-    """A title or a further column may give a discount, in a format that has no place for one."""
-    word = _DISCOUNT.search(source.text, 0, 2000)
-    if not word or "discount" in goal or settings.discount is not None:
-        return []
-    place = source.position_at(word.start())
-    return [f"{place}: this format has no discount, so it is 1; --discount sets another"]
+def _is_title(listing: Listing, word: str, line: int) -> bool:
+    """A state or an action may be called `gamma`, and a remark in a row may speak of a discount."""
+    if word in listing.actions or listing.states.find(word) is not None:
+        return False
+    first = listing.probability.locate(0) if listing.probability.texts else None
+    return first is None or line < first.line
 
 
 def _remarked_goal(source: Source) -> dict[str, object]:

@@ -11,8 +11,9 @@ from mdp_engine.expressions.scalars import Value
 from mdp_engine.model.goal import Criterion, Goal, Objective
 from mdp_engine.model.model import Model
 from mdp_engine.readers.fractions import in_fractions
+from mdp_engine.readers.text.headings import ChosenRoles
 from mdp_engine.support.arrays import Indices
-from mdp_engine.support.errors import Fault, raise_faults, suggestion
+from mdp_engine.support.errors import Fault, Position, raise_faults, refusal, suggestion
 from mdp_engine.support.limits import Limits
 
 Role: TypeAlias = Literal["rewards", "discount", "other"]
@@ -32,6 +33,7 @@ class Settings:
     normalize: bool = False
     exact: bool = False
     limits: Limits = field(default_factory=Limits)
+    column: ChosenRoles = field(default_factory=ChosenRoles)
 
     def chosen_goal(self) -> dict[str, Any]:
         """The fields of `Goal` that are not left to the file."""
@@ -54,6 +56,9 @@ def unknown_params(overrides: Mapping[str, object], known: list[str]) -> Iterato
 
 class Definition(ABC):
     """What a reader makes of a file."""
+
+    unrewarded: Position | None = None
+    """The header of a table that has no column of rewards."""
 
     @abstractmethod
     def compile(self, settings: Settings) -> Model: ...
@@ -108,6 +113,13 @@ class World:
     @property
     def params(self) -> Mapping[str, Value]:
         return self.definition.parameters(self.settings)
+
+    def check_tables(self, needs_rewards: bool = True) -> None:
+        """Refuse what shows only once a command has read all its inputs."""
+        self.settings.column.check_found()
+        if needs_rewards and (header := self.definition.unrewarded):
+            fix = "add a column 'reward' or 'cost', or say which it is with --column reward=HEADING"
+            raise refusal("this table has no rewards, so every value would be 0", fix, header)
 
     def varied(self, *, params: Mapping[str, object] | None = None, **settings: Any) -> "World":
         """The same file with some parameters, or some other fields of `Settings`, changed."""

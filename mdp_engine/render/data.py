@@ -63,8 +63,14 @@ def number_texts(numbers: Numbers) -> list[str]:
 def write_csv(table: Table, file: TextIO) -> None:
     """By hand, because the `csv` module takes eight times as long over a row."""
     file.write(",".join(_csv_cells(table.header)) + "\n")
-    for rows in rows_of(table.columns, full_column, _csv_cells):
+    for rows in rows_of(table.columns, _csv_numbers, _csv_cells):
         file.write("\n".join(map(",".join, rows)) + "\n")
+
+
+def _csv_numbers(numbers: Numbers) -> Sequence[str]:
+    """A spreadsheet would take the fraction 9/11 for a date."""
+    texts = full_column(numbers)
+    return [f"'{text}" if "/" in text else text for text in texts] if numbers.dtype == object else texts
 
 
 def _csv_cells(texts: Sequence[str]) -> Sequence[str]:

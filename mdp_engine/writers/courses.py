@@ -7,7 +7,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import count, pairwise
+from itertools import compress, count, pairwise
 
 import numpy as np
 
@@ -15,14 +15,15 @@ from mdp_engine.model.model import NO_ACTION, Model
 from mdp_engine.model.tensors import END
 from mdp_engine.support.arrays import Flags, Indices, Numbers, owners, reduce_runs
 from mdp_engine.support.errors import refusal
+from mdp_engine.support.misspellings import misspellings
 from mdp_engine.support.spreadsheets import guarded, plain_name
 from mdp_engine.writers.numerals import decimal, decimals, goal_of, outcomes_in
 
 _BLOCK = 100_000
 _ELSEWHERE = "convert to .yaml or .npz, which can hold it"
-_UNFIT = r"^$|^[\s#]|\s$|[\r\0\xa0\u200b\ufeff]|mdp-engine:|^kind *:"
+_UNFIT = r"^$|^#|^[^\S \t]|[^\S \t\n]\Z|[\xa0\u200b\ufeff]|mdp-engine:|^kind *:"
 _UNFIT_FOR_CSV = re.compile(_UNFIT)
-_UNFIT_FOR_LAB = re.compile(_UNFIT + r'|^\{|[;"\x00-\x1f]|\s#|\([^()]*$')
+_UNFIT_FOR_LAB = re.compile(_UNFIT + r'|^[{\s]|\s$|[;"\x00-\x1f]|\s#|\([^()]*$')
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,10 @@ def csv_lines(model: Model, notes: list[str]) -> Iterator[str]:
     padding = "," if remark else ""
     for state, action, successor, probability, reward in flat.outcomes():
         yield f"{states[state]},{actions[action]},{states[successor]},{probability},{reward}{padding}"
+    acts = np.bincount(flat.state, minlength=len(states)) > 0
+    terminal, acting = (guarded([*compress(flat.states, own)]) for own in (~acts, acts))
+    for name in misspellings(terminal, acting):
+        yield f"{_csv_cell(name)},,,,{padding}"  # Declared terminal, lest it be taken for a misspelling.
 
 
 def cs747_lines(model: Model, notes: list[str]) -> Iterator[str]:
@@ -167,7 +172,7 @@ def _check_names(names: Iterable[str], unfit: re.Pattern[str], format_name: str)
 def _check_distinct(names: list[str]) -> None:
     first: dict[str, str] = {}
     for name in names:
-        if (other := first.setdefault(plain_name(name), name)) != name:
+        if (other := first.setdefault(plain_name(name.casefold() if len(name) > 2 else name), name)) != name:
             cause = f"CSV cannot tell the states '{other}' and '{name}' apart"
             raise refusal(cause, f"rename one, or {_ELSEWHERE}")
 

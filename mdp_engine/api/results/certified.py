@@ -19,6 +19,7 @@ from mdp_engine.render.blocks import Block, Cells, Table, View
 from mdp_engine.render.by_state import ByState
 from mdp_engine.render.courses import cs747_results, lab_results
 from mdp_engine.render.numbers import json_number
+from mdp_engine.render.policies import stage_columns
 from mdp_engine.render.tables import grid_layout, omission, q_by_action, q_table, shown_states
 from mdp_engine.solvers import Answer, Request
 from mdp_engine.support.arrays import Flags, Indices, Numbers
@@ -87,10 +88,18 @@ class Certified(Result):
             "Use a discount below 1, a horizon, or --criterion average"
         )
 
+    @property
+    def _is_infinite_everywhere(self) -> bool:
+        acting = self.answer.values[~self.model.terminal] if self.model.discount == 1 else np.zeros(0)
+        return bool(len(acting) and (abs(acting) == np.inf).all())
+
     def warned(self) -> Self:
         """The result itself, once any failure has been logged."""
         if self.failure:
             logging.getLogger("mdp_engine").warning("Not converged: %s.", self.failure)
+        elif self._is_infinite_everywhere:
+            advice = "To tell policies apart, use --discount below 1, --horizon or --criterion average"
+            logging.getLogger("mdp_engine").warning("note: every total is infinite. %s.", advice)
         return self
 
     def by_steps_left(self) -> Iterator[tuple[int, Self]]:
@@ -153,6 +162,14 @@ class Certified(Result):
         return fields
 
     def table(self) -> Table:
+        first = self._first_step()
+        stages = stage_columns(self.model, lambda limits: self.given or self.as_policy(limits))
+        return Table([*first.header, *stages], [*first.columns, *stages.values()])
+
+    def digest(self) -> Table:
+        return self._first_step()
+
+    def _first_step(self) -> Table:
         columns = self._columns(np.arange(self.model.state_count), is_csv=True)
         return Table.of(columns | q_by_action(self.model, self.q) if self.shows_q else columns)
 

@@ -18,6 +18,7 @@ from mdp_engine.render.by_state import ByState
 from mdp_engine.render.columns import Labels
 from mdp_engine.render.numbers import counted, fixed
 from mdp_engine.render.plots.picture import Picture
+from mdp_engine.render.policies import decision_labels
 from mdp_engine.solvers import Request, rounded_up
 from mdp_engine.support.arrays import Flags, Indices, Number, Numbers
 
@@ -80,9 +81,10 @@ class Evaluation(Certified):
         return Table.of({name: own for name, own in columns.items() if name not in ("action", "optimal")})
 
     def _columns(self, states: Indices, is_csv: bool) -> dict[str, Cells]:
+        labels = decision_labels if is_csv else tables.policy_labels
         return {
             "state": tables.state_labels(self.model, states),
-            "action": tables.policy_labels(self.model, self.answer.policy, states),
+            "action": labels(self.model, self.answer.policy, states),
             "value" if self.answer.bias is None else "gain": self.values[states],
             **self._verdict_columns(states),
         }

@@ -3,13 +3,19 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from difflib import get_close_matches
+from typing import Any
+
+import numpy as np
 
 from mdp_engine.model.names import ListedNames
 from mdp_engine.model.tensors import END
+from mdp_engine.readers.courses.csv_names import case_slips, differ_in_case, misspelt_states
 from mdp_engine.readers.listing import Listing, gathered_rows
+from mdp_engine.readers.text import discounts
+from mdp_engine.readers.text.cells import truths, unmerged
 from mdp_engine.readers.text.columns import Column, coded, numbering, together
-from mdp_engine.readers.text.sheets import STEP_SPELLINGS, Headings, Sheet, endings
+from mdp_engine.readers.text.headings import ChosenRoles, Headings
+from mdp_engine.readers.text.sheets import Sheet, roles_named
 from mdp_engine.readers.text.sources import Source
 from mdp_engine.readers.text.spelling import respelled
 from mdp_engine.support.errors import Fault, raise_faults, refusal
@@ -17,60 +23,140 @@ from mdp_engine.support.limits import Limits
 from mdp_engine.support.spreadsheets import plain_name, unguarded_all
 
 _HEADINGS = Headings(
-    {**STEP_SPELLINGS, "probability": "probability prob p", "idoutcome": "idoutcome"},
-    required=("state", "action", "next_state", "probability"),
+    ("state", "action", "next_state", "probability"), ("reward", "cost", "done", "discount", "idoutcome")
 )
-_LIKE_A_REWARD = re.compile(r"reward|\b(cost|payoff|profit|gain|utility)s?\b")
+HEADER_FIX = (
+    "begin with the line state,action,next_state,probability,reward, in the order of the columns, "
+    "or say what each heading means with --column ROLE=HEADING"
+)
 
 
-def is_header(line: str) -> bool:
+def is_header(line: str, chosen: ChosenRoles) -> bool:
     """A lab file's header, or the edges of an nyu node, may have the same words."""
-    named, _ = _HEADINGS.named_by(line)
+    named, _ = roles_named(line, replace(_HEADINGS, chosen=chosen))
     return bool(named & {"next_state", "probability"}) and not re.search(r"(?i)#action|:\s*\[", line)
 
 
-def read_csv(source: Source, limits: Limits) -> Listing:
+def read_csv(source: Source, limits: Limits, chosen: ChosenRoles) -> Listing:
     limits.check("transitions", source.text.count("\n") - 1, source.position())
-    if not (sheet := _HEADINGS.find(source)):
-        fix = "begin with the line state,action,next_state,probability,reward"
-        raise refusal("no line of this file names the columns", fix, source.position())
+    if not (sheet := Sheet.find(source, replace(_HEADINGS, chosen=chosen))):
+        raise refusal("this table has no header that names its columns", HEADER_FIX, source.position())
     columns = sheet.columns()
-    raise_faults(_misleading_columns(sheet, columns))
-    typed = [columns["probability"]]
-    if "reward" in columns:
-        typed.append(replace(columns["reward"], texts=[text or "0" for text in columns["reward"].texts]))
-    probability, *reward = respelled(typed, sheet.decimal_mark)
+    goal = _goal(sheet, columns)
+    has_rewards = "reward" in columns
+    columns, declared = _outcomes_and_terminals(columns)
+    probability, reward, worth = _numbers(sheet, columns, declared)
     states, actions = numbering(), numbering()
     state, action = coded(columns["state"].texts, states), coded(columns["action"].texts, actions)
-    acting, successor = list(states), coded(columns["next_state"].texts, states)
+    acting, ends = list(states), truths(columns["done"]) if "done" in columns else np.zeros(len(state), bool)
+    if "" in (targets := columns["next_state"].texts):
+        # An outcome that ends the episode need not say where it leads.
+        rows = zip(targets, columns["state"].texts, ends, strict=True)
+        targets = [target or (own if end else "") for target, own, end in rows]
+    successor = coded(targets, states)
     together(
         lambda: raise_faults(_unnamed(columns) if "" in states or "" in actions else ()),
-        *(column.numbers for column in (probability, *reward)),
+        *(column.numbers for column in (probability, reward, worth) if column),
     )
+    if differ_in_case(acting) or differ_in_case(list(actions)):
+        raise_faults(case_slips(columns["state"], columns["action"], probability.numbers()))
     meant = _as_meant(acting, list(states)[len(acting) :])
     numbers = numbering()
     successor = coded((meant.get(name, name) for name in states), numbers)[successor]
-    if "ended" in columns:
-        successor[endings(columns["ended"])] = END
+    successor[ends] = END
+    names, terminal = list(numbers), _terminal_states(declared["state"], numbers, len(acting))
+    reached = np.unique(successor[successor >= len(acting)]).tolist()
+    raise_faults(
+        misspelt_states(columns["next_state"], [names[at] for at in reached if at not in terminal], acting)
+    )
     return Listing(
-        states=ListedNames(unguarded_all(list(numbers))),
+        states=ListedNames(unguarded_all(names)),
         actions=unguarded_all(list(actions)),
         rows=gathered_rows(state, action),
         successor=successor,
         probability=probability,
-        reward=reward[0] if reward else None,
-        notes=_likely_typos(acting, list(numbers)[len(acting) :]),
+        reward=reward,
+        state_reward=_by_state(worth, terminal, len(names)) if worth and terminal else None,
+        goal=goal,
+        unrewarded=None if has_rewards else sheet.position,
     )
 
 
-def _misleading_columns(sheet: Sheet, columns: dict[str, Column]) -> Iterator[Fault]:
-    if "idoutcome" in columns and len(set(columns["idoutcome"].texts)) > 1:
+def _goal(sheet: Sheet, columns: dict[str, Column]) -> dict[str, Any]:
+    """Takes out the columns that are about the whole model. Costs become the rewards, to be minimised."""
+    if "idoutcome" in columns and len(set(columns.pop("idoutcome").texts)) > 1:
         cause = "the column 'idoutcome' has several values, so the file describes several models"
-        yield Fault(cause, "keep the rows of one of them", sheet.position)
-    for heading in sheet.header if "reward" not in columns else ():
-        if _LIKE_A_REWARD.search(heading.lower()) or get_close_matches(heading.lower(), ["reward"], 1, 0.8):
-            fix = "rename it 'reward' (for costs, also pass --objective minimize), or remove it"
-            yield Fault(f"the column '{heading}' would be ignored, leaving no rewards", fix, sheet.position)
+        raise refusal(cause, "keep the rows of one of them", sheet.position)
+    goal: dict[str, Any] = {}
+    if "discount" in columns:
+        goal |= discounts.agreed(discounts.in_column(columns.pop("discount"), sheet.decimal_mark))
+    if "cost" in columns:
+        columns["reward"], goal["objective"] = columns.pop("cost"), "minimize"
+    return goal
+
+
+def _outcomes_and_terminals(columns: dict[str, Column]) -> tuple[dict[str, Column], dict[str, Column]]:
+    """The rows of outcomes, with merged cells filled in, and those that declare a terminal state."""
+    state, action = columns["state"].texts, columns["action"].texts
+    lone: list[int] = []
+    if "" in action:
+        rest = zip(action, columns["next_state"].texts, columns["probability"].texts, strict=True)
+        lone = [entry for entry, cells in enumerate(rest) if state[entry] and not any(cells)]
+    declared = {role: column.take(lone) for role, column in columns.items()}
+    if "" not in state and "" not in action:
+        return columns, declared
+    if not (kept := np.setdiff1d(np.arange(len(state)), lone).tolist()):
+        raise refusal("no row of this table has an action", "add some", columns["state"].locate(0))
+    filled = {
+        role: column.take(kept) for role, column in (columns | {"state": unmerged(columns["state"])}).items()
+    }
+    owners, taken = filled["state"].texts, list(filled["action"].texts)
+    for entry in range(1, len(taken)):
+        if not taken[entry] and owners[entry] == owners[entry - 1]:
+            taken[entry] = taken[entry - 1]
+    if "reward" in filled:
+        raise_faults(_doubtful_blanks(filled["reward"], [not (state[at] and action[at]) for at in kept]))
+    return filled | {"action": replace(filled["action"], texts=taken)}, declared
+
+
+def _doubtful_blanks(reward: Column, is_merged: list[bool]) -> Iterator[Fault]:
+    for entry in range(1, len(is_merged)):
+        if is_merged[entry] and not reward.texts[entry] and (above := reward.texts[entry - 1]).strip("0.,"):
+            cause = f"beside merged cells, this blank {reward.called} may be 0 or the {above} above it"
+            yield reward.fault(entry, cause, "fill it in")
+
+
+def _numbers(
+    sheet: Sheet, columns: dict[str, Column], declared: dict[str, Column]
+) -> tuple[Column, Column | None, Column | None]:
+    """The probabilities, the outcomes' rewards and the terminal states', as plain numerals."""
+    paid = [own["reward"] for own in (columns, declared) if "reward" in own]
+    paid = [replace(column, texts=[text or "0" for text in column.texts]) for column in paid]
+    probability, *paid = respelled([columns["probability"], *paid], sheet.decimal_mark, may_group=True)
+    return (probability, paid[0], paid[1]) if paid else (probability, None, None)
+
+
+def _terminal_states(declared: Column, numbers: dict[str, int], acting: int) -> dict[int, int]:
+    """The entry that declares each. The first `acting` states have rows of outcomes."""
+    by_plain_name = {plain_name(name): state for name, state in numbers.items()} if declared.texts else {}
+    found = [numbers.get(name, by_plain_name.get(plain_name(name), -1)) for name in declared.declared()]
+    raise_faults(
+        declared.fault(
+            entry,
+            f"a row with no action makes '{declared.texts[entry]}' a terminal state, "
+            f"but {'no row leads there' if state < 0 else 'other rows give it actions'}",
+            "fill the row in or, if it is a remark, begin it with '# '",
+        )
+        for entry, state in enumerate(found)
+        if state < acting
+    )
+    return {state: entry for entry, state in enumerate(found)}
+
+
+def _by_state(worth: Column, terminal: dict[int, int], count: int) -> Column:
+    """Its numbers have been checked, so it needs no positions."""
+    texts = [worth.texts[terminal[state]] if state in terminal else "0" for state in range(count)]
+    return Column(worth.called, texts, {}.get)
 
 
 def _unnamed(columns: dict[str, Column]) -> Iterator[Fault]:
@@ -84,15 +170,3 @@ def _as_meant(acting: list[str], others: list[str]) -> dict[str, str]:
     """The next state `3.0` is the state `3`, and not a terminal one."""
     by_plain_name = {plain_name(name): name for name in acting} if others else {}
     return {name: by_plain_name.get(plain_name(name), name) for name in others}
-
-
-def _likely_typos(acting: list[str], terminal: list[str]) -> list[str]:
-    def letters(name: str) -> str:
-        return name.casefold().rstrip(".").lstrip("0")
-
-    by_letters = {letters(name): name for name in acting} if terminal else {}
-    return [
-        f"'{name}' has no rows, so it is a terminal state; it is not the same as '{meant}'"
-        for name in terminal
-        if (meant := by_letters.get(letters(name)))
-    ][:3]

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple, TypeAlias
 
 from mdp_engine.model.model import Model
 from mdp_engine.readers.text.columns import Column
+from mdp_engine.readers.text.headings import ChosenRoles, Headings
 from mdp_engine.readers.text.numerals import numeral
-from mdp_engine.readers.text.sheets import Headings
+from mdp_engine.readers.text.sheets import Sheet
 from mdp_engine.readers.text.sources import STANDARD_INPUT, Source
 from mdp_engine.readers.yaml.nodes import read_yaml
 from mdp_engine.support.errors import WorldError, refusal
@@ -22,7 +23,10 @@ Document: TypeAlias = Mapping[Any, Any]
 
 NESTED = re.compile(r"\A(?:\s*#.*\n)*+\s*+(?=.*:)[\s\S]*?: *+(?:\{|\n +\S[^\n:]*: )")
 """A YAML mapping that holds another, in braces or indented."""
-_CHANCE = "probability probabilities prob probs p pr chance chances pi"
+_REPORTED = (
+    "value values v v* utility gain bias q qvalue optimal loss better greedy asgood visits error learned true"
+)
+"""The columns that results have beside a policy."""
 _LAB_RESULT = re.compile(
     r"(?im)^ *State:? (.+?):? +Utility ?= ?(?P<value>\S+),? +Policy ?= ?(?P<action>.+?) *$"
 )
@@ -61,22 +65,30 @@ def section(document: Document, *fields: str) -> Document:
     return next((document[field] for field in fields if isinstance(document.get(field), Mapping)), document)
 
 
-def read_table(source: Source, model: Model, called: str, field: str) -> Entries | None:
-    """From a lab's results, or a table with a column headed `called` or `field`. None if it is neither."""
-    if results := list(_LAB_RESULT.finditer(source.text)):
-        places = [line.start() for line in results]
-        names = Column("state", [line[1] for line in results], lambda at: source.position_at(places[at]))
-        given = Column(called, [line[called] for line in results], names.locate)
-        return Entries(states_named(names, model), given)
+def read_results(source: Source, model: Model, called: str) -> Entries | None:
+    """The values or the actions of a lab's results. None if the file has none."""
+    if not (results := list(_LAB_RESULT.finditer(source.text))):
+        return None
+    places = [line.start() for line in results]
+    names = Column("state", [line[1] for line in results], lambda at: source.position_at(places[at]))
+    return Entries(
+        states_named(names, model), Column(called, [line[called] for line in results], names.locate)
+    )
+
+
+def find_table(source: Source, model: Model, called: str, chosen: ChosenRoles) -> Sheet | None:
+    """One with a column of states and a column of what is `called`: `action` or `value`."""
     if printed := re.search(r"(?m)^state  +(value|gain)  .*(\n.+)*", source.text):
         above = "\n" * source.text.count("\n", 0, printed.start())
         source = Source(source.file, above + re.sub(r"  +", "\t", printed[0]))
-    spellings = {"state": "state", called: f"{called} {field}", "probability": _CHANCE}
-    if not (sheet := Headings(spellings, ("state", called)).find(source)):
-        return None
-    columns = replace(sheet, states=model.states).columns()
-    given = replace(columns[called], texts=list(map(unguarded, columns[called].texts)))
-    return Entries(states_named(columns["state"], model), given, columns.get("probability"))
+    actions = set(map(str.lower, model.actions))
+
+    def is_name(cell: str) -> bool:
+        return cell.lower() in actions or model.states.find(cell) is not None
+
+    optional = ("probability", "steps_left") if called == "action" else ()
+    sheet = Sheet.find(source, Headings(("state", called), optional, _REPORTED, chosen, is_name))
+    return replace(sheet, states=model.states) if sheet and {"state", called} <= set(sheet.roles) else None
 
 
 def states_named(names: Column, model: Model) -> list[int]:
@@ -166,4 +178,7 @@ def _flaw_in_named_lines(
 
 
 def _state(model: Model, name: str) -> int | None:
-    return state if (state := model.states.find(name)) is not None else model.states.find(plain_name(name))
+    """A spreadsheet saves `3.0` as `3`, and a data frame `3` as `3.0`."""
+    if (state := model.states.find(name)) is not None:
+        return state
+    return model.states.find(f"{name}.0" if name.lstrip("-").isdecimal() else plain_name(name))

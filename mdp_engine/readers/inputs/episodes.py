@@ -3,7 +3,7 @@
 import logging
 import re
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -18,13 +18,17 @@ from mdp_engine.model.goal import Goal
 from mdp_engine.model.model import NO_ACTION, Model
 from mdp_engine.model.names import ListedNames
 from mdp_engine.model.tensors import END
-from mdp_engine.readers.inputs.episode_lines import RecordedStep, Transcript, read_transcript
+from mdp_engine.readers.inputs.episode_lines import read_transcript
+from mdp_engine.readers.inputs.transcript import RecordedStep, Transcript
+from mdp_engine.readers.text import discounts
 from mdp_engine.readers.text.columns import UNKNOWN, Column, together
 from mdp_engine.readers.text.sources import Source
 from mdp_engine.readers.text.spelling import respelled
+from mdp_engine.readers.world import Settings
 from mdp_engine.support.arrays import Flags, Indices, Number, Numbers, starts_from
 from mdp_engine.support.errors import Fault, Position, raise_faults, refusal, suggestion
 from mdp_engine.support.limits import Limits
+from mdp_engine.support.misspellings import misspellings
 from mdp_engine.support.spreadsheets import plain_name, unguarded
 
 
@@ -36,8 +40,17 @@ class EpisodeFile:
     exact: bool
 
     @staticmethod
-    def read(source: Source, exact: bool) -> "EpisodeFile":
-        episodes = EpisodeFile(read_transcript(source), exact)
+    def read(source: Source, settings: Settings, world: Model | None) -> "EpisodeFile":
+        transcript = read_transcript(source, settings.column, world)
+        if settings.discount is None:
+            stated = list(discounts.in_remarks(source, lambda _, line: line < transcript.lines[0]))
+            own = (
+                [discounts.Stated(transcript.goal["discount"], None)] if "discount" in transcript.goal else []
+            )
+            transcript.goal |= discounts.agreed([*own, *stated])
+        if world:
+            raise_faults(_disagreements(transcript, world, settings))
+        episodes = EpisodeFile(transcript, world.exact if world else settings.exact)
         together(lambda: raise_faults(episodes._gaps()), lambda: episodes._rewards)
         return episodes
 
@@ -47,6 +60,7 @@ class EpisodeFile:
         raise_faults(self._done_as_a_state())
         raise_faults(chain(self._lookalikes("state", "next_state"), self._lookalikes("action")))
         taken, worth = self._states_seen()
+        raise_faults(self._misspelt(taken, worth))
         actions = list(offered or {action: None for own in taken.values() for action in own})
         if offered is not None:
             Limits().check("transitions", len(taken) * len(actions), self.transcript.source.position())
@@ -67,7 +81,7 @@ class EpisodeFile:
             probability=reward[:0],
             reward=reward,
             may_end=np.ones(len(reward), bool),
-            goal=Goal().checked(self.exact),
+            goal=Goal(**self.transcript.goal).checked(self.exact),
         )
 
     def steps_in(self, model: Model, must_follow_on: bool) -> Recorded:
@@ -118,7 +132,8 @@ class EpisodeFile:
     def _rewards(self) -> Numbers:
         texts = [step.reward for step in self._steps]
         column = Column("reward", texts, lambda index: self._position(index, texts[index]))
-        return respelled([column], "," if self.transcript.separator == ";" else "")[0].numbers(self.exact)
+        usual_mark = "," if self.transcript.separator == ";" else ""
+        return respelled([column], usual_mark, may_group=True)[0].numbers(self.exact)
 
     def _position(self, index: int, text: str = "") -> Position:
         return self.transcript.position(self.transcript.lines[self._first_seen[index]], text)
@@ -156,9 +171,20 @@ class EpisodeFile:
                     cause = f"'{cell}' is nearly the same name as '{spellings[key]}'"
                     yield Fault(cause, fix, self._position(index, cell))
 
+    def _misspelt(self, taken: Mapping[str, Collection[str]], worth: Collection[str]) -> Iterator[Fault]:
+        """A state that is never left is worth 0, so it must not be a near miss of one that is left."""
+        unleft = [name for name, actions in taken.items() if not actions and name not in worth]
+        meant = misspellings(unleft, [name for name, actions in taken.items() if actions])
+        for index, step in enumerate(self._steps if meant else ()):
+            # Names as short as `a` and `A` may well be meant.
+            if len(name := step.next_state) > 2 and name in meant:
+                cause = f"'{name}' is never left, but it is nearly the name of '{meant.pop(name)}'"
+                fix = f"correct it or, if it is terminal, add the step {name},,{DONE},0"
+                yield Fault(cause, fix, self._position(index, name))
+
     def _resolved(self, model: Model, rows: Indices, successors: Indices) -> Iterator[Fault]:
         """Fills in each distinct step's row and successor."""
-        finder = _Finder(model)
+        finder = _Finder(model, [step.next_state for step in self._steps])
         for index, step in enumerate(self._steps):
             state = finder.state(step.state)
             row = UNKNOWN if state == UNKNOWN else finder.row(state, step.action)
@@ -182,10 +208,12 @@ class EpisodeFile:
 class _Finder:
     """From names as they were typed to a model's states and rows."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, next_states: list[str]) -> None:
         self._model = model
         self._states: dict[str, int] = {}
         self._rows: dict[int, dict[str, int]] = {}
+        lacking = [name for name in set(next_states) if not _is_done(name) and self.state(name) == UNKNOWN]
+        self._misspelt = misspellings(lacking, list(model.states)) if lacking else {}
 
     def state(self, cell: str) -> int:
         if cell not in self._states:
@@ -206,7 +234,15 @@ class _Finder:
         state, may_end = self.state(step.next_state), self._model.may_end[row]
         if _is_done(step.next_state) and (may_end or state == UNKNOWN):
             return END
-        return END if state == UNKNOWN and may_end else state
+        return END if state == UNKNOWN and may_end and step.next_state not in self._misspelt else state
+
+
+def _disagreements(transcript: Transcript, world: Model, settings: Settings) -> Iterator[Fault]:
+    stated = Goal(**transcript.goal).checked(world.exact)
+    for key in transcript.goal.keys() - settings.chosen_goal():
+        if (own := getattr(stated, key)) != (worlds := getattr(world.goal, key)):
+            cause = f"this file's {key} is {own}, but the world's is {worlds}"
+            yield Fault(cause, f"choose with --{key}", transcript.source.position())
 
 
 def _not_offered(model: Model, state: int, step: RecordedStep) -> tuple[str, str]:

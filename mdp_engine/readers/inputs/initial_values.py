@@ -12,6 +12,7 @@ from mdp_engine.model.builder import LARGEST_NUMBER
 from mdp_engine.model.model import Model
 from mdp_engine.readers.inputs import by_state
 from mdp_engine.readers.text.columns import Column
+from mdp_engine.readers.text.headings import ChosenRoles
 from mdp_engine.readers.text.numerals import numeral
 from mdp_engine.readers.text.sources import Source, read_source
 from mdp_engine.readers.text.spelling import respelled
@@ -24,14 +25,15 @@ AnyValues: TypeAlias = _Value | os.PathLike[str] | Mapping[str, _Value] | Sequen
 """One number for all, a file, state names to numbers (0 for the rest), or numbers in state order."""
 
 
-def read_values(given: AnyValues | Source, model: Model) -> Numbers:
+def read_values(given: AnyValues | Source, model: Model, chosen: ChosenRoles | None = None) -> Numbers:
+    chosen = chosen or ChosenRoles()
     if isinstance(given, Mapping):
         entries = _by_name(given, model)
     elif isinstance(given, Source):
-        entries = _in_file(given, model)
+        entries = _in_file(given, model, chosen)
     elif isinstance(given, str | os.PathLike) and numeral(os.fspath(given)) is None:
         listed = None if by_state.is_file(given) else by_state.read_typed(os.fspath(given), model, "value")
-        entries = listed or _in_file(read_source(given), model)
+        entries = listed or _in_file(read_source(given), model, chosen)
     elif (array := np.asarray(given)).shape not in ((), (model.state_count,)):
         fix = f"give one for all states, or {model.state_count:,} in the order of the states"
         found = f"are {len(array):,} numbers" if array.ndim == 1 else f"have the shape {array.shape}"
@@ -42,18 +44,24 @@ def read_values(given: AnyValues | Source, model: Model) -> Numbers:
         column = Column("initial value", list(map(str, array.flat)), lambda _: None)
         return np.full(model.state_count, column.numbers(model.exact))
     values, (states, column, _) = np.zeros(model.state_count, model.reward.dtype), entries
-    values[states] = typed = respelled([replace(column, called="initial value")])[0].numbers(model.exact)
+    values[states] = typed = respelled([replace(column, called="initial value")], may_group=True)[0].numbers(
+        model.exact
+    )
     for entry in np.flatnonzero(values[states] != typed)[:1].tolist():
         cause = f"state '{model.states[states[entry]]}' is given two different values"
         raise refusal(cause, "keep one", column.locate(entry))
     return values
 
 
-def _in_file(source: Source, model: Model) -> by_state.Entries:
+def _in_file(source: Source, model: Model, chosen: ChosenRoles) -> by_state.Entries:
     if (document := by_state.read_document(source, Limits())) is not None:
         return _by_name(by_state.section(document, "values"), model, source.position())
-    table = by_state.read_table(source, model, "value", "values")
-    return table or by_state.read_lines(source, model, "value")
+    if results := by_state.read_results(source, model, "value"):
+        return results
+    if not (sheet := by_state.find_table(source, model, "value", chosen)):
+        return by_state.read_lines(source, model, "value")
+    columns, _ = sheet.read()  # No other column can matter, since a state may have only one value.
+    return by_state.Entries(by_state.states_named(columns["state"], model), columns["value"])
 
 
 def _by_name(given: Mapping[str, _Value], model: Model, place: Position | None = None) -> by_state.Entries:

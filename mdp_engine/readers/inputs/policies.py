@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from itertools import chain, repeat
 from numbers import Integral
 from typing import Any, Protocol, TypeAlias, runtime_checkable
 
@@ -16,6 +17,7 @@ from mdp_engine.readers.inputs import by_state
 from mdp_engine.readers.inputs.by_state import Document, Entries
 from mdp_engine.readers.inputs.policy_entries import of_actions, of_array, of_entries
 from mdp_engine.readers.inputs.policy_maps import read_map
+from mdp_engine.readers.inputs.policy_rows import Stage, read_stages
 from mdp_engine.readers.inputs.policy_tables import read_wide_table
 from mdp_engine.readers.text.columns import Column
 from mdp_engine.readers.text.sources import Source, read_source
@@ -117,7 +119,11 @@ def _of_file(source: Source, world: World) -> Policy:
     steps = r"|(By|That is with [\d,]+) steps left" if model.goal.horizon else ""
     if re.search(rf"(?m)^(Likeliest actions{steps})", source.text):
         raise refusal("this shows only a part of the policy", "give what --output json writes", place)
-    if entries := by_state.read_table(source, model, "action", "policy") or read_wide_table(source, model):
+    if entries := by_state.read_results(source, model, "action"):
+        return of_entries(entries, world, place)
+    if sheet := by_state.find_table(source, model, "action", world.settings.column):
+        return _of_stages(read_stages(sheet, model), world, place)
+    if entries := read_wide_table(source, model, world.settings.column):
         return of_entries(entries, world, place)
     try:
         return of_entries(by_state.read_lines(source, model, "action"), world, place)
@@ -125,6 +131,16 @@ def _of_file(source: Source, world: World) -> Policy:
         if not (entries := read_map(source, model)):
             raise
     return of_entries(entries, world, place)
+
+
+def _of_stages(stages: list[Stage], world: World, place: Position) -> Policy:
+    """Steps beyond the horizon are left out, so that a heading cannot make the policy any longer."""
+    horizon = world.model.goal.horizon or 1
+    rules = (
+        repeat(of_entries(entries, world, place), min(most, horizon) - fewest + 1)
+        for fewest, most, entries in stages
+    )
+    return Policy.by_steps_left(chain.from_iterable(rules), world.settings.limits)
 
 
 def _of_document(document: Document, world: World, place: Position | None = None) -> Policy:

@@ -1,12 +1,16 @@
 """A policy as a table with a row for each state, and a column of chances for each action."""
 
 import re
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from mdp_engine.model.model import Model
 from mdp_engine.readers.inputs.by_state import Entries, states_named
 from mdp_engine.readers.text.columns import Column
+from mdp_engine.readers.text.headings import IGNORE, ChosenRoles, Headings
 from mdp_engine.readers.text.numerals import numeral
-from mdp_engine.readers.text.sheets import SEPARATORS, Headings, Sheet
+from mdp_engine.readers.text.records import SEPARATORS
+from mdp_engine.readers.text.sheets import Sheet
 from mdp_engine.readers.text.sources import Source
 from mdp_engine.support.spreadsheets import unguarded
 
@@ -14,19 +18,26 @@ _MOST_TITLES = 100
 _NUMERIC = re.compile(r"^\W*\d")
 
 
+@dataclass(frozen=True)
 class _ActionHeadings(Headings):
     """The corner heads the states, and every other cell of the header an action."""
 
-    def __init__(self, corner: str) -> None:
-        self.required, self._corner = ["state"], corner
+    corner: str = ""
 
-    def column(self, heading: str) -> str:
-        return "state" if heading == self._corner else heading and f"action {unguarded(heading)}"
+    def roles(self, header: Sequence[str]) -> list[str]:
+        return list(map(self.role, header))
+
+    def role(self, heading: str) -> str:
+        if heading == self.corner:
+            return "state"
+        return (
+            IGNORE if not heading or self.chosen.role(heading) == IGNORE else f"action {unguarded(heading)}"
+        )
 
 
-def read_wide_table(source: Source, model: Model) -> Entries | None:
+def read_wide_table(source: Source, model: Model, chosen: ChosenRoles) -> Entries | None:
     """None if no line near the top is such a header. A blank cell is a chance of 0, and words are remarks."""
-    if not (sheet := _find(source, model)):
+    if not (sheet := _find(source, model, chosen)):
         return None
     columns = sheet.columns()
     states = states_named(columns.pop("state"), model)
@@ -38,7 +49,7 @@ def read_wide_table(source: Source, model: Model) -> Entries | None:
     return Entries(states * len(by_action), column, Column("probability", chances, column.locate))
 
 
-def _find(source: Source, model: Model) -> Sheet | None:
+def _find(source: Source, model: Model, chosen: ChosenRoles) -> Sheet | None:
     """The first line that names several actions, unless it is a row of a map, as the next line may show."""
     actions = {name.lower() for name in model.actions}
     words = {name for name in actions if numeral(name) is None}
@@ -54,5 +65,11 @@ def _find(source: Source, model: Model) -> Sheet | None:
             is_row = corner.lower() in actions or model.states.find(corner) is not None or below == {""}
             if is_row or below & words or len(set(named)) < len(named):
                 return None
-            return Sheet(source, _ActionHeadings(corner), line, separator, model.states)
+            return Sheet(
+                source,
+                _ActionHeadings(["state"], chosen=chosen, corner=corner),
+                line,
+                separator,
+                model.states,
+            )
     return None

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import count, repeat
 from typing import Any
 
@@ -63,6 +63,9 @@ class Column:
     def by_entry(self, by_word: Numbers) -> Numbers:
         """From something for each word of `vocabulary` to the same for each entry."""
         return by_word[self.texts.codes] if isinstance(self.texts, CodedWords) else by_word
+
+    def take(self, entries: Sequence[int]) -> "Column":
+        return Column(self.called, [self.texts[at] for at in entries], partial(_among, self.locate, entries))
 
     def numbers(self, exact: bool = False) -> Numbers:
         return self._worked_out(object) if exact else self._doubles
@@ -156,6 +159,10 @@ class Column:
         name = self.texts[int(entry)]
         fix = errors.suggestion(name, (state for state in states if isinstance(state, str)))
         return self.fault(entry, f"there is no state '{name}'", f"{fix} (if it is new, {remedy})")
+
+
+def _among(locate: Callable[[int], Position | None], entries: Sequence[int], entry: int) -> Position | None:
+    return locate(entries[entry])
 
 
 @dataclass

@@ -1,70 +1,54 @@
 """Tables with a header, as spreadsheets save them and people type them: worlds, episodes and policies."""
 
-import csv
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import cached_property, partial
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, partial
 from itertools import chain, islice
-from typing import Any
-
-import numpy as np
 
 from mdp_engine.model.names import Names
+from mdp_engine.readers.text.cells import could_matter, unknown_column
 from mdp_engine.readers.text.columns import Column
+from mdp_engine.readers.text.headings import IGNORE, ROLES, Headings
 from mdp_engine.readers.text.numerals import numeral
+from mdp_engine.readers.text.records import (
+    SEPARATORS,
+    csv_records,
+    filled_cells,
+    numbered_records,
+    open_brackets,
+    rejoined,
+)
 from mdp_engine.readers.text.sources import Source
-from mdp_engine.support.arrays import Flags
 from mdp_engine.support.errors import Fault, Position, raise_faults, refusal
 
-SEPARATORS = ",;\t| "
-STEP_SPELLINGS = {
-    "state": "state s from fromstate statefrom currentstate idstatefrom",
-    "action": "action a idaction",
-    "next_state": "nextstate next s' s\u2032 s\u2019 state' to tostate stateto newstate idstateto",
-    "reward": "reward r",
-    "ended": "done terminated",
-}
-_TRUTH = {"": False, "0": False, "false": False, "no": False, "1": True, "true": True, "yes": True}
+COMMENT = re.compile(r'[ "]*#(?!"? ?[,;\t|] *"?\w)')
+"""The start of a line that is commented out. A lone `#` heads a column of row numbers."""
 _RULER = re.compile(r"[-:=]{3,}")
 _BLOCK = 2000
 _MOST_TITLES = 1000
 
 
-class Headings:
-    """The columns that a kind of table may have, each with its spellings between spaces."""
+def roles_named(line: str, headings: Headings) -> tuple[set[str], str]:
+    """The most roles that a line names, if enough to be the header, and the separator between them."""
 
-    def __init__(self, spellings: Mapping[str, str], required: Sequence[str]) -> None:
-        self.required = required
-        self._columns = {word: column for column, words in spellings.items() for word in words.split()}
-
-    def column(self, heading: str) -> str:
-        """The column that a heading names, or empty."""
-        bare = re.sub(r'[\s_\-"()]', "", heading).lower()
-        return self._columns.get(bare) or self._columns.get(bare.strip("'"), "")
-
-    def named_by(self, line: str) -> tuple[set[str], str]:
-        """The most columns that a line names, if enough to be the header, and the separator between them."""
-        if line.lstrip(' "').startswith("#"):
-            return set(), ""
-        readings = ((self._named(line[:10_000], mark), mark) for mark in SEPARATORS if mark in line)
-        return max(readings, key=lambda reading: len(reading[0]), default=(set(), ""))
-
-    def find(self, source: Source) -> "Sheet | None":
-        """The header is the line near the top that names the most columns: a title may name some too."""
-        readings = list(map(self.named_by, source.lines[:_MOST_TITLES]))
-        line = max(range(len(readings)), key=lambda line: len(readings[line][0]))
-        return Sheet(source, self, line + 1, readings[line][1]) if readings[line][0] else None
-
-    def _named(self, line: str, separator: str) -> set[str]:
+    def named(separator: str) -> set[str]:
         """`S, A, R, 0` is a row, and words with only spaces between them are a title unless all fit."""
-        cells = list(filter(str.strip, line.split(separator)))
-        if any(numeral(cell) is not None for cell in cells):
+        cells = _whole(list(filter(str.strip, line[:10_000].split(separator))), separator)
+        least = min(len(headings.required), 3)
+        if len(cells) < least or any(numeral(cell) is not None for cell in cells):
             return set()
-        named = set(map(self.column, cells))
-        is_enough = len(named - {""}) >= min(len(self.required), 3)
-        return named - {""} if is_enough and not (separator == " " and "" in named) else set()
+        roles = set(map(headings.role, cells))
+        is_title = separator == " " and "" in roles
+        return set() if is_title or len(roles := roles - {"", IGNORE}) < least else roles
+
+    readings = ((named(mark), mark) for mark in SEPARATORS if mark in line and not COMMENT.match(line))
+    return max(readings, key=lambda reading: len(reading[0]), default=(set(), ""))
+
+
+def _whole(cells: list[str], separator: str) -> list[str]:
+    """With headings such as `R(s,a)` put together again."""
+    return cells if open_brackets("".join(cells)) else rejoined(cells, separator)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +59,13 @@ class Sheet:
     separator: str
     states: Names | None = None
     """Where known, they tell a state called `#1` from a row that is commented out."""
+
+    @staticmethod
+    def find(source: Source, headings: Headings) -> "Sheet | None":
+        """The header is the line near the top that names the most columns: a title may name some too."""
+        readings = [roles_named(line, headings) for line in source.lines[:_MOST_TITLES]]
+        line = max(range(len(readings)), key=lambda line: len(readings[line][0]))
+        return Sheet(source, headings, line + 1, readings[line][1]) if readings[line][0] else None
 
     @property
     def position(self) -> Position:
@@ -88,7 +79,13 @@ class Sheet:
     @cached_property
     def header(self) -> list[str]:
         """Its cells, up to the last that is filled."""
-        return filled_cells(next(numbered_records(self.source, self.separator, self.header_line))[1])
+        _, record = next(numbered_records(self.source, self.separator, self.header_line))
+        return _whole(filled_cells(record), self.separator)
+
+    @cached_property
+    def roles(self) -> list[str]:
+        """Of each column; empty for an unknown one."""
+        return self.headings.roles(self.header)
 
     @cached_property
     def lines(self) -> list[int]:
@@ -96,33 +93,63 @@ class Sheet:
         return [line for line, _ in self._rows()]
 
     def columns(self) -> dict[str, Column]:
-        places, width = self._places(), len(self.header)
-        texts: dict[str, list[str]] = {name: [] for name in places}
-        with _records(self.source, self.separator, self.header_line) as records:
+        """By role. An unknown column that could change the answer is refused."""
+        columns, unknown = self.read()
+        states = cache(lambda: {*columns["state"].texts, *columns.get("next_state", columns["state"]).texts})
+        self.refuse_unread(unknown, lambda text: text in states())
+        return columns
+
+    def refuse_unread(self, unknown: dict[int, Column], is_name: Callable[[str], object]) -> None:
+        roles = [role for role in (*self.headings.optional, *self.headings.required) if role in ROLES]
+        first = int(self.separator == "|" and not self.header[0])
+        raise_faults(
+            unknown_column(column, roles, self._cell_position(self.header_line, place))
+            for place, column in unknown.items()
+            if could_matter(column, place == first, is_name)
+        )
+
+    def read(self) -> tuple[dict[str, Column], dict[int, Column]]:
+        """The known columns by role, and the unknown ones by place."""
+        self._check_header()
+        self.headings.chosen.seen.update(self.header)
+        known = {role: place for place, role in enumerate(self.roles) if role not in ("", IGNORE)}
+        texts: dict[int, list[str]] = {place: [] for place, role in enumerate(self.roles) if role != IGNORE}
+        with csv_records(self.source, self.separator, self.header_line) as records:
             last = next(records)
             # A block at a time stays in the processor's cache, and leaves unused cells to be freed.
             while block := list(islice(records, _BLOCK)):
-                last, cells = block[-1], self._cells(block, places["state"])
-                for name, place in places.items():
-                    texts[name] += map(str.strip, cells[place::width])
+                last, cells = block[-1], self._cells(block, known["state"])
+                for place, column in texts.items():
+                    column += map(str.strip, cells[place :: len(self.header)])
         if last:  # Only an open quote swallows the empty line that `_records` adds.
             position = self.source.position(max(self.lines, default=self.header_line))
             raise refusal("a quote in this row is never closed", "close it, or remove it", position)
-        if not texts["state"]:
+        if not texts[known["state"]]:
             raise refusal("there are no rows under this header", "add some", self.position)
         raise_faults(self._rows_above())
-        return {
-            name: Column(name, texts[name], partial(self._locate, place)) for name, place in places.items()
-        }
+        every = {at: Column(self.header[at], own, partial(self._locate, at)) for at, own in texts.items()}
+        return {role: _in_role(every.pop(place), role) for role, place in known.items()}, every
 
-    def _places(self) -> dict[str, int]:
-        names, required = list(map(self.headings.column, self.header)), self.headings.required
-        fix = f"name the columns {', '.join(required)}"
-        missing = [(f"no column '{name}'", fix) for name in required if name not in names]
-        twice = [name for name in dict.fromkeys(names) if name and names.count(name) > 1]
-        flaws = missing + [(f"two columns for '{name}'", "remove one") for name in twice]
+    def _check_header(self) -> None:
+        def headed(*roles: str) -> list[str]:
+            return [heading for heading, role in zip(self.header, self.roles, strict=True) if role in roles]
+
+        # Costs stand in for rewards, and there is no telling how the two would add up.
+        rivals = {role: headed(role) for role in self.roles if role not in ("", IGNORE, "cost")}
+        rivals["reward"] = headed("reward", "cost")
+        flaws = [
+            (f"no column '{role}'", f"add one, or say which it is with --column {role}=HEADING")
+            for role in self.headings.required
+            if not rivals.get(role)
+        ] + [
+            (
+                f"two columns for '{role}': '{own[0]}' and '{own[1]}'",
+                "make them one, or drop one with --column ignore=HEADING",
+            )
+            for role, own in rivals.items()
+            if len(own) > 1
+        ]
         raise_faults(Fault(f"the header has {flaw}", fix, self.position) for flaw, fix in flaws)
-        return {name: place for place, name in enumerate(names) if name}
 
     def _cells(self, block: list[list[str]], key: int) -> list[str]:
         """The cells of a block's rows end to end, as many for each as the header has."""
@@ -144,12 +171,13 @@ class Sheet:
     def _row(self, record: list[str]) -> list[str]:
         """No cells for an empty row, a comment, a ruled line or the header once again."""
         cells = filled_cells(record)
-        if not cells or cells == self.header or self._is_comment(cells):
+        if not cells or self._is_comment(cells):
             return []
         if _RULER.fullmatch(cells[-1]) and all(map(_RULER.fullmatch, filter(None, cells))):
             return []
         is_cut_apart = len(cells) > len(self.header) and not open_brackets("".join(cells))
-        return rejoined(cells, self.separator) if is_cut_apart else cells
+        cells = rejoined(cells, self.separator) if is_cut_apart else cells
+        return [] if cells == self.header else cells
 
     def _is_comment(self, cells: list[str]) -> bool:
         if not (first := next(filter(None, cells))).startswith("#"):
@@ -178,66 +206,17 @@ class Sheet:
                 yield Fault("this row stands above the header", fix, self.source.position(line))
 
     def _locate(self, place: int, entry: int) -> Position:
-        line = self.lines[entry]
+        return self._cell_position(self.lines[entry], place)
+
+    def _cell_position(self, line: int, place: int) -> Position:
         text = self.source.lines[line - 1]
         cells = re.sub(r'"[^"]*"|\([^()]*\)', lambda name: "_" * len(name[0]), text).split(self.separator)
         column = min(sum(len(cell) + 1 for cell in cells[:place]), len(text)) + 1
         return self.source.position(line, column, len("".join(cells[place : place + 1])))
 
 
-def endings(column: Column) -> Flags:
-    """From a column that says whether each row ends its episode."""
-    truths = [_TRUTH.get(text.lower()) for text in column.texts]
-    raise_faults(
-        column.fault(entry, f"'{text}' does not say whether the episode ended", "write true or false")
-        for entry, text in enumerate(column.texts)
-        if truths[entry] is None
-    )
-    return np.array(truths, bool)
-
-
-@contextmanager
-def _records(source: Source, separator: str, first_line: int) -> Iterator[Any]:
-    """A CSV reader, which ends in an empty record unless a quote is left open."""
-    lines = map("{}\n".format, source.lines) if '"' in source.text else source.lines
-    wanted = chain(islice(lines, first_line - 1, None), ["\n"])
-    records = csv.reader(wanted, delimiter=separator, skipinitialspace=True)
-    try:
-        yield records
-    except csv.Error as error:
-        position = source.position(first_line + records.line_num - 1)
-        raise refusal(f"this row cannot be read as CSV: {error}", "close every quote", position) from None
-
-
-def numbered_records(source: Source, separator: str, first_line: int = 1) -> Iterator[tuple[int, list[str]]]:
-    """Each record, with the line on which it begins."""
-    with _records(source, separator, first_line) as records:
-        line = first_line
-        for record in records:
-            yield line, record
-            line = first_line + records.line_num
-
-
-def filled_cells(record: list[str]) -> list[str]:
-    """Without spaces around them, up to the last that is filled."""
-    cells = list(map(str.strip, record))
-    while cells and not cells[-1]:
-        cells.pop()
-    return cells
-
-
-def rejoined(cells: list[str], separator: str) -> list[str]:
-    """With what was split inside brackets, as in `(1,2)`, put together again."""
-    joined: list[list[str]] = []
-    depth = 0
-    for cell in cells:
-        if depth > 0:
-            joined[-1].append(cell)
-        else:
-            joined.append([cell])
-        depth += open_brackets(cell)
-    return list(map(separator.strip().join, joined))
-
-
-def open_brackets(text: str) -> int:
-    return text.count("(") + text.count("[") - text.count(")") - text.count("]")
+def _in_role(column: Column, role: str) -> Column:
+    """Under a heading such as `Probability (%)`, the numbers are percentages."""
+    if role in ("probability", "discount") and "%" in column.called:
+        column = replace(column, texts=[text and text.rstrip("%") + "%" for text in column.texts])
+    return replace(column, called=role)

@@ -102,7 +102,8 @@ def _as_text(value: object, states: set[str], limits: Limits, depth: int) -> obj
     if depth >= limits.nesting:
         limits.check("nesting", depth + 1, Position("<mapping>"))
     if isinstance(value, Mapping):
-        return {_spelled(key): _as_text(entry, states, limits, depth + 1) for key, entry in value.items()}
+        given = ((key, entry) for key, entry in value.items() if entry is not None)
+        return {_spelled(key): _as_text(entry, states, limits, depth + 1) for key, entry in given}
     return [_as_text(entry, states, limits, depth + 1) for entry in value]
 
 

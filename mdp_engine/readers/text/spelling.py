@@ -6,28 +6,36 @@ from dataclasses import replace
 
 from mdp_engine.expressions.parser import plain_minus
 from mdp_engine.readers.text.columns import Column
+from mdp_engine.readers.text.numerals import numeral
 from mdp_engine.support.errors import raise_faults
 
 _EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,' \u202f\u2019])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
 _DECIMAL = re.compile(r"[-+]?[\d.,' \u202f\u2019]*([.,])\d+(?:[eE][-+]?\d+)?\s*%?")
 _PLAIN = re.compile(r"[-+]?\d*+\.?\d*+([eE][-+]?\d+)?(\s*/\s*\d+)?")
+_CURRENCY = re.compile(r" ?[$\u20ac\u00a3\u00a5] ?")
 _UNUSUAL = re.compile(r"[,%' ]")
 
 
-def respelled(columns: Sequence[Column], usual_mark: str = "") -> list[Column]:
-    """The columns without decimal commas, thousands separators, per cent signs or typeset minus signs.
+def respelled(columns: Sequence[Column], usual_mark: str = "", may_group: bool = False) -> list[Column]:
+    """The columns without decimal commas, thousands separators, and per cent, currency or typeset signs.
 
     `1,234` and `1.234` are read as the file's other numbers suggest. Where none does, a point is a
-    decimal point, and a comma is a decimal comma only if that is the file's `usual_mark`.
+    decimal point, and a comma is a decimal comma only if that is the file's `usual_mark`. Only where a
+    spreadsheet `may_group` the digits of all numbers alike is the other mark taken to part the thousands.
     """
     if all(column.plain_doubles is not None for column in columns):
         return list(columns)
-    plain = {text: plain_minus(text) for column in columns for text in dict.fromkeys(column.vocabulary)}
+    plain = {text: _without_signs(text) for column in columns for text in dict.fromkeys(column.vocabulary)}
     marks = {mark for text in plain.values() if (mark := _decimal_mark(text))}
     doubtful = {text: match[1] for text in plain if (match := _EITHER_WAY.fullmatch(plain[text]))}
     if len(marks) == 1:
-        allowed = marks
+        allowed = {".", ","} if may_group else marks
+        plain |= {
+            text: plain[text].replace(mark, "")
+            for text, mark in doubtful.items()
+            if may_group and mark not in marks
+        }
     else:
         allowed = set() if marks or len(set(doubtful.values())) > 1 else {".", usual_mark}
     raise_faults(
@@ -40,11 +48,23 @@ def respelled(columns: Sequence[Column], usual_mark: str = "") -> list[Column]:
     return [replace(column, texts=list(map(spelled.__getitem__, column.texts))) for column in columns]
 
 
+def is_number(text: str) -> bool:
+    """However it is spelled."""
+    return numeral(_numeral(_without_signs(text))) is not None
+
+
+def _without_signs(text: str) -> str:
+    """Without a currency, or the apostrophe that keeps a fraction from becoming a date."""
+    return _CURRENCY.sub("", plain_minus(text.removeprefix("'")))
+
+
 def _decimal_mark(text: str) -> str:
     """The mark that this number shows to be the decimal one, if it does."""
     if _EITHER_WAY.fullmatch(text) or not (match := _DECIMAL.fullmatch(text)):
         return ""
-    return match[1] if text.count(match[1]) == 1 else ""
+    if text.count(match[1]) == 1:
+        return match[1]
+    return {".": ",", ",": "."}[match[1]] if _GROUPED.fullmatch(text) else ""
 
 
 def _doubt(text: str, plain: str) -> tuple[str, str]:

@@ -66,7 +66,7 @@ class GridWorld(YamlWorld):
         return self.role_among(parameter, settings, rewards, others)
 
     def _map(self, settings: Settings) -> Map:
-        self._drawn = self._drawn or read_map(self.root["map"], settings.limits)
+        self._drawn = self._drawn or read_map(self.root["map"], self.root.entries("legend"), settings.limits)
         return self._drawn
 
     def _board(self, drawn: Map, meanings: list[Meaning], step_reward: Fraction, exact: bool) -> Board:

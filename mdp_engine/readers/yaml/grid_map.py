@@ -1,7 +1,7 @@
 """A grid's `map` and `legend`: which symbol is where, and what each means."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -28,7 +28,7 @@ class Meaning(NamedTuple):
     """The cell, counted row by row, where whoever lands here is put."""
 
 
-_BUILT_IN = {".": Meaning(), "_": Meaning(), "#": Meaning(wall=True), "S": Meaning(start=True)}
+_BUILT_IN = {**dict.fromkeys("._ ", Meaning()), "#": Meaning(wall=True), "S": Meaning(start=True)}
 _COMMENT = re.compile(r"""([^#"']*)(?<!\S)(#.*)""")
 
 
@@ -51,7 +51,26 @@ class Map:
             if legend and meaning.teleport >= 0 and (target.wall or target.teleport >= 0):
                 cause = "a teleport cannot lead to a wall or to another teleport"
                 raise legend[symbol]["teleport"].error(cause, "name the cell where the move ends")
+        raise_faults(islice(self._numbers_for_free_cells(found, known), 1))
         return found
+
+    def _numbers_for_free_cells(self, found: list[Meaning], known: Collection[str]) -> Iterator[Fault]:
+        """Where no cell is free and some are cut off, `0` or `-0.04` was meant for a step's reward."""
+        is_number = np.array([symbol not in known for symbol in self.symbols])
+        is_step = is_number & np.array([(cell.reward or 0) <= 0 for cell in found])
+        if Meaning() in found or not is_step.any():
+            return
+        is_open = np.pad(np.array([not (cell.terminal or cell.wall) for cell in found])[self.cells], 1)
+        is_reached = is_open[:-2, 1:-1] | is_open[2:, 1:-1] | is_open[1:-1, :-2] | is_open[1:-1, 2:]
+        commonest = int(np.argmax(self._census[1] * is_step))
+        is_usual = found[commonest].reward == 0 or 2 * self._census[1][commonest] >= self.cells.size > 3
+        if is_usual and self.cells.size > 1 and (is_number[self.cells] & ~is_reached).any():
+            symbol = list(self.symbols)[commonest]
+            row, column = divmod(int(self._census[0][self.symbols[symbol]]), self.cells.shape[1])
+            cause = f"a number is a terminal cell, so with '{symbol}' as one, part of this map is cut off"
+            meant = "{}" if numeral(symbol) == 0 else f"{{reward: {symbol}}}"
+            fix = f"write . for a free cell, or say what each number is, as in legend: {{{symbol}: {meant}}}"
+            yield Fault(cause, fix, _place(self.node, row, column))
 
     def _entry(self, entry: Node, params: Constants, exact: bool) -> Meaning:
         reward = number_of(entry["reward"], params, exact) if "reward" in entry else None
@@ -78,27 +97,53 @@ class Map:
 
     def _unknown(self, symbol: str, known: list[str]) -> Fault:
         row, column = divmod(int(self._census[0][self.symbols[symbol]]), self.cells.shape[1])
-        fix = f"add it to the legend, or use a number or one of {listing(known)}"
+        fix = f"add it to the legend, or use a number or one of {listing(filter(str.strip, known))}"
         return Fault(f"the map's symbol '{symbol[:40]}' has no meaning", fix, _place(self.node, row, column))
 
 
-def read_map(node: Node, limits: Limits) -> Map:
+def read_map(node: Node, legend: Collection[str], limits: Limits) -> Map:
     texts = [text for text in _lines(node) if text]
     if not texts:
         raise node.error("the map has no cells", "put its rows on the lines after 'map: |'")
-    spaced = _is_spaced(texts)
-    width = len(texts[0].split() if spaced else texts[0])
-    raise_faults(_lost_to_yaml(node, width, spaced) if node.source.data is None else ())
-    limits.check("states", len(texts) * width, node.source.position())
-    rows = [text.split() for text in texts] if spaced else texts
+    limits.check(
+        "states",
+        len(texts) * len(texts[0].split() if _is_spaced(texts) else texts[0]),
+        node.source.position(),
+    )
+    rows = _rows(node, texts, legend)
+    spaced = not isinstance(rows[0], str)
+    raise_faults(_lost_to_yaml(node, len(rows[0]), spaced) if node.source.data is None else ())
     raise_faults(_ragged(node, [len(row) for row in rows], spaced))
     symbols = numbering()
-    cells = coded(chain.from_iterable(rows), symbols).reshape(len(rows), width)
+    cells = coded(chain.from_iterable(rows), symbols).reshape(len(rows), -1)
     return Map(node, dict(symbols), cells)
 
 
+def _rows(node: Node, texts: list[str], legend: Collection[str]) -> Sequence[Sequence[str]]:
+    """Each row's symbols: those of a list, its words, or its characters."""
+    if node.is_list and any(isinstance(row, list) for row in node.value):
+        return [row if isinstance(row, list) else row.split() for row in node.value if row]
+    lines = [line for line in (node.value if node.is_list else node.value.split("\n")) if line]
+    words = [text.split() for text in texts]
+    if " " in legend:
+        return lines if _are_even(lines) or not _are_even(texts) else texts
+    if not _is_spaced(texts):
+        is_column = not _are_even(texts) and all(
+            len(own) == 1 or own in legend or _terminal_cell(own) for own in texts
+        )
+        return words if is_column else texts
+    # Inside a frame of walls, a blank can only be a cell.
+    is_framed = len(texts[0]) > 1 and set(texts[0] + texts[-1]) == {"#"} and _are_even(texts)
+    return texts if is_framed else words
+
+
+def _are_even(rows: Sequence[Sequence[str]]) -> bool:
+    return len(set(map(len, rows))) == 1
+
+
 def _lines(node: Node) -> list[str]:
-    return [line.strip() for line in (node.value if node.is_list else node.value.split("\n"))]
+    rows = node.value if node.is_list else node.value.split("\n")
+    return [(" ".join(own or "." for own in row) if isinstance(row, list) else row).strip() for row in rows]
 
 
 def _terminal_cell(symbol: str) -> Meaning | None:
@@ -142,6 +187,7 @@ def _lost_to_yaml(node: Node, width: int, spaced: bool) -> Iterator[Fault]:
 def _ragged(node: Node, lengths: list[int], spaced: bool) -> Iterator[Fault]:
     usual = lengths[int(np.argmax(np.bincount(lengths)[lengths]))]
     fix = "give every row as many cells" + ("" if spaced else "; without spaces, each character is a cell")
+    fix += ", or put ' ': {} in the legend if a blank is one" if spaced else ""
     for row, length in enumerate(lengths):
         if length != usual:
             cells = f"{length} cell{'s' * (length != 1)}"

@@ -8,13 +8,14 @@ from typing import Any
 import yaml
 
 from mdp_engine.readers.text.sources import Source, collector_paused
-from mdp_engine.readers.yaml.parser import Loader, parse_yaml, position_between
+from mdp_engine.readers.yaml.parser import Loader, as_yaml, parse_yaml, position_between
 from mdp_engine.support.errors import Fault, Position, WorldError
 from mdp_engine.support.limits import Limits
 
 
 def read_yaml(source: Source, limits: Limits | None = None) -> "Node":
     """The file's root. Refuses repeated keys, and expressions that YAML has cut apart."""
+    source = as_yaml(source)
     value = parse_yaml(source, limits or Limits()) if source.data is None else source.data
     return Node(value, _NodeIndex(source))
 

@@ -24,10 +24,35 @@ _SYNTAX_HINTS = (
     (r"\]\s*[^\s,\]}#]", "an expression that starts with [ needs quotes: x: '[q] + pipe'"),
     (r"[:-]\s+[*&!%@`|>]\S", "put a value that starts with a sign such as * & ! % or @ in quotes"),
     (r"^[^{]*:\s[^{]*:(\s|$)", "put each key on a line of its own, and text with a colon in quotes"),
-    (r"^ +[-+\w.#]{1,6}( +[-+\w.#]{1,6})+ *$", "no row of a map may begin further left than its first row"),
+    (r"^ +[-+\w.#]{1,6}( +[-+\w.#]{1,6})+ *$", "write 'map: |', with all the rows indented below it"),
     (r"^\s*\w+:\S", "put a space after the colon"),
 )
+_NEVER_NAMES = frozenset(
+    {"discount", "horizon", "criterion", "objective", "description", "params", "legend", "slip", "moves"}
+    | {"step_reward", "reward", "terminal", "actions"}
+)
+"""Keys whose value `null` leaves them out. Elsewhere it may be a name, like any other word."""
+_SURROGATES = re.compile(r"(?i)\\\\|\\u(d[89ab][0-9a-f]{2})\\u(d[c-f][0-9a-f]{2})")
+_MAP_BLOCK = re.compile(r"(?m)^map: *\|(?=[-+]?(?: .*)?\n((?: .*(?:\n|$)|\n)+))")
 _USUAL_HINT = "check the indentation, and that every bracket and quote up to here is closed"
+
+
+def as_yaml(source: Source) -> Source:
+    """Respelled, line for line, where YAML would refuse valid JSON or a map that is aligned on the right."""
+    text = source.text
+    if re.match(r'\s*\{\s*"', text):
+        text = _SURROGATES.sub(_as_one_character, text).replace("\t", " ")
+    elif "map:" in text and (block := _MAP_BLOCK.search(text)):
+        # A line further left that begins with # and holds a word is a comment.
+        rows = [row for row in block[1].split("\n") if row.strip() and not re.match(r" *#.*[a-z]{2}", row)]
+        indents = [len(row) - len(row.lstrip(" ")) for row in rows]
+        if indents and min(indents) < min(indents[0], 10):
+            text = f"{text[: block.end()]}{min(indents)}{text[block.end() :]}"
+    return source if text == source.text else Source(source.file, text)
+
+
+def _as_one_character(pair: re.Match[str]) -> str:
+    return f"\\U{ord(bytes.fromhex(pair[1] + pair[2]).decode('utf-16-be')):08X}" if pair[1] else pair[0]
 
 
 def parse_yaml(source: Source, limits: Limits) -> object:
@@ -95,10 +120,10 @@ class _Composer:
         except RecursionError:
             raise refusal("the nesting is too deep to read", "flatten it", self._source.position()) from None
         self._next()
-        if not isinstance(self._next(), yaml.StreamEndEvent):
-            second = self._next()
-            if getattr(second, "value", None) != "":
-                self._fault(second, "a second document starts here", "keep one in each file")
+        while not isinstance(self._next(), yaml.StreamEndEvent):
+            if getattr(further := self._next(), "value", None) != "":
+                self._fault(further, "a second document starts here", "keep one in each file", fatal=True)
+            self._next()
         raise_faults(self._faults)
         return root
 
@@ -139,9 +164,13 @@ class _Composer:
         following, value_of, in_flow = self._next, self._value, start.flow_style
         while type(event := following()) is not MappingEndEvent:
             key = value_of(event, depth, in_flow)
-            value = value_of(following(), depth, in_flow)
+            value = value_of(given := following(), depth, in_flow)
             if type(key) is not str:
                 self._fault(event, "a key must be a single name", "put it in quotes")
+                continue
+            # JSON, whose keys are quoted, has no other way to say that nothing is given.
+            is_null = value == "null" and type(given) is ScalarEvent and not given.style
+            if is_null and (key in _NEVER_NAMES or (in_flow and getattr(event, "style", "") == '"')):
                 continue
             if key in entries:
                 self._fault(event, f"'{key}' is given twice", "remove or rename one of them")

@@ -129,10 +129,6 @@ def test_a_large_lab_file_keeps_its_many_names_apart(prefix):
     assert outcomes.probability.tolist() == [0.25, 0.75] * count
 
 
-def test_a_csv_terminal_state_that_looks_like_a_typo_is_pointed_out():
-    assert "'köln' has no rows" in model_of(CSV.replace("Zürich", "köln")).notes[0]
-
-
 def test_a_lab_name_may_hold_commas_in_brackets_or_quotes():
     found = exact_rows('(1,1);0;1;"ship,2",1,"x=1,y=2",1\n"x=1,y=2";3;0\n')
     assert found == {("(1,1)", "ship,2"): (0, {"x=1,y=2": 1}), ("x=1,y=2", ""): (3, {})}
@@ -159,8 +155,11 @@ def test_a_comma_is_read_as_the_rest_of_the_file_suggests(row, reward):
         ("a;nan;0\n", ["w:1:3", "not a number"]),
         (CSV + "Köln,stay,Köln,0,5,1\n", ["w:4", "more cells"]),
         (CSV + "\n\nKöln,stay,,1,1\n", ["w:6:11", "next_state"]),
-        (CSV + 'Köln,stay,Köln,1,"1,234"\n', ["w:4", "1.234 or 1234"]),
-        ("state;action;next_state;probability;reward\na;go;b;1,0;1.234\n", ["w:2", "1.234 or 1234"]),
+        (CSV.splitlines()[0] + '\na,go,b,1,"1,234"\n', ["w:2", "1.234 or 1234"]),
+        (
+            "state;action;next_state;probability;reward\na;go;b;1,0;1.234\nb;go;c;1.0;0\n",
+            ["w:2", "1.234 or 1234"],
+        ),
         ('state,action,next_state,probability,note\na,go,b,1,"open\nb,go,c,1,\n', ["w:2", "never closed"]),
         (CSV.replace("reward", "rewrd"), ["w:1", "rewrd"]),
         (CSV.replace("next_state", "nxt"), ["w:1", "next_state"]),
@@ -176,7 +175,7 @@ def test_a_comma_is_read_as_the_rest_of_the_file_suggests(row, reward):
         ("C : A, B\n" + NYU, ["w:1", "cannot read"]),
         (NYU + "B = 2\n", ["w:7", "already"]),
         (UTDALLAS.replace("(a2 s2 1)", "(a2 s2)"), ["w:1:22", "cannot read"]),
-        ("from,to\n1,2\n", ["lab, cs747, nyu, utdallas, csv", "nearest is csv"]),
+        ("from,to\n1,2\n", ["lab, cs747, nyu, utdallas, csv", "--input-format"]),
         (b"\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR\x00\x81", ["not text"]),
         ("\n# nothing\n", ["empty"]),
     ],
@@ -293,7 +292,7 @@ def test_a_table_dumped_from_gymnasium_keeps_its_endings():
     ("text", "expected"),
     [
         ("a,go,b,1,9\n" + CSV, "w:1: this row stands above the header"),
-        (CSV.replace("reward", "Profit"), "'Profit' would be ignored"),
+        (CSV.replace("reward", "Gain"), "'Gain' would not be read"),
         ("a,-.04,1,go,1,Köln,1\n" + LAB, "w:1:1"),
         ("trap -1 0\n" + LAB, "w:1:1"),
         ("a;1,000;0\n", "1.000 or 1000"),
@@ -306,7 +305,8 @@ def test_what_would_be_lost_in_silence_is_refused(text, expected):
     assert expected in complaint(text)
 
 
-def test_a_discount_that_the_format_cannot_hold_is_pointed_out():
+def test_a_discount_in_a_title_is_the_discount():
     titled = "Hunt, gamma = 0.9\n" + LAB
-    assert "w:1:7: this format has no discount" in model_of(titled).notes[0]
-    assert model_of(titled, discount=HALF).notes == ()
+    assert model_of(titled).discount == 0.9
+    assert "w:1:7: the discount is 0.9" in model_of(titled).notes[0]
+    assert (model_of(titled, discount=HALF).discount, model_of(titled, discount=HALF).notes) == (0.5, ())

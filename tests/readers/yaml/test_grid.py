@@ -117,7 +117,11 @@ def test_a_map_may_be_written_in_several_ways(drawn):
         ("map: >\n  S . 1\n  . . .\n", ["joins", "map: |"]),
         ("map: S . # . 1\n", ["comment"]),
         ("map:\n  S . 1\n  # . .\n", ["comment"]),
-        ("map: |\n   . . 1\n  -1 . .\n", ["w:4", "further left"]),
+        ("map: |\n   . . 1\n  -1 X .\n", ["w:4:6", "'X'"]),
+        ("map: |\n  0 0 5\n  S 0 0\n", ["w:3:3", "legend: {0: {}}"]),
+        ("map: [[-.1, -.1, 1], [-.1, -.1, -1]]\n", ["legend: {-.1: {reward: -.1}}"]),
+        ("map: [[S, ., 1], [., .]]\n", ["w:2:18", "2 cells"]),
+        ("map: S . 1\n---\n---\nslip: 0.2\n", ["w:5", "second document"]),
         ("map: '# #'\n", ["no cell"]),
         ("map: S . 1\nlegend:\n  #: {reward: 1}\n  M: {}\n", ["w:4:3", "comment"]),
         ("map: S . 1\nlegend:\n  #: {reward: 1}\n", ["w:4:3", "comment"]),
@@ -149,3 +153,19 @@ def test_a_wall_is_never_lost_as_a_comment(drawn):
 )
 def test_a_comment_beside_a_map_stays_one(drawn):
     assert model_of(f"kind: grid\nmap:{drawn}\n").state_count == 3
+
+
+@pytest.mark.parametrize(
+    ("drawn", "cell", "value"),
+    [
+        ("|\n  -10\n  S\n  .\n  +30\n", "(1,3)", 28),
+        ("|\n    .   .  12\n  -50   S   #\n", "(2,1)", 10),
+        ("|\n  ######\n  #S  7#\n  ######\n", "(2,2)", 4),
+        ("|\n    7\n  S #\nlegend: {' ': {}}\n", "(1,1)", 4),
+        ("\n - [., ., 8]\n - [S, '#', .]\n", "(1,1)", 5),
+        ("|\n  0 0 8\n  S 1 0\nlegend: {0: {}, 1: {wall: true}}\n", "(1,1)", 5),
+        ("0 S 0\n", "(2,1)", -1),
+    ],
+)
+def test_a_map_reads_as_it_looks(drawn, cell, value):
+    assert values(model_of(f"kind: grid\nstep_reward: -1\nmap: {drawn}"))[cell] == value

@@ -1,0 +1,43 @@
+"""Slips in the names of a table of transitions, which would otherwise make new states and actions."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from mdp_engine.readers.text.columns import Column
+from mdp_engine.support.arrays import Numbers
+from mdp_engine.support.errors import Fault
+from mdp_engine.support.misspellings import misspellings
+
+_ABOUT_ONE = 1.02
+
+
+def misspelt_states(next_state: Column, undeclared: Sequence[str], acting: Sequence[str]) -> Iterator[Fault]:
+    """`undeclared` are the next states that are terminal only because they have no rows."""
+    for name, meant in misspellings(undeclared, acting).items():
+        cause = f"'{name}' has no rows, so it would be terminal, but it is nearly the name of '{meant}'"
+        fix = f"correct it or, if it is terminal, add a row with only '{name}' in the column of states"
+        yield next_state.fault(next_state.texts.index(name), cause, fix)
+
+
+def differ_in_case(names: Sequence[str]) -> bool:
+    return len(set(map(str.casefold, names))) < len(names)
+
+
+def case_slips(state: Column, action: Column, probability: Numbers) -> Iterator[Fault]:
+    """Names that differ only in letter case are one name if their rows would fit together as one's."""
+    totals: dict[tuple[str, str], float] = defaultdict(float)
+    for entry, names in enumerate(zip(state.texts, action.texts, strict=True)):
+        totals[names[0].casefold(), names[1].casefold()] += probability[entry]
+    distinct = {own for (own, _), total in totals.items() if total > _ABOUT_ONE}
+    first: dict[object, str] = {}
+    told = set()
+    for entry, (own, taken) in enumerate(zip(state.texts, action.texts, strict=True)):
+        pair = own.casefold(), taken.casefold()
+        # States as short as `a` and `A` may well be meant, unless they share the outcomes of one action.
+        owner = pair[0] if len(own) > 2 and pair[0] not in distinct else pair
+        for column, name, key in ((state, own, owner), (action, taken, pair)):
+            other = first.setdefault((column.called, key), name)
+            if other != name and totals[pair] <= _ABOUT_ONE and name not in told:
+                told.add(name)
+                cause = f"the {column.called}s '{name}' and '{other}' differ only in letter case"
+                yield column.fault(entry, cause, "spell them alike or, if they are two, rename one")

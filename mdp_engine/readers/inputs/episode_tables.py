@@ -1,0 +1,89 @@
+"""Recorded episodes as a table under a header, a step a row."""
+
+import logging
+from itertools import pairwise
+
+import numpy as np
+
+from mdp_engine.model.episode_log import DONE
+from mdp_engine.readers.inputs.transcript import Transcript
+from mdp_engine.readers.text import discounts
+from mdp_engine.readers.text.cells import truths, unmerged
+from mdp_engine.readers.text.columns import Column
+from mdp_engine.readers.text.headings import Headings
+from mdp_engine.readers.text.sheets import Sheet
+from mdp_engine.support.errors import refusal
+
+LOG_HEADINGS = Headings(
+    ("state", "action", "reward"),
+    ("cost", "next_state", "episode", "step", "done", "truncated", "discount"),
+    harmless="nextaction a' ap a2 probability prob p weight return g totalreward cumulativereward "
+    "episodereward episodereturn value q qvalue tderror epsilon alpha time timestamp date seed info",
+)
+
+
+def read_log_table(sheet: Sheet) -> Transcript:
+    columns, transcript = sheet.columns(), Transcript(sheet.source, sheet.separator)
+    if "cost" in columns:
+        columns["reward"], transcript.goal["objective"] = columns["cost"], "minimize"
+    if "discount" in columns:
+        transcript.goal |= discounts.agreed(discounts.in_column(columns["discount"], sheet.decimal_mark))
+    state, action = columns["state"].texts, columns["action"].texts
+    ended, cut = (
+        truths(columns[role]) if role in columns else np.zeros(len(state), bool)
+        for role in ("done", "truncated")
+    )
+    begins = {*_marked_beginnings(sheet, columns), *(np.flatnonzero(cut) + 1).tolist()}
+    if "next_state" in columns:
+        after: list[str | None] = list(columns["next_state"].texts)
+    else:
+        after = [*state[1:], None]
+        for step in begins - {0} | {len(state)}:
+            # Where the table does say which steps end an episode, it has not said so of this one.
+            after[step - 1] = None if action[step - 1] and ("done" in columns or cut[step - 1]) else DONE
+    unfinished = []
+    for step, (reached, reward) in enumerate(zip(after, columns["reward"].texts, strict=True)):
+        if step in begins:
+            transcript.begin_episode()
+        if (reached := DONE if ended[step] else reached) is None:
+            unfinished.append(sheet.lines[step])
+        else:
+            paid = reward or ("" if action[step] else "0")
+            transcript.add((state[step], action[step], reached, paid), sheet.lines[step])
+    if unfinished:
+        note = "note: %s: a step that is cut off with no next state cannot be learned from (%d in all)"
+        logging.getLogger("mdp_engine").warning(note, sheet.source.position(unfinished[0]), len(unfinished))
+    return transcript
+
+
+def _marked_beginnings(sheet: Sheet, columns: dict[str, Column]) -> list[int]:
+    """Where the episode's mark changes or, failing one, the count of steps starts anew or a row is empty."""
+    if "episode" in columns:
+        _check_ascending(columns)
+        marks = [(step, mark) for step, mark in enumerate(columns["episode"].texts) if mark]
+        return [step for (_, last), (step, mark) in pairwise([(0, ""), *marks]) if mark != last]
+    gaps = [step for step, (above, line) in enumerate(pairwise(sheet.lines), 1) if line > above + 1]
+    if "next_state" in columns:
+        # An empty row may be mere spacing, and is if the steps follow on across it.
+        gaps = [
+            step for step in gaps if columns["state"].texts[step] != columns["next_state"].texts[step - 1]
+        ]
+    return gaps + _restarts(columns)
+
+
+def _restarts(columns: dict[str, Column]) -> list[int]:
+    counts = columns["step"].plain_doubles if "step" in columns else None
+    return [] if counts is None else (np.flatnonzero(np.diff(counts) <= 0) + 1).tolist()
+
+
+def _check_ascending(columns: dict[str, Column]) -> None:
+    """Without next states, nothing else would show that a table has been sorted another way."""
+    if "next_state" in columns:
+        return
+    marks = unmerged(columns["episode"]).texts
+    seen, restarts = set[str](), set(_restarts(columns))
+    for step, (last, mark) in enumerate(pairwise(["", *marks])):
+        if step in restarts if mark == last else mark in seen:
+            fix = "sort the rows by episode and then by step, or add a column next_state"
+            raise refusal("this step is out of order", fix, columns["episode"].locate(step))
+        seen.add(mark)

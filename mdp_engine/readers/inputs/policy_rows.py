@@ -1,0 +1,107 @@
+"""A policy as a table with a column of actions, which may have chances and may change with the steps left."""
+
+import re
+from collections import defaultdict
+from dataclasses import replace
+from typing import NamedTuple
+
+from mdp_engine.model.model import Model
+from mdp_engine.readers.inputs.by_state import Entries, states_named
+from mdp_engine.readers.text.cells import unmerged
+from mdp_engine.readers.text.columns import UNKNOWN, Column
+from mdp_engine.readers.text.sheets import Sheet
+from mdp_engine.support.errors import refusal
+from mdp_engine.support.spreadsheets import unguarded
+
+_STAGES = re.compile(r"(?i)(\d{1,9})(?:-(\d{1,9}))? (?:steps? )?left")
+_CHANCE_OF = re.compile(r"(.+?):? '?(\d*\.?\d+(?:[eE]-?\d+|/\d+)?)(?:, |$)", re.DOTALL)
+_FRACTION = re.compile(r"0?[.,]\d*[1-9]\d*|[\d.,]+ ?%|\d+/\d+")
+
+
+class Stage(NamedTuple):
+    """The decision rule for `fewest` to `most` steps left."""
+
+    fewest: int
+    most: int
+    entries: Entries
+
+
+def read_stages(sheet: Sheet, model: Model) -> list[Stage]:
+    """In the order of the steps left. A policy that does not change has one stage, for 1 step left."""
+    columns, unknown = sheet.read()
+    state, chances = columns["state"], columns.get("probability")
+    states = states_named(unmerged(state) if chances or "steps_left" in columns else state, model)
+    spans = {place: span for place, own in unknown.items() if (span := _STAGES.fullmatch(own.called))}
+    actions, is_repeated = set(model.actions), len(set(states)) < len(states)
+    # Beside each state's one action, only a chance or another action could say something else.
+    sheet.refuse_unread(
+        {
+            place: own
+            for place, own in unknown.items()
+            if place not in spans
+            and (
+                is_repeated
+                or actions >= set(own.texts) - {""}
+                or all(map(_FRACTION.fullmatch, filter(None, own.texts)))
+            )
+        },
+        actions.__contains__,
+    )
+    if spans:
+        stages = [
+            Stage(int(span[1]), int(span[2] or span[1]), _entries(states, unknown[place], None, model))
+            for place, span in spans.items()
+        ]
+    elif "steps_left" in columns:
+        stages = [
+            Stage(
+                left,
+                left,
+                _entries(
+                    [states[at] for at in own],
+                    columns["action"].take(own),
+                    chances and chances.take(own),
+                    model,
+                ),
+            )
+            for left, own in _by_steps_left(unmerged(columns["steps_left"])).items()
+        ]
+    else:
+        return [Stage(1, 1, _entries(states, columns["action"], chances, model))]
+    stages.sort(key=lambda stage: stage.fewest)
+    if not model.goal.horizon:
+        return [Stage(1, 1, stages[-1].entries)]
+    for last, stage in zip([0, *(stage.most for stage in stages)], stages, strict=False):
+        if not last + 1 == stage.fewest <= stage.most:
+            cause = f"this shows only a part of the policy: it needs one rule for {last + 1:,} left"
+            raise refusal(cause, "give every number of steps left, as --output json does", sheet.position)
+    return stages
+
+
+def _by_steps_left(column: Column) -> dict[int, list[int]]:
+    entries = defaultdict(list)
+    for entry, left in enumerate(column.whole_numbers(0, 10**9).tolist()):
+        if left == UNKNOWN:
+            raise refusal(
+                f"'{column.texts[entry]}' is no number of steps", "correct it", column.locate(entry)
+            )
+        entries[left].append(entry)
+    return {left: own for left, own in entries.items() if left} or {0: entries[0]}
+
+
+def _entries(states: list[int], given: Column, chances: Column | None, model: Model) -> Entries:
+    """A cell may hold several actions with their chances, as in `slow 0.3, fast 0.7`."""
+    given = replace(given, called="action", texts=list(map(unguarded, given.texts)))
+    mixed = {
+        text: parts
+        for text in set(given.texts).difference(model.actions)
+        if len(parts := _CHANCE_OF.findall(text[:100_000]) if ", " in text and text[-1].isdigit() else []) > 1
+    }
+    if chances or not mixed:
+        return Entries(states, given, chances)
+    split = [(at, *part) for at, text in enumerate(given.texts) for part in mixed.get(text, [(text, "1")])]
+    entries, actions, shares = zip(*split, strict=True)
+    column = replace(given.take(entries), texts=actions)
+    return Entries(
+        [states[at] for at in entries], column, replace(column, called="probability", texts=shares)
+    )

@@ -1,0 +1,68 @@
+"""What the cells of a column say, beside names and numbers: truth, a merged cell, or nothing that matters."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import accumulate
+
+import numpy as np
+
+from mdp_engine.readers.text.columns import Column
+from mdp_engine.support.arrays import Flags
+from mdp_engine.support.errors import Fault, Position, raise_faults
+
+_TRUTH = {
+    **dict.fromkeys(("", "0", "0.0", "false", "f", "no", "n"), False),
+    **dict.fromkeys(("1", "1.0", "true", "t", "yes", "y"), True),
+}
+_NOTHING = frozenset(("", "-", "0", "0.0", "false", "na", "n/a", "nan", "none", "null"))
+_DATA = re.compile(
+    r"[^\w#]{0,4}\d[\d.,' ]*+(?:e[-+]?\d+|/\d+)?(?:[^\w/:]*|\s?[a-z]{1,7})"
+    r"|true|yes|no|[tfynx\u2713\u2714]|terminal|absorbing|done|end|goal|min|max|-?inf"
+)
+"""An amount, with any sign, currency or unit, or a mark that sets rows apart."""
+_WEIGHTY = re.compile(r"(?i)observ|\bobs\b|player|opponent|termina(l|te)")
+_FEWEST_TO_COUNT = 10
+
+
+def truths(column: Column) -> Flags:
+    """From a column that says whether each row ends its episode."""
+    found = [_TRUTH.get(text.lower()) for text in column.texts]
+    raise_faults(
+        column.fault(entry, f"'{text}' does not say whether the episode ended", "write true or false")
+        for entry, text in enumerate(column.texts)
+        if found[entry] is None
+    )
+    return np.array(found, bool)
+
+
+def unmerged(column: Column) -> Column:
+    """A spreadsheet saves a merged cell in its first row, and leaves the others blank."""
+    if "" not in column.texts:
+        return column
+    return replace(column, texts=list(accumulate(column.texts, lambda above, own: own or above)))
+
+
+def could_matter(column: Column, is_first: bool, is_name: Callable[[str], object]) -> bool:
+    """Whether an unknown column holds mostly amounts, marks or names, and not row numbers or remarks."""
+    if (is_first and not column.called) or _counts_rows(column.texts, is_first):
+        return False
+    counts = {text: count for text, count in Counter(column.texts).items() if text.lower() not in _NOTHING}
+    data = sum(count for text, count in counts.items() if _DATA.fullmatch(text[:99].lower()) or is_name(text))
+    return bool(counts) and (2 * data >= sum(counts.values()) or bool(_WEIGHTY.search(column.called)))
+
+
+def unknown_column(column: Column, roles: Sequence[str], place: Position) -> Fault:
+    if not (heading := column.called):
+        return Fault("this column has no heading, and could change the answer", "give it one", place)
+    quoted = heading if heading.isidentifier() else f'"{heading}"'
+    fix = f"say what it is with --column ROLE={quoted}, where ROLE is {', '.join(roles)} or ignore"
+    return Fault(f"the column '{heading}' would not be read, and could change the answer", fix, place)
+
+
+def _counts_rows(texts: Sequence[str], is_first: bool) -> bool:
+    """Further right, a few rows of 0, 1 or 1, 2, 3 may as well be flags or amounts."""
+    if texts[0] not in ("0", "1") or not (is_first or len(texts) >= _FEWEST_TO_COUNT):
+        return False
+    return all(text == str(number) for number, text in enumerate(texts, int(texts[0])))

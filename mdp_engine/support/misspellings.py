@@ -1,0 +1,83 @@
+"""Names that are a slip of the hand away from others, as against names that follow a system."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from difflib import get_close_matches
+
+_WORD = re.compile(r"[A-Z]?[^\W\d_A-Z]+|[A-Z]+(?![^\W\d_A-Z])")
+_SPACING = re.compile(
+    r"(?<=[^\W\d])[ _-]+(?=[^\W\d])|(?<=[^\W\d])[ _]+(?=\d)|[\u0300-\u036f]|(?<=\w)\.$", re.M
+)
+_LEADING_ZEROS = re.compile(r"^0+(?=\d)", re.M)
+_SHORTEST, _LONG, _LONGEST = 3, 8, 40
+_MOST_COMPARISONS = 100_000
+
+
+def misspellings(names: Sequence[str], known: Sequence[str]) -> dict[str, str]:
+    """For each of `names` that is a near miss, the known name that it misses.
+
+    A near miss differs in letter case, accents or spacing, or by a slip in one word. A number or a single
+    letter is no word, so `room2` does not miss `room1`, nor `B` miss `A`.
+    """
+    if not names:
+        return {}
+    by_key = dict(zip(_keys(known), known, strict=True))
+    found = {name: by_key[key] for name, key in zip(names, _keys(names), strict=True) if key in by_key}
+    words = _words(known)
+    slips = _slips({word for word in _words(names) - words if len(word) <= _LONGEST}, words)
+    for name in names if slips else ():
+        mended = [
+            name[: word.start()] + meant + name[word.end() :]
+            for word in _WORD.finditer(name)
+            for meant in slips.get(word[0].lower(), ())
+        ]
+        for key in filter(by_key.__contains__, _keys(mended)):
+            found.setdefault(name, by_key[key])
+    return found
+
+
+def _keys(names: Sequence[str]) -> list[str]:
+    """Without letter case, accents or spacing. All are done at once, since there may be millions."""
+    if not names:
+        return []
+    text = unicodedata.normalize("NFKD", "\0".join(names).replace("\n", " ").replace("\0", "\n")).casefold()
+    keys = _LEADING_ZEROS.sub("", _SPACING.sub("", text)).split("\n")
+    return keys if len(keys) == len(names) else list(names)
+
+
+def _words(names: Sequence[str]) -> set[str]:
+    return set(map(str.lower, set(_WORD.findall("\n".join(names)))))
+
+
+def _slips(typed: Collection[str], words: set[str]) -> dict[str, list[str]]:
+    """For each typed word, those that it may be with a letter added, lost, changed or moved."""
+    by_remnant, near = defaultdict(list), defaultdict(set)
+    for word in typed:
+        for remnant in _remnants(word):
+            by_remnant[remnant].append(word)
+    lengths = {len(word) + change for word in typed for change in (-1, 0, 1)}
+    for meant in (word for word in words if len(word) in lengths and len(word) >= _SHORTEST):
+        for word in {word for remnant in _remnants(meant) for word in by_remnant.get(remnant, ())}:
+            near[word].add(meant)
+    long, long_words = ([word for word in own if len(word) >= _LONG] for own in (typed, words))
+    for word in long if len(long) * len(long_words) <= _MOST_COMPARISONS else ():
+        # A long word has room for two slips, but `uninfected` does not miss `infected`.
+        near[word].update(
+            get_close_matches(word, [own for own in long_words if own[:3] == word[:3]], 1, 0.86)
+        )
+    return {word: sorted(own) for word, own in near.items() if own and not _is_systematic(word, own, words)}
+
+
+def _remnants(word: str) -> Iterator[str]:
+    yield word
+    yield from (word[:at] + word[at + 1 :] for at in range(len(word)))
+
+
+def _is_systematic(word: str, near: set[str], words: set[str]) -> bool:
+    is_code = len(set(word).union(*near)) <= max(2, len(word) // 2)  # HHT, xoxxo
+    is_lettered = sum(own[:-1] == word[:-1] for own in near) > 1  # rooma, roomb, roomc
+    is_path = word[:-1] in near and word[:-2] in words  # AB, ABC, ABCD
+    is_other = all(len(own) == len(word) == _SHORTEST and set(own) != set(word) for own in near)  # win, won
+    return is_code or is_lettered or is_path or is_other

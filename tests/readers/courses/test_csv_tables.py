@@ -1,0 +1,225 @@
+"""Every column and every name of a table of transitions is accounted for."""
+
+import json
+from itertools import pairwise
+
+import pytest
+import yaml
+from oracles.reading import complaint, model_of
+
+from mdp_engine import WorldError, check, convert, evaluate, from_arrays, learn, search, simulate, solve
+
+HEADER = "state,action,next_state,probability,reward"
+
+
+def table(header=HEADER, more=("", ""), above=""):
+    """V(dry) = 2 + 0.75 * discount * V(dry): 8, or 3.2 at the discount 0.5."""
+    return f"{above}{header}\ndry,sail,dry,0.75,1{more[0]}\ndry,sail,sunk,0.25,5{more[1]}\n"
+
+
+def worth(text, state="dry", **options):
+    return float(solve(text, exact=True, **options)[state].value)
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "s,a,s',P(s'|s,a),R(s,a)",
+        "S(t),A(t),S(t+1),Pr,R(t+1)",
+        "s_t,a_t,s_{t+1},T,rewards",
+        "Current state,Decision,Next state (s'),Transition probability,Profit [k\u20ac]",
+        "source,action,target,chance,Reward $",
+        "states,actions,s_next,probs,payoff",
+    ],
+)
+def test_the_usual_headings_are_known(header):
+    assert worth(table(header)) == 8
+
+
+@pytest.mark.parametrize(
+    ("heading", "cells"),
+    [
+        ("bonus", (",1", ",2")),
+        ("stop", (",0", ",1")),
+        ("over", (",no", ",yes")),
+        ("fee", (",$3", ",")),
+        ("toll", (",3 EUR", ",n/a")),
+        ("otherwise", (",sunk", ",dry")),
+        ("observation", (",sun", ",fog")),
+        ("Cost", (",3", ",4")),
+        ("payoff", (",3", ",4")),
+    ],
+)
+def test_a_column_that_could_matter_is_refused_until_it_is_ignored(heading, cells):
+    text = table(f"{HEADER},{heading}", cells)
+    assert heading in complaint(text)
+    assert "--column" in complaint(text)
+    assert worth(text, column={"ignore": heading}) == 8
+
+
+@pytest.mark.parametrize("corner", ["", "#", "Unnamed: 0", "Zeile"])
+def test_row_numbers_and_remarks_do_no_harm(corner):
+    rows = "1,dry,sail,dry,0.75,1,calm for 3 days,2024-05-01\n2,dry,sail,sunk,0.25,5,a discount of 0.1,\n"
+    assert worth(f"{corner},{HEADER},source,checked\n{rows}") == 8
+
+
+def test_columns_can_be_named(mdp, saved):
+    world = saved(table("von,tun,nach,Chance,Lohn"), "w.csv")
+    roles = "--column state=von --column action=tun --column next_state=nach --column reward=lohn"
+    assert "header" in mdp(f"solve {world}").stderr
+    assert json.loads(mdp(f"solve {world} {roles} --exact -o json").stdout)["values"]["dry"] == "8"
+    assert "'lon'" in mdp("solve racing --column reward=lon").stderr
+    assert "did you mean 'reward'" in mdp(f"solve {world} --column rewrd=Lohn").stderr
+    with pytest.raises(WorldError, match="'bonus', which no table here has"):
+        solve(table(), column={"reward": "bonus"})
+
+
+def test_costs_are_minimised():
+    assert worth("state,action,next_state,p,cost\ndry,row,end,1,2\ndry,tow,end,1,7\n") == 2
+
+
+def test_percentages_may_be_marked_in_the_heading():
+    assert worth("s,a,s',Chance (%),r\ndry,sail,dry,75,1\ndry,sail,sunk,25,5\n") == 8
+
+
+def test_an_outcome_may_end_the_episode():
+    assert worth(f"{HEADER},is_done\ndry,sail,dry,0.75,1,F\ndry,sail,,0.25,5,T\n") == 8
+
+
+@pytest.mark.parametrize("command", [solve, simulate, search, learn, lambda world: evaluate(world, "sail")])
+def test_a_table_without_rewards_can_be_checked_but_not_solved(command):
+    text = "state,action,next_state,probability\ndry,sail,sunk,1\n"
+    assert check(text).fields()["states"] == 2
+    with pytest.raises(WorldError, match="no rewards"):
+        command(text)
+
+
+def chain(*names):
+    rows = (f'"{own}",go,"{to}",1,1\n' for own, to in pairwise(names))
+    return f"{HEADER}\n{''.join(rows)}"
+
+
+@pytest.mark.parametrize(
+    ("meant", "typed"),
+    [
+        ("harbour", "habrour"),
+        ("harbour", "harbor"),
+        ("low", "lwo"),
+        ("Köln", "köln"),
+        ("Köln", "Koln"),
+        ("in use", "in_use"),
+        ("room2", "rom2"),
+        ("S1", "s1"),
+        ("fullyLoaded", "fullyLaoded"),
+        ("maintenance", "maintainance"),
+    ],
+)
+def test_a_near_miss_is_refused_unless_it_is_declared_terminal(meant, typed):
+    text = chain(meant, "mid", typed)
+    assert f"'{typed}' has no rows" in complaint(text)
+    assert worth(f"{text}{typed}\n", meant) == 2
+    assert worth(f"{text}{typed},,,,10\n", meant) == 12
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("room9", "room10", "room11"),
+        ("(1,1)", "(1,2)", "(2,1)"),
+        ("dockA", "dockB", "dockC"),
+        ("dock_a", "dock_b", "dock_c"),
+        ("HH", "HHT", "HHTT"),
+        ("AB", "ABC", "ABCD"),
+        ("Level I", "Level II", "Level III"),
+        ("1", "0", "-1"),
+        ("play", "win", "won"),
+        ("new", "infected", "uninfected"),
+    ],
+)
+def test_systematic_names_are_no_misspellings(names):
+    assert worth(chain(*names), names[0]) == 2
+
+
+def test_a_converted_table_declares_its_near_misses(tmp_path):
+    assert worth(convert(chain("sealed", "sealer") + "sealer\n", tmp_path / "w.csv").path, "sealed") == 1
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (table() + "Total,,,,6\n", "no row leads there"),
+        (table() + "dry\n", "other rows give it actions"),
+        (table().replace("dry,sail,sunk", "dry,Sail,sunk"), "letter case"),
+        (table() + "Dry,rest,sunk,1,9\n", "letter case"),
+        (f"{HEADER}\ndry,sail,dry,0.75,2\n,,sunk,0.25,\n", "may be 0 or the 2 above"),
+        (table(f"{HEADER},gamma", (",0.5", ",0.9")), "and also 0.5"),
+        (table(f"{HEADER},gamma", (",0.5", ",0.5"), "# discount: 0.9\n"), "and also 0.5"),
+        (table(above="# discount rate 5%\n"), "--discount"),
+        ("dry,sail,dry,0.75,1\ndry,sail,sunk,0.25,5\n", "no header"),
+        ("0\t0\t1\t0.5\t2\n0\t0\t0\t0.5\t2\n", "no header"),
+        ("states: 2\nactions: 1\nobservations: 2\n", "partly observed"),
+        ("mdp\nmodule m\n x : [0..1];\nendmodule\n", "PRISM"),
+        (". . +1\nS # -1\n", "kind: grid"),
+    ],
+)
+def test_what_is_in_doubt_is_refused_with_its_cause(text, expected):
+    assert expected in complaint(text)
+
+
+def test_names_in_two_letter_cases_may_be_two():
+    assert worth(f"{HEADER}\na,go,A,1,1\nA,go,end,1,2\nA,Go,end,1,3\n", "a") == 4
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        table(above="# discount factor (gamma): 1/2\n"),
+        table(above="Sailing with \u03b3 = 0.5,,,,\n"),
+        table(above="discount,0.5,,,\n"),
+        table() + "# gamma=.5\n",
+        table(f"{HEADER},Discount", (",50%", ",")),
+    ],
+)
+def test_a_stated_discount_is_the_discount(text):
+    assert (worth(text), worth(text, discount=1)) == (3.2, 8)
+
+
+def test_a_name_is_no_statement_of_the_discount():
+    assert model_of(f"{HEADER}\n0,discount,1,1,2\n").discount == 1
+    assert model_of("gamma = 0.5\nbeta : [gamma]\n").discount == 1
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ',dry,sail,dry,0.75,"1,000"\n,,,sunk,0.25,"5,000"\n,,rest,sunk,1,0\n',
+        ',dry,sail,dry,3/4,"$1,000"\n,dry,,sunk,1/4,"$5,000.00"\n',
+        ";dry;sail;dry;0,75;1.000\n;;;sunk;0,25;5.000 \u20ac\n",
+    ],
+)
+def test_merged_cells_and_thousands_read_as_they_look(rows):
+    assert worth(f",{HEADER}\n".replace(",", rows[0]) + rows) == 8000
+
+
+@pytest.mark.parametrize("dump", [dict, json.dumps, lambda data: json.dumps(data, indent="\t")])
+def test_what_a_program_dumps_is_read(dump):
+    actions = {
+        "go": {"to": "\U0001f3e0", "end": None, "reward": 3},
+        "\\ud83c\\udfe0": {"end": True, "to": None},
+    }
+    states = {"dry": {"actions": actions, "reward": None}, "\U0001f3e0": {"terminal": True, "actions": None}}
+    solution = solve(dump({"kind": "table", "horizon": None, "start": None, "states": states}))
+    assert solution["dry"].q == {"go": 3, "\\ud83c\\udfe0": 0}
+
+
+def test_null_in_yaml_leaves_a_setting_out_and_is_otherwise_a_name():
+    states = {"dry": {"actions": {"go": {"to": "null", "reward": 3}}}, "null": {"terminal": True}}
+    assert worth(yaml.dump({"kind": "table", "horizon": None, "states": states}).replace("'", "")) == 3
+
+
+def test_totals_that_are_all_infinite_come_with_advice(caplog):
+    solve(from_arrays([[[1]]], [1], discount=0.5))
+    assert not caplog.text
+    solve(from_arrays([[[1]]], [-1]))
+    assert "--discount" in caplog.text
+    assert "--criterion average" in caplog.text

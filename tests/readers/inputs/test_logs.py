@@ -1,0 +1,71 @@
+"""Recorded episodes whose columns, or whose order of fields, have to be worked out."""
+
+import pytest
+
+from mdp_engine import WorldError, learn
+
+# State 1 pays 4 and leads to state 2, which pays 6. Then state 2 pays 10 in an episode of its own.
+LOGS = {
+    "reward third": "1,0,4,2\n2,0,6,3\n\n2,0,10,3\n",
+    "reward last": "1,0,2,4\n2,0,3,6\n\n2,0,3,10\n",
+    "reward third, by name": "1, go, 4, 2\n2, go, 6, done\n2, go, 10, done\n",
+    "action third": "1, 2, go, 4\n2, 3, go, 6\n\n2, 3, go, 10\n",
+    "a header in a comment": "# s a r s'\n1 0 4 2\n2 0 6 3\n\n2 0 10 3\n",
+    "bullets": "- 1, go, 2, 4\n- 2, go, done, 6\n* 2, go, done, 10\n",
+    "numbered": "1. (1, go, 2, 4)\n2. (2, go, done, 6)\n3) (2, go, done, 10)\n",
+    "no next states": "episode,state,action,reward\n1,1,go,4\n,2,go,6\n2,2,go,10\n",
+    "only steps": "t,obs,action,reward\n0,1,go,4\n1,2,go,6\n0,2,go,10\n",
+    "only endings": "s,a,r,is_done\n1,go,4,0\n2,go,6,1\n2,go,10,1\n1,go,99,0\n",
+    "only empty rows": "s,a,r\n1,go,4\n2,go,6\n\n2,go,10\n",
+    "more columns": ",s,a,r,sp,terminal,return,info\n"
+    "0,1,go,4,2,0,4,{}\n1,2,go,6,1,1,10,{}\n2,2,go,10,1,1,10,\n",
+}
+
+
+def returns(text, world=None, **options):
+    values = learn(world, replay=text, method="monte-carlo", **options).fields()["values"]
+    return values["1"], values["2"]
+
+
+@pytest.mark.parametrize("text", LOGS.values(), ids=LOGS)
+def test_every_log_gives_the_same_returns(text):
+    assert returns(text) == (10, 8)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("1,0,2,5\n", "order of the fields is in doubt"),
+        ("P, 3, Q, 1\nR, 0, Q, 2\n", "an action or a reward"),
+        ("s,a,r,landed\nx,go,1,y\ny,go,1,x\n", "'landed' would not be read"),
+        ("s,a,r,sp,over\nx,go,1,y,True\n", "--column ROLE=over"),
+        ("s,a,r,sp,cost\nx,go,1,y,3\n", "'r' and 'cost'"),
+        ("episode,s,a,r\n1,x,go,1\n2,x,go,1\n1,y,go,1\n", "out of order"),
+    ],
+)
+def test_a_log_in_doubt_is_refused(text, message):
+    with pytest.raises(WorldError, match=message):
+        learn(replay=text)
+
+
+def test_a_column_of_a_log_can_be_named():
+    assert returns("s,a,won\n1,go,4\n2,go,6\n", column={"reward": "won"}) == (10, 6)
+
+
+def test_a_log_may_state_its_discount_and_be_in_costs():
+    assert returns("# gamma = 0.5\n" + LOGS["reward last"]) == (7, 8)
+    assert returns("s,a,r,discount\n1,go,4,0.5\n2,go,6,0.5\n") == (7, 6)
+    assert learn(replay="s,a,cost,done\nx,row,2,1\nx,tow,7,1\n", alpha=1)["x"].action == "row"
+    with pytest.raises(WorldError, match="choose with --discount"):
+        learn("racing", replay="# gamma = 0.5\ncool, slow, cool, 1\n")
+
+
+def test_a_truncated_step_begins_a_new_episode_without_ending_its_own():
+    text = "s,a,r,sp,terminated,truncated\n2,go,6,3,1,0\n1,go,4,2,0,1\n2,go,10,3,1,0\n"
+    assert returns(text) == (10, 8)
+
+
+def test_a_misspelt_state_is_not_taken_for_an_ending():
+    world = {"kind": "table", "states": {"afloat": {"actions": {"go": {"end": True}}}}}
+    with pytest.raises(WorldError, match="did you mean 'afloat'"):
+        learn(world, replay="afloat, go, aflaot, 1\n")
