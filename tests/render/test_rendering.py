@@ -55,7 +55,8 @@ def test_csv_keeps_every_name_and_number_across_blocks(large):
     names, rewards, solution = large
     header, *rows = csv.reader(io.StringIO(solution.render("csv"), newline=""))
     assert header == ["state", "value", "action", *(f"q({action})" for action in ACTIONS)]
-    assert [row[0] for row in rows] == names
+    # A carriage return would let a name overwrite a terminal's line.
+    assert [row[0] for row in rows] == ["'return\\x0d" if name == "return\r" else name for name in names]
     assert [list(map(float, row[3:])) for row in rows] == rewards
 
 

@@ -18,7 +18,7 @@ from mdp_engine.readers.text.headings import ChosenRoles, Headings
 from mdp_engine.readers.text.sheets import Sheet, roles_named
 from mdp_engine.readers.text.sources import Source
 from mdp_engine.readers.text.spelling import respelled
-from mdp_engine.support.errors import Fault, raise_faults, refusal
+from mdp_engine.support.errors import Fault, Position, raise_faults, refusal
 from mdp_engine.support.limits import Limits
 from mdp_engine.support.spreadsheets import plain_name, unguarded_all
 
@@ -156,7 +156,7 @@ def _terminal_states(declared: Column, numbers: dict[str, int], acting: int) -> 
 def _by_state(worth: Column, terminal: dict[int, int], count: int) -> Column:
     """Its numbers have been checked, so it needs no positions."""
     texts = [worth.texts[terminal[state]] if state in terminal else "0" for state in range(count)]
-    return Column(worth.called, texts, {}.get)
+    return Column(worth.called, texts, dict[int, Position]().get)
 
 
 def _unnamed(columns: dict[str, Column]) -> Iterator[Fault]:

@@ -41,7 +41,8 @@ def unmerged(column: Column) -> Column:
     """A spreadsheet saves a merged cell in its first row, and leaves the others blank."""
     if "" not in column.texts:
         return column
-    return replace(column, texts=list(accumulate(column.texts, lambda above, own: own or above)))
+    filled: list[str] = list(accumulate(column.texts, lambda above, own: own or above))
+    return replace(column, texts=filled)
 
 
 def could_matter(column: Column, is_first: bool, is_name: Callable[[str], object]) -> bool:
