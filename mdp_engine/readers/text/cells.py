@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import accumulate
 
 import numpy as np
 
@@ -41,8 +40,8 @@ def unmerged(column: Column) -> Column:
     """A spreadsheet saves a merged cell in its first row, and leaves the others blank."""
     if "" not in column.texts:
         return column
-    filled: list[str] = list(accumulate(column.texts, lambda above, own: own or above))
-    return replace(column, texts=filled)
+    above = ""
+    return replace(column, texts=[above := text or above for text in column.texts])
 
 
 def could_matter(column: Column, is_first: bool, is_name: Callable[[str], object]) -> bool:
