@@ -26,6 +26,7 @@ def check(world: AnyWorld, **options: Unpack[WorldOptions]) -> Summary:
     """Validate and compile a world, constraints or features, and say what it holds."""
     world = load(world, **options)
     facts: dict[str, object] = {"name": encodable(world.name), "format": world.format}
+    world.check_tables(needs_rewards=False)
     if world.format == "features":
         texts = {name: own.text for name, own in cast("FeatureFile", world.definition).expressions().items()}
         table = Table(["feature", "expression"], [list(texts), list(texts.values())])

@@ -40,7 +40,9 @@ def request_for(
     initial_policy: Policy | None = None,
 ) -> Request:
     """A run that is to be followed by hand gets the textbook's method, unless another is named."""
-    model = world.model
+    model, chosen = world.model, world.settings.column
+    first = None if initial_values is None else model.goal.signed(read_values(initial_values, model, chosen))
+    world.check_tables()
     if method is None:
         by_hand = tracer or sweeps is not None or stop_change is not None
         method = "auto" if not by_hand else "policy" if initial_policy else "value"
@@ -50,9 +52,7 @@ def request_for(
         relative_tolerance=RELATIVE_TOLERANCE if tolerance is None else 0.0,
         sweeps=None if sweeps is None else whole_number(sweeps, "sweeps"),
         stop_change=None if stop_change is None else _checked_change(stop_change, model),
-        initial_values=None
-        if initial_values is None
-        else model.goal.signed(read_values(initial_values, model)),
+        initial_values=first,
         initial_policy=initial_policy,
         tracer=tracer,
         make_exact=partial(_exact_model, world) if suits_fractions(model) else None,
