@@ -41,6 +41,8 @@ class Draft:
     row_reward: Numbers | None = None
     """(rows,): in place of `reward`, where all of a row's outcomes pay the same."""
     state_reward: Numbers | None = None
+    row_start: Indices | None = None
+    """(states + 1,): only where the rows are already as `Tensors` keeps them, and none ends the episode."""
     locate: Callable[[int], Position | None] | None = None
     slack: Slack | None = None
 
@@ -55,20 +57,24 @@ def build(
     """Check and pack a draft, whose arrays become the model's. `fields` are further fields of `Model`."""
     limits.check("states", len(draft.states))
     limits.check("transitions", len(draft.successor))
-    checked = check_probabilities(
-        draft.probability, draft.start, draft.describe, normalize=normalize, slack=draft.slack
-    )
-    draft = replace(draft, probability=checked.probability)
-    rows = _in_state_order(_with_terminal_rows(_without_impossible(draft)))
+    if draft.row_start is None:
+        checked = check_probabilities(
+            draft.probability, draft.start, draft.describe, normalize=normalize, slack=draft.slack
+        )
+        draft, notes = replace(draft, probability=checked.probability), (*notes, *checked.notes)
+        rows = _in_state_order(_with_terminal_rows(_without_impossible(draft)))
+        row_start = arrays.starts_from(np.bincount(rows.state_of_row, minlength=len(rows.states)))
+        transition_start, successor, probability = merged(*_continuing_outcomes(rows), len(rows.states))
+        may_end = _may_end(rows)
+    else:
+        rows, row_start, may_end = draft, draft.row_start, np.zeros(len(draft.state_of_row), bool)
+        transition_start, successor, probability = draft.start, draft.successor, draft.probability
     reward, reward_error = _expected_rewards(rows)
-    transition_start, successor, probability = merged(*_continuing_outcomes(rows), len(rows.states))
-    may_end = _may_end(rows)
-    pays_by_row = rows.reward is None and rows.state_reward is None and not may_end.any()
+    pays_by_row = rows.reward is None and rows.state_reward is None and not np.count_nonzero(may_end)
     # Outcomes are kept where merging changed them, since a trace follows the order that a file lists.
     tensors_suffice = pays_by_row and (successor is rows.successor or rows.row_reward is not None)
-    outcomes = replace(rows, locate=None, slack=None)  # The model must not keep the file's text.
     return Model(
-        row_start=arrays.starts_from(np.bincount(rows.state_of_row, minlength=len(rows.states))),
+        row_start=row_start,
         transition_start=transition_start,
         successor=successor.astype(arrays.index_type(len(rows.states)), copy=False),
         probability=probability,
@@ -79,8 +85,9 @@ def build(
         states=rows.states,
         actions=rows.actions,
         action_of_row=rows.action_of_row.astype(np.int32, copy=False),
-        notes=(*notes, *checked.notes),
-        make_outcomes=None if tensors_suffice else partial(_outcomes, outcomes),
+        notes=tuple(notes),
+        # The model must not keep the file's text.
+        make_outcomes=None if tensors_suffice else partial(_outcomes, replace(rows, locate=None, slack=None)),
         **fields,
     )
 
@@ -140,6 +147,8 @@ def _in_state_order(draft: Draft) -> Draft:
 
 def _expected_rewards(rows: Draft) -> tuple[Numbers, float]:
     total = _zeros(rows, len(rows.state_of_row)) if rows.row_reward is None else rows.row_reward
+    if rows.reward is None and rows.state_reward is None:
+        return total + 0, 0.0  # A copy, with no negative zeros.
     magnitude = np.abs(total)
     if rows.reward is not None:
         for some, terms, start in arrays.blocks_of_runs(rows.start):

@@ -17,6 +17,8 @@ from mdp_engine.support.arrays import (
 )
 from mdp_engine.support.errors import Fault, Position, raise_faults
 
+ROUNDED_MISS = 2 * ROUNDOFF
+"""A sum this near to 1 is left as it is."""
 SILENT_MISS = 1e-9
 FEWEST_PLACES = 3
 """A decimal with fewer places, such as 0.33, is taken to be meant exactly."""
@@ -47,7 +49,7 @@ def check_probabilities(
     raise_faults(_impossible(probability, start, describe))
     sums = accurate_sums(probability, start)
     exact = probability.dtype == object
-    off = np.flatnonzero(sums != 1 if exact else np.abs(sums - 1) > 2 * ROUNDOFF)
+    off = np.flatnonzero(sums != 1 if exact else np.abs(sums - 1) > ROUNDED_MISS)
     if not len(off):
         return Checked(probability, ())
     miss = np.abs(sums[off].astype(float) - 1)

@@ -44,9 +44,9 @@ class Tensors:
     """A bound, for all rows or for each, on the further absolute error of a reward whose terms cancel."""
 
     def __post_init__(self) -> None:
-        for member in fields(self):
-            if isinstance(array := getattr(self, member.name), np.ndarray):
-                array.flags.writeable = False
+        for member in vars(self).values():
+            if isinstance(member, np.ndarray):
+                member.setflags(False)
 
     def __reduce__(self) -> tuple[Callable[[], Self], tuple[()]]:
         """Pickled without what is cached, and read-only again once unpickled."""

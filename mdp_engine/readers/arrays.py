@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,14 +15,26 @@ from mdp_engine.model.model import Model, Start
 from mdp_engine.model.names import ListedNames, NumberedNames
 from mdp_engine.model.probabilities import shortest_slack
 from mdp_engine.readers.labels import Axis, Labels, is_labelled
-from mdp_engine.readers.matrices import LAYOUTS, as_dense, as_matrix, as_stacked, holds_sparse, unmasked
+from mdp_engine.readers.matrices import (
+    LAYOUTS,
+    Matrix,
+    as_dense,
+    as_matrix,
+    as_stacked,
+    holds_sparse,
+    unmasked,
+)
 from mdp_engine.readers.offered import offered_rows
+from mdp_engine.readers.packing import Packed, grouped, packed
 from mdp_engine.readers.world import Compiled, Settings
-from mdp_engine.support.arrays import Indices, Numbers, index_type, owners, pick_runs, starts_from
+from mdp_engine.support.arrays import Indices, Numbers, index_type, owners, pick_runs
 from mdp_engine.support.errors import refusal, suggestion
 from mdp_engine.support.limits import Limits
 
 _AXES: dict[str, tuple[Axis, Axis]] = {"ass": ("action", "state"), "sas": ("state", "action")}
+_UNSTATED = Goal(1.0)
+_RewardKind: TypeAlias = Literal["state_reward", "row_reward", "reward"]
+"""The field of a `Draft` that they are for. The last is a matrix like that of the transitions."""
 
 
 def read_arrays(
@@ -46,14 +58,13 @@ def read_arrays(
     if state_of_row is None:
         matrix, state, action = _stacked_rows(P, layout, limits)
         R = _by_state(R, P, matrix.shape) if layout == "ass" else R
-        rewards = _stacked_rewards(R, matrix, state, action, layout, limits)
+        kind, rewards = _stacked_rewards(R, matrix.shape, layout, limits)
     else:
         numbers = labels.by_row(state_of_row, "state_of_row"), labels.by_row(action_of_row, "action_of_row")
         matrix, state, action = _given_rows(P, *numbers, limits)
-        rewards = _row_rewards(R, matrix, limits)
-    return _named(
-        _draft(matrix, state, action, rewards, missing), labels.names("state"), labels.names("action")
-    )
+        kind, rewards = _row_rewards(R, matrix.shape, limits)
+    draft = _draft(matrix, state, action, kind, rewards, missing)
+    return _named(draft, labels.names("state"), labels.names("action"))
 
 
 def _named(draft: Draft, states: Iterable[object] | None, actions: Iterable[object] | None) -> Draft:
@@ -66,11 +77,13 @@ def _named(draft: Draft, states: Iterable[object] | None, actions: Iterable[obje
 
 def built(draft: Draft, settings: Settings, name: str, start: Start | None = None) -> Model:
     """The model of numbers that were made in Python, and so may be anything."""
-    _check_rewards(draft)
+    if draft.row_start is None:
+        _check_rewards(draft)
+    goal = _UNSTATED if settings.exact else settings.goal_over(_UNSTATED)
     model = build(
-        draft, normalize=settings.normalize, limits=settings.limits, goal=Goal(1.0), name=name, start=start
+        draft, normalize=settings.normalize, limits=settings.limits, goal=goal, name=name, start=start
     )
-    return Compiled(model).compile(settings)
+    return Compiled(model).compile(settings) if settings.exact else model
 
 
 def _by_state(R: Any, P: Any, shape: tuple[int, int]) -> Any:
@@ -85,7 +98,7 @@ def _by_state(R: Any, P: Any, shape: tuple[int, int]) -> Any:
     return stacked.T
 
 
-def _stacked_rows(P: Any, layout: str, limits: Limits) -> tuple[sparse.csr_array, Indices, Indices]:
+def _stacked_rows(P: Any, layout: str, limits: Limits) -> tuple[Matrix, Indices, Indices]:
     matrix, shape = as_stacked(P, "P", limits)
     if shape[layout.index("s")] != shape[2]:
         cause = f"P has the shape {shape}, which does not fit the layout '{layout}'"
@@ -95,9 +108,9 @@ def _stacked_rows(P: Any, layout: str, limits: Limits) -> tuple[sparse.csr_array
 
 
 def _stacked_rewards(
-    R: Any, matrix: sparse.csr_array, state: Indices, action: Indices, layout: str, limits: Limits
-) -> dict[str, Numbers]:
-    states, actions = matrix.shape[1], matrix.shape[0] // matrix.shape[1]
+    R: Any, stacked: tuple[int, ...], layout: str, limits: Limits
+) -> tuple[_RewardKind, Any]:
+    states, actions = stacked[1], stacked[0] // stacked[1]
     full = (states, actions, states) if layout == "sas" else (actions, states, states)
     if holds_sparse(R):
         rewards, shape = as_stacked(R, "R", limits)
@@ -105,90 +118,104 @@ def _stacked_rewards(
         rewards = R if sparse.issparse(R) else as_dense(R, "R")
         shape = rewards.shape
     if shape == full:
-        return {"reward": _at_entries(rewards.reshape(matrix.shape), matrix)}
+        return "reward", rewards.reshape(stacked)
     if shape in ((states,), (states, actions)):
-        small = (rewards.toarray() if sparse.issparse(rewards) else rewards).astype(float)
-        return {"state_reward": small} if small.ndim == 1 else {"row_reward": small[state, action]}
+        small = (rewards if isinstance(rewards, np.ndarray) else rewards.toarray()).astype(float)
+        return "row_reward" if small.ndim == 2 else "state_reward", small.ravel(
+            "C" if layout == "sas" else "F"
+        )
     fix = f"for this P it must be {(states,)}, {(states, actions)} or {full}"
     raise refusal(f"R has the shape {shape}", fix)
 
 
-def _at_entries(rewards: Any, matrix: sparse.csr_array) -> Numbers:
-    if not matrix.nnz:
-        return np.zeros(0)
-    rewards = rewards.tocsr() if sparse.issparse(rewards) else rewards
-    return np.asarray(rewards[owners(matrix.indptr), matrix.indices], float).ravel()
-
-
 def _given_rows(
     P: Any, state_of_row: ArrayLike, action_of_row: ArrayLike | None, limits: Limits
-) -> tuple[sparse.csr_array, Indices, Indices]:
+) -> tuple[Matrix, Indices, Indices | None]:
     matrix = as_matrix(P, "P", limits)
     rows, states = matrix.shape
     state = _indices(state_of_row, rows, states, "state_of_row")
     if action_of_row is None:
-        action = np.empty(rows, np.int32)
-        counts = np.bincount(state, minlength=states)
-        first = np.repeat(starts_from(counts)[:-1], counts)
-        action[np.argsort(state, kind="stable")] = np.arange(rows) - first
-        return matrix, state, action
-    action = _indices(action_of_row, rows, max(rows, 1 << 20), "action_of_row")
-    pairs = np.sort(state.astype(np.int64) << 32 | action)
-    if len(repeated := pairs[1:][pairs[1:] == pairs[:-1]]):
-        cause = f"state {repeated[0] >> 32} has two rows for action {repeated[0] & 0xFFFFFFFF}"
-        raise refusal(cause, "give each (state, action) pair one row")
+        return matrix, state, None
+    action = _indices(action_of_row, rows, max(rows, 1 << 20), "action_of_row").astype(np.int32)
+    pairs = state.astype(np.int64) << 32 | action
+    if not (pairs[1:] > pairs[:-1]).all():
+        pairs.sort()
+        for pair in pairs[1:][pairs[1:] == pairs[:-1]][:1]:
+            cause = f"state {pair >> 32} has two rows for action {pair & 0xFFFFFFFF}"
+            raise refusal(cause, "give each (state, action) pair one row")
     return matrix, state, action
 
 
 def _indices(given: ArrayLike, count: int, bound: int, called: str) -> Indices:
-    values = as_dense(unmasked(given, np.nan), called)
+    """Perhaps still on the caller's memory."""
+    values = unmasked(given, np.nan)
+    is_whole = type(values) is np.ndarray and values.dtype in (np.int32, np.int64)
+    values = values if is_whole else as_dense(values, called)
     if values.shape != (count,):
         fix = f"give one number for each of P's {count:,} rows"
         raise refusal(f"{called} has the shape {values.shape}", fix)
-    if not (0 <= values.min() <= values.max() < bound and (values == np.floor(values)).all()):
+    if not (0 <= values.min() <= values.max() < bound and (is_whole or (values == np.floor(values)).all())):
         raise refusal(f"{called} must hold whole numbers from 0 to {bound - 1}", "count from 0")
-    return values.astype(index_type(bound))
+    indices: Indices = values if is_whole else values.astype(index_type(bound))
+    return indices
 
 
-def _row_rewards(R: Any, matrix: sparse.csr_array, limits: Limits) -> dict[str, Numbers]:
+def _row_rewards(R: Any, shape: tuple[int, ...], limits: Limits) -> tuple[_RewardKind, Any]:
     rewards = as_matrix(R, "R", limits) if sparse.issparse(R) else as_dense(R, "R")
-    if rewards.shape == matrix.shape:
-        return {"reward": _at_entries(rewards, matrix)}
-    if rewards.shape == matrix.shape[:1]:
-        return {"row_reward": rewards.astype(float)}
-    fix = f"for this P it must be {matrix.shape[:1]} or {matrix.shape}"
-    raise refusal(f"R has the shape {rewards.shape}", fix)
+    if rewards.shape == shape:
+        return "reward", rewards
+    if rewards.shape == shape[:1]:
+        return "row_reward", rewards.astype(float, copy=False)
+    raise refusal(f"R has the shape {rewards.shape}", f"for this P it must be {shape[:1]} or {shape}")
 
 
 def _draft(
-    matrix: sparse.csr_array, state: Indices, action: Indices, rewards: dict[str, Any], missing: float
+    matrix: Matrix, state: Indices, action: Indices | None, kind: _RewardKind, rewards: Any, missing: float
 ) -> Draft:
-    states, action_count = matrix.shape[1], int(action.max()) + 1
-    if not 0 <= matrix.indices.min(initial=0) <= matrix.indices.max(initial=0) < states:
-        raise refusal("P has a column index outside its shape", "build the matrix again")
-    offered = offered_rows(matrix, state, action, rewards, missing)
-    if "reward" in rewards and offered is None:
-        matrix = matrix.copy()
-    else:
-        # One pass makes the model's own copy, drops the missing actions and puts the rows in order.
-        rows = np.argsort(state, kind="stable")
-        rows = rows if offered is None else rows[offered[rows]]
-        if "row_reward" in rewards:
-            rewards = {"row_reward": rewards["row_reward"][rows]}
-        elif "reward" in rewards:
-            rewards = {"reward": rewards["reward"][pick_runs(matrix.indptr, rows)[1]]}
-        matrix, state, action = matrix[rows], state[rows], action[rows]
-    probability = matrix.data.astype(float, copy=False)
+    """Without `action`, the actions count from 0 in each state."""
+    states, order = matrix.shape[1], None
+    if not (groups := grouped(state, states)):
+        order = np.argsort(state, kind="stable")
+        state, action = state[order], None if action is None else action[order]
+        rewards = rewards[order] if kind == "row_reward" else rewards
+        groups = grouped(state, states)
+    assert groups is not None
+    row_start, action = groups[0], groups[1] if action is None else action
+    rows = packed(matrix, order)
+    rewards = _at_entries(rewards, rows, order) if kind == "reward" else rewards
+    actions = list(map(str, range(int(action.max()) + 1)))
+    is_tidy = rows.is_tidy and _are_moderate(rewards) and (row_start[1:] > row_start[:-1]).all()
+    if not is_tidy:
+        own = sparse.csr_array(rows[:3], matrix.shape)
+        if (offered := offered_rows(own, state, action, {kind: rewards}, missing)) is not None:
+            start, entries = pick_runs(rows.start, np.flatnonzero(offered))
+            rows = Packed(rows.probability[entries], rows.successor[entries], start, False)
+            state, action = state[offered], action[offered]
+            rewards = rewards if kind == "state_reward" else rewards[entries if kind == "reward" else offered]
     return Draft(
         states=NumberedNames(states),
-        actions=list(map(str, range(action_count))),
+        actions=actions,
         state_of_row=state,
         action_of_row=action,
-        start=matrix.indptr,
-        successor=matrix.indices.astype(index_type(states), copy=False),
-        probability=probability,
-        slack=partial(_single_precision_slack, probability) if matrix.dtype == np.float32 else None,
-        **rewards,
+        start=rows.start,
+        successor=rows.successor,
+        probability=rows.probability,
+        row_start=row_start if is_tidy else None,
+        slack=partial(_single_precision_slack, rows.probability) if matrix.dtype == np.float32 else None,
+        **{kind: rewards},
+    )
+
+
+def _at_entries(rewards: Any, rows: Packed, order: Indices | None) -> Numbers:
+    if not len(row := owners(rows.start)):
+        return np.zeros(0)
+    rewards = rewards.tocsr() if sparse.issparse(rewards) else rewards
+    return np.asarray(rewards[row if order is None else order[row], rows.successor], float).ravel()
+
+
+def _are_moderate(rewards: Numbers) -> bool:
+    return bool(
+        np.minimum.reduce(rewards) >= -LARGEST_NUMBER and np.maximum.reduce(rewards) <= LARGEST_NUMBER
     )
 
 

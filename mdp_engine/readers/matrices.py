@@ -1,14 +1,15 @@
 """Arrays of whatever type a caller has them in, as NumPy's plain ones or SciPy's CSR."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from scipy import sparse
 
-from mdp_engine.support.arrays import Numbers, index_type, starts_from
+from mdp_engine.support.arrays import Numbers
 from mdp_engine.support.errors import refusal
 from mdp_engine.support.limits import Limits
 
+Matrix: TypeAlias = Numbers | sparse.csr_array
 LAYOUTS = "P[action][state, next]; layout='sas' for P[state, action, next]; or P[row, next] with state_of_row"
 
 
@@ -35,20 +36,15 @@ def as_dense(array: Any, called: str) -> Numbers:
         raise refusal(f"{called} is not a regular array of real numbers", f"give {LAYOUTS}") from None
 
 
-def as_matrix(array: Any, called: str, limits: Limits) -> sparse.csr_array:
-    """In CSR form, perhaps still on the caller's memory."""
-    array = array if sparse.issparse(array) else as_dense(array, called)
+def as_matrix(array: Any, called: str, limits: Limits) -> Matrix:
+    """Perhaps still on the caller's memory."""
+    is_sparse = not isinstance(array, np.ndarray) and sparse.issparse(array)
+    array = array if is_sparse else as_dense(array, called)
     if array.ndim != 2 or 0 in array.shape or array.dtype.kind == "c":
         raise refusal(f"{called} has the shape {array.shape}, and is not a real matrix", f"give {LAYOUTS}")
     limits.check("states", array.shape[1])
     limits.check("transitions", array.shape[0])
-    if sparse.issparse(array):
-        return sparse.csr_array(array)
-    # SciPy would go by way of coordinates, which takes a small model longer than all the rest.
-    kept, kind = array != 0, index_type(array.size)
-    start = starts_from(kept.sum(axis=1)).astype(kind, copy=False)
-    columns = np.broadcast_to(np.arange(array.shape[1], dtype=kind), array.shape)
-    return sparse.csr_array((array[kept], columns[kept], start), array.shape)
+    return sparse.csr_array(array) if is_sparse else array
 
 
 def holds_sparse(array: Any) -> bool:
@@ -57,13 +53,13 @@ def holds_sparse(array: Any) -> bool:
     return isinstance(array, list | tuple) and any(map(sparse.issparse, array))
 
 
-def as_stacked(array: Any, called: str, limits: Limits) -> tuple[sparse.csr_array, tuple[int, ...]]:
+def as_stacked(array: Any, called: str, limits: Limits) -> tuple[Matrix, tuple[int, ...]]:
     """Three dimensions as one matrix whose rows run over the first two, and their shape."""
     if holds_sparse(array):
         parts = [as_matrix(part, f"{called}[{index}]", limits) for index, part in enumerate(array)]
         if len({part.shape for part in parts}) > 1:
             raise refusal(f"the matrices in {called} differ in shape", "give each a row for every state")
-        return sparse.vstack(parts, format="csr"), (len(parts), *parts[0].shape)
+        return sparse.vstack(list(map(sparse.csr_array, parts)), format="csr"), (len(parts), *parts[0].shape)
     array = array if sparse.issparse(array) else as_dense(array, called)
     if array.ndim != 3 or 0 in array.shape:
         raise refusal(f"{called} has the shape {array.shape}, not three dimensions", f"give {LAYOUTS}")
