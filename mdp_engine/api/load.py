@@ -52,6 +52,8 @@ def load(world: AnyWorld, **options: Unpack[WorldOptions]) -> World:
 
 def checked_settings(options: Mapping[str, Any]) -> dict[str, Any]:
     """The fields of `Settings` that these `WorldOptions` set."""
+    if not options:
+        return {}
     for name in options.keys() - WorldOptions.__annotations__.keys():
         shared = ", ".join(WorldOptions.__annotations__)
         raise TypeError(f"there is no option '{name}': help() shows the function's own, beside {shared}")
@@ -73,8 +75,8 @@ def checked_settings(options: Mapping[str, Any]) -> dict[str, Any]:
 def exact_number(number: AnyNumber, name: str) -> Fraction:
     if isinstance(number, Rational):
         return Fraction(number)
-    if isinstance(number, Real | Decimal) and isfinite(number):
-        return Fraction(str(number))
+    if isinstance(number, float | Real | Decimal) and isfinite(number):
+        return Fraction(*Decimal(str(number)).as_integer_ratio())
     if isinstance(number, str) and (value := numeral(number)) is not None:
         return Fraction(value)
     raise refusal(f"the {name} is '{number}', which is not a number", "write one such as 0.9, 1e-3 or 9/10")

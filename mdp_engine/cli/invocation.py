@@ -55,6 +55,7 @@ class Invocation:
             colour = sys.stdout.isatty() and not is_plain
             self.view = View(given.pop("digits"), given.pop("all"), colour)
         self.output, self.plot = given.pop("output", None), given.pop("plot", None)
+        self.is_verbose = given.pop("verbose", False)
         if self.plot is not None:
             plot_format(self.plot)
         self.keywords = {name: value for name, value in given.items() if value is not None}
@@ -91,5 +92,7 @@ class Invocation:
             result.plot(file=self.plot)
         if self.output in ("csv", "lab", "cs747") and hasattr(result, "summary"):
             tell(result.summary)  # These formats have no room for it, and it may hold the seed.
+        if self.is_verbose and hasattr(result, "strategy_text"):
+            tell(result.strategy_text)
         if getattr(result, "failure", ""):
             raise Exit(NOT_CONVERGED)

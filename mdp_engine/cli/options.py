@@ -79,6 +79,7 @@ SWEEPING = (
     option("--q", "Show every action's value, in the trace too."),
     TRACE,
     option("--trace-state STATE", "Trace this state only. Repeat it for several.", repeats=True),
+    option("--verbose", "Say on standard error which steps auto took, and how long."),
 )
 METHOD_HELP = "The default is auto or, with --trace, --sweeps or --stop-change, value."
 POLICY_HELP = "An action, uniform, a list such as cool=fast,warm=slow, a rules world's expression, or a file."

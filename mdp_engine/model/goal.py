@@ -1,9 +1,9 @@
 """What is to be optimised: the part of a model that a user may choose over the file's head."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fractions import Fraction
-from typing import Literal, TypeAlias, get_args
+from typing import Any, Literal, TypeAlias, get_args
 
 from mdp_engine.support.arrays import Number, Numbers
 from mdp_engine.support.errors import Fault, Position, raise_faults, suggestion
@@ -12,6 +12,7 @@ Criterion: TypeAlias = Literal["total", "average"]
 Objective: TypeAlias = Literal["maximize", "minimize"]
 
 LONGEST_HORIZON = 2**31 - 1
+_CHOICES = {"criterion": get_args(Criterion), "objective": get_args(Objective)}
 
 
 @dataclass(frozen=True)
@@ -46,17 +47,18 @@ class Goal:
     def checked(self, exact: bool, places: Mapping[str, Position] | None = None) -> "Goal":
         """The goal as a model holds it, unless it is refused. `places` says where a file sets each field."""
         raise_faults(Fault(cause, fix, (places or {}).get(key)) for key, cause, fix in self._flaws(exact))
-        return replace(self, discount=Fraction(self.discount) if exact else float(self.discount))
+        discount: dict[str, Any] = {"discount": Fraction(self.discount) if exact else float(self.discount)}
+        return Goal(**vars(self) | discount)
 
     def _flaws(self, exact: bool) -> Iterator[tuple[str, str, str]]:
         if not 0 <= self.discount <= 1:
             yield "discount", "the discount must be between 0 and 1", "write 90% as 0.9"
-        elif not exact and self.discount < 1 == float(self.discount):
+        elif not exact and float(self.discount) == 1 > self.discount:
             yield "discount", "the discount is too close to 1 for double precision", "use --exact"
         if self.horizon is not None and not 0 <= self.horizon <= LONGEST_HORIZON:
             cause = f"the horizon must be a number of steps from 0 to {LONGEST_HORIZON:,}"
             yield "horizon", cause, "leave it out for no limit"
-        for key, known in (("criterion", get_args(Criterion)), ("objective", get_args(Objective))):
+        for key, known in _CHOICES.items():
             if (chosen := getattr(self, key)) not in known:
                 yield key, f"the {key} cannot be '{chosen}'", suggestion(str(chosen), known)
         if self.is_average and self.discount != 1:
@@ -65,3 +67,7 @@ class Goal:
         if self.is_average and self.horizon is not None:
             cause = "the criterion 'average' is about the long run, so it cannot have a horizon"
             yield "horizon", cause, "remove the horizon, or use the criterion 'total'"
+
+
+UNSTATED = Goal(1.0)
+"""The goal of input that states none."""

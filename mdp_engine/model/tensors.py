@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from mdp_engine.model.goal import Goal
-from mdp_engine.support.arrays import ROUNDOFF, Flags, Indices, Number, Numbers, flagged, owners
+from mdp_engine.support.arrays import ROUNDOFF, Flags, Indices, Number, Numbers, flagged, magnitude, owners
 
 END = -1
 """The successor of an outcome that ends the episode."""
@@ -46,7 +46,7 @@ class Tensors:
     def __post_init__(self) -> None:
         for member in vars(self).values():
             if isinstance(member, np.ndarray):
-                member.setflags(False)
+                member.setflags(write=False)
 
     def __reduce__(self) -> tuple[Callable[[], Self], tuple[()]]:
         """Pickled without what is cached, and read-only again once unpickled."""
@@ -83,7 +83,7 @@ class Tensors:
         """About how far rounding moves one backup of these values."""
         if self.exact:
             return Fraction(0)
-        return 8 * ROUNDOFF * float(max(values.max(initial=0), -values.min(initial=0)))
+        return 8 * ROUNDOFF * magnitude(values)
 
     def flags(self, rows: Indices) -> Flags:
         return flagged(rows, self.row_count)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from mdp_engine.model.builder import LARGEST_NUMBER, Draft, build
-from mdp_engine.model.goal import Goal
+from mdp_engine.model.goal import UNSTATED
 from mdp_engine.model.model import Model, Start
 from mdp_engine.model.names import ListedNames, NumberedNames
 from mdp_engine.model.probabilities import shortest_slack
@@ -22,17 +22,17 @@ from mdp_engine.readers.matrices import (
     as_matrix,
     as_stacked,
     holds_sparse,
+    is_sparse,
     unmasked,
 )
 from mdp_engine.readers.offered import offered_rows
 from mdp_engine.readers.packing import Packed, grouped, packed
 from mdp_engine.readers.world import Compiled, Settings
-from mdp_engine.support.arrays import Indices, Numbers, index_type, owners, pick_runs
+from mdp_engine.support.arrays import Indices, Numbers, index_type, magnitude, owners, pick_runs
 from mdp_engine.support.errors import refusal, suggestion
 from mdp_engine.support.limits import Limits
 
 _AXES: dict[str, tuple[Axis, Axis]] = {"ass": ("action", "state"), "sas": ("state", "action")}
-_UNSTATED = Goal(1.0)
 _RewardKind: TypeAlias = Literal["state_reward", "row_reward", "reward"]
 """The field of a `Draft` that they are for. The last is a matrix like that of the transitions."""
 
@@ -55,6 +55,7 @@ def read_arrays(
     P = labels.transitions(P, axes) if is_labelled(P) else P
     R = labels.rewards(R, axes) if is_labelled(R) else R
     P, R = unmasked(P, 0), unmasked(R, missing)
+    action: Indices | None
     if state_of_row is None:
         matrix, state, action = _stacked_rows(P, layout, limits)
         R = _by_state(R, P, matrix.shape) if layout == "ass" else R
@@ -79,7 +80,7 @@ def built(draft: Draft, settings: Settings, name: str, start: Start | None = Non
     """The model of numbers that were made in Python, and so may be anything."""
     if draft.row_start is None:
         _check_rewards(draft)
-    goal = _UNSTATED if settings.exact else settings.goal_over(_UNSTATED)
+    goal = UNSTATED if settings.exact else settings.goal_over(UNSTATED)
     model = build(
         draft, normalize=settings.normalize, limits=settings.limits, goal=goal, name=name, start=start
     )
@@ -115,7 +116,7 @@ def _stacked_rewards(
     if holds_sparse(R):
         rewards, shape = as_stacked(R, "R", limits)
     else:
-        rewards = R if sparse.issparse(R) else as_dense(R, "R")
+        rewards = R if is_sparse(R) else as_dense(R, "R")
         shape = rewards.shape
     if shape == full:
         return "reward", rewards.reshape(stacked)
@@ -180,11 +181,11 @@ def _draft(
         rewards = rewards[order] if kind == "row_reward" else rewards
         groups = grouped(state, states)
     assert groups is not None
-    row_start, action = groups[0], groups[1] if action is None else action
+    action = groups.place if action is None else action
     rows = packed(matrix, order)
     rewards = _at_entries(rewards, rows, order) if kind == "reward" else rewards
-    actions = list(map(str, range(int(action.max()) + 1)))
-    is_tidy = rows.is_tidy and _are_moderate(rewards) and (row_start[1:] > row_start[:-1]).all()
+    actions = list(map(str, range(action[action.argmax()] + 1)))
+    is_tidy = rows.is_tidy and groups.is_complete and magnitude(rewards) <= LARGEST_NUMBER
     if not is_tidy:
         own = sparse.csr_array(rows[:3], matrix.shape)
         if (offered := offered_rows(own, state, action, {kind: rewards}, missing)) is not None:
@@ -200,7 +201,7 @@ def _draft(
         start=rows.start,
         successor=rows.successor,
         probability=rows.probability,
-        row_start=row_start if is_tidy else None,
+        row_start=groups.row_start if is_tidy else None,
         slack=partial(_single_precision_slack, rows.probability) if matrix.dtype == np.float32 else None,
         **{kind: rewards},
     )
@@ -211,12 +212,6 @@ def _at_entries(rewards: Any, rows: Packed, order: Indices | None) -> Numbers:
         return np.zeros(0)
     rewards = rewards.tocsr() if sparse.issparse(rewards) else rewards
     return np.asarray(rewards[row if order is None else order[row], rows.successor], float).ravel()
-
-
-def _are_moderate(rewards: Numbers) -> bool:
-    return bool(
-        np.minimum.reduce(rewards) >= -LARGEST_NUMBER and np.maximum.reduce(rewards) <= LARGEST_NUMBER
-    )
 
 
 def _single_precision_slack(probability: Numbers, outcomes: Indices) -> Numbers:

@@ -38,13 +38,16 @@ def as_dense(array: Any, called: str) -> Numbers:
 
 def as_matrix(array: Any, called: str, limits: Limits) -> Matrix:
     """Perhaps still on the caller's memory."""
-    is_sparse = not isinstance(array, np.ndarray) and sparse.issparse(array)
-    array = array if is_sparse else as_dense(array, called)
+    array = array if is_sparse(array) else as_dense(array, called)
     if array.ndim != 2 or 0 in array.shape or array.dtype.kind == "c":
         raise refusal(f"{called} has the shape {array.shape}, and is not a real matrix", f"give {LAYOUTS}")
     limits.check("states", array.shape[1])
     limits.check("transitions", array.shape[0])
-    return sparse.csr_array(array) if is_sparse else array
+    return array if isinstance(array, np.ndarray) else sparse.csr_array(array)
+
+
+def is_sparse(array: Any) -> bool:
+    return not isinstance(array, np.ndarray) and sparse.issparse(array)
 
 
 def holds_sparse(array: Any) -> bool:
@@ -60,7 +63,7 @@ def as_stacked(array: Any, called: str, limits: Limits) -> tuple[Matrix, tuple[i
         if len({part.shape for part in parts}) > 1:
             raise refusal(f"the matrices in {called} differ in shape", "give each a row for every state")
         return sparse.vstack(list(map(sparse.csr_array, parts)), format="csr"), (len(parts), *parts[0].shape)
-    array = array if sparse.issparse(array) else as_dense(array, called)
+    array = array if is_sparse(array) else as_dense(array, called)
     if array.ndim != 3 or 0 in array.shape:
         raise refusal(f"{called} has the shape {array.shape}, not three dimensions", f"give {LAYOUTS}")
     return as_matrix(array.reshape((-1, array.shape[2])), called, limits), array.shape

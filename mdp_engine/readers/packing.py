@@ -14,6 +14,8 @@ from mdp_engine.support.threads import in_shares
 
 _PIVOT = 4.0
 """As in `accurate_sums`, for rows that sum to about 1."""
+_MOSTLY_ZEROS = 4
+"""With fewer than one entry in so many, NumPy picks them out, which may spare us loading compiled code."""
 _FLAWED, _OUT_OF_SHAPE = 1, 2
 
 
@@ -27,19 +29,29 @@ class Packed(NamedTuple):
     """Whether each row has ascending successors, and probabilities above 0 that now sum to 1."""
 
 
+class Groups(NamedTuple):
+    row_start: Indices
+    place: Indices
+    """Of each row, among those of its state."""
+    is_complete: bool
+    """Whether every state has a row."""
+
+
 def packed(matrix: Matrix, order: Indices | None) -> Packed:
     """The matrix's rows, in that order if one is given. A dense one loses its zeros."""
     row_count, states = matrix.shape
-    if isinstance(matrix, np.ndarray):
-        (entries,) = (flat := matrix.ravel()).nonzero()
-        start = entries.searchsorted(np.arange(0, len(flat) + 1, states))
-        column, number = entries % states, flat[entries]
-    else:
+    if not isinstance(matrix, np.ndarray):
         start, column, number = matrix.indptr, matrix.indices, matrix.data
+    else:
+        number, start = matrix.ravel(), np.arange(0, matrix.size + 1, states)
+        column = np.empty(0, np.int64)
+        if np.count_nonzero(kept := number != 0) * _MOSTLY_ZEROS < len(number):
+            (entries,) = kept.nonzero()
+            start, column, number = entries.searchsorted(start), entries % states, number[entries]
     source = unsigned(start, frozen=True), unsigned(column, frozen=True), number.astype(float, copy=False)
     rows = np.empty(0, np.int64) if order is None else order
     new_start = np.empty(row_count + 1, index_type(len(number)))
-    size = _lay_end_to_end.sized(row_count)(source[0], min(len(column), len(number)), rows, new_start)
+    size = _lay_end_to_end.sized(row_count if len(column) else len(number))(*source, rows, new_start)
     if size >= 0:
         copies = np.empty(size), np.empty(size, index_type(states)), new_start
         copy = partial(_copy_rows.sized(3 * size), *source, rows, states, *copies)
@@ -48,35 +60,46 @@ def packed(matrix: Matrix, order: Indices | None) -> Packed:
     raise refusal("P has an index outside its shape", "build the matrix again")
 
 
-def grouped(state: Indices, states: int) -> tuple[Indices, Indices] | None:
-    """Where each state's rows begin, and each row's place among them. None unless `state` ascends."""
+def grouped(state: Indices, states: int) -> Groups | None:
+    """None unless the states of the rows ascend."""
     row_start, place = np.empty(states + 1, index_type(len(state))), np.empty(len(state), np.int32)
-    return (row_start, place) if _group.sized(len(state))(state, row_start, place) else None
+    occupied = _group.sized(len(state))(state, row_start, place)
+    return Groups(row_start, place, occupied == states) if occupied else None
 
 
 @Kernel
-def _group(state: Indices, row_start: Indices, place: Indices) -> bool:
-    current, first = -1, 0
+def _group(state: Indices, row_start: Indices, place: Indices) -> int:
+    """Returns the number of states that have rows, or 0 if they are out of order."""
+    current, first, occupied = -1, 0, 0
     for row in range(len(state)):
         if state[row] != current or not row:
             if not current < state[row] < len(row_start) - 1:
-                return False
+                return 0
             row_start[current + 1 : state[row] + 1] = row
-            current, first = int(state[row]), row
+            current, first, occupied = int(state[row]), row, occupied + 1
         place[row] = row - first
     row_start[current + 1 :] = len(state)
-    return True
+    return occupied
 
 
 @Kernel
-def _lay_end_to_end(start: Indices, entries: int, order: Indices, new_start: Indices) -> int:
-    """Returns the number of entries, or -1 if `start` does not ascend within them."""
+def _lay_end_to_end(
+    start: Indices, column: Indices, number: Numbers, order: Indices, new_start: Indices
+) -> int:
+    """Returns the number of entries, or -1 if `start` does not ascend within them.
+
+    With no `column` the matrix is dense, and its zeros do not count.
+    """
     size = new_start[0] = 0
     for new_row in range(len(new_start) - 1):
         row = order[new_row] if len(order) else new_row
-        if not 0 <= start[row] <= start[row + 1] <= entries:
+        if not 0 <= start[row] <= start[row + 1] <= min(len(number), len(column) or len(number)):
             return -1
-        size += int(start[row + 1] - start[row])
+        if len(column):
+            size += int(start[row + 1] - start[row])
+        else:
+            for entry in range(np.uint64(start[row]), np.uint64(start[row + 1])):
+                size += int(number[entry] != 0)
         new_start[new_row + 1] = size
     return size
 
@@ -99,8 +122,14 @@ def _copy_rows(
     for new_row in range(first, stop):
         row = order[new_row] if len(order) else new_row
         new, previous, coarse, rest = np.uint64(new_start[new_row]), -1, 0.0, 0.0
-        for entry in range(np.uint64(start[row]), np.uint64(start[row + 1])):
-            chance, target = number[entry], int(column[entry])
+        begin = np.uint64(start[row])
+        for entry in range(begin, np.uint64(start[row + 1])):
+            chance, target = (
+                number[entry],
+                int(column[entry]) if len(column) else int(np.int64(entry - begin)),
+            )
+            if chance == 0 and not len(column):
+                continue
             probability[new], fits = chance, fits & (0 <= target < states)
             successor[new] = target if fits else 0
             is_tidy &= (chance > 0) & (target > previous)

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
 from mdp_engine.expressions.scalars import Value
-from mdp_engine.model.goal import Criterion, Goal, Objective
+from mdp_engine.model.goal import UNSTATED, Criterion, Goal, Objective
 from mdp_engine.model.model import Model
 from mdp_engine.readers.fractions import in_fractions
 from mdp_engine.readers.text.headings import ChosenRoles
@@ -37,17 +37,21 @@ class Settings:
 
     def chosen_goal(self) -> dict[str, Any]:
         """The fields of `Goal` that are not left to the file."""
-        return {key: value for key in vars(Goal()) if (value := getattr(self, key)) is not None}
+        return {key: value for key in vars(UNSTATED) if (value := getattr(self, key)) is not None}
 
     def goal_over(self, written: Goal) -> Goal:
         """The model's goal, for input that has no params and states a goal of its own."""
-        raise_faults(unknown_params(self.params, []))
-        return replace(written, **self.chosen_goal()).checked(self.exact)
+        if self.params:
+            raise_faults(unknown_params(self.params, []))
+        return Goal(**vars(written) | self.chosen_goal()).checked(self.exact)
+
+
+DEFAULTS = Settings()
 
 
 def unknown_params(overrides: Mapping[str, object], known: list[str]) -> Iterator[Fault]:
     for name in overrides:
-        if name in vars(Goal()) and name not in known:
+        if name in vars(UNSTATED) and name not in known:
             yield Fault(f"'{name}' is not one of this world's params", f"use --{name}")
         elif name not in known:
             fix = suggestion(str(name), known) if known else "remove it: this world has no params"
@@ -86,6 +90,8 @@ class Compiled(Definition):
     model: Model
 
     def compile(self, settings: Settings) -> Model:
+        if settings is DEFAULTS:
+            return self.model
         model = in_fractions(self.model) if settings.exact and not self.model.exact else self.model
         goal = replace(settings, exact=model.exact).goal_over(model.goal)
         return model if goal == model.goal else replace(model, goal=goal)
@@ -98,7 +104,7 @@ class World:
     format: str
     """`table`, `grid`, `rules`, `lab`, `cs747`, `nyu`, `utdallas`, `csv` or `npz`."""
     definition: Definition
-    settings: Settings = field(default_factory=Settings)
+    settings: Settings = DEFAULTS
     path: str | None = None
     """The file that it was read from, if any."""
 

@@ -11,6 +11,7 @@ import numpy as np
 from mdp_engine.model.policy import Policy
 from mdp_engine.solvers.backup import action_values, expected_next, near_best
 from mdp_engine.solvers.problem import Problem
+from mdp_engine.solvers.strategy import Step
 from mdp_engine.solvers.traps import futile_rows
 from mdp_engine.support.arrays import Flags, Indices, Number, Numbers
 
@@ -36,6 +37,7 @@ class Answer:
     """With a horizon, the values with one step fewer."""
     state_bounds: Numbers | None = None
     """Each value's own error bound, where `error_bound`, the largest, is above the absolute tolerance."""
+    strategy: tuple[Step, ...] = ()
 
     @property
     def errors(self) -> float | Numbers:
@@ -44,7 +46,8 @@ class Answer:
 
     @property
     def undetermined(self) -> Indices:
-        return np.flatnonzero(self.values != self.values)
+        states: Indices = (self.values != self.values).nonzero()[0]
+        return states
 
     @cached_property
     def q(self) -> Numbers:

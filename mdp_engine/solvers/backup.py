@@ -6,19 +6,23 @@ V(s) = best over the rows of s of  reward + discount * sum of probability * V(su
 from collections.abc import Callable
 from dataclasses import replace
 from math import inf
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from mdp_engine.solvers.problem import Problem, Rows
 from mdp_engine.support.arrays import Flags, Indices, Number, Numbers, unsigned
 from mdp_engine.support.kernels import Kernel, helper
-from mdp_engine.support.threads import in_parallel
+from mdp_engine.support.threads import in_parallel, share_count
 
 Returned = TypeVar("Returned")
 
 _A_CACHE_LINE, _MOST_CACHED = 8, 2_000_000
 """Both are counted in values."""
+LONG_ROW = 24
+"""In transitions. The processor overlaps shorter rows by itself, and reads longer ones fast anywhere."""
+_ONE, _TWO, _THREE, _FOUR = map(np.uint64, (1, 2, 3, 4))
+"""Adding a plain number to an unsigned index would make a float of it."""
 
 
 class Change(NamedTuple):
@@ -40,7 +44,18 @@ def row_value(rows: Rows, row: int, values: Numbers, state: int, eliminate_loops
     A successor whose value is not yet known (NaN) then counts as staying.
     """
     expected = staying = 0
-    for transition in range(rows.transition_start[row], rows.transition_start[row + 1]):
+    first, stop = np.uint64(rows.transition_start[row]), np.uint64(rows.transition_start[row + 1])
+    if stop - first >= LONG_ROW and not eliminate_loops:
+        # Four sums at once, as each addition would wait for the last.
+        second = third = fourth = 0
+        while first + _FOUR <= stop:
+            expected += _term(rows, first, values)
+            second += _term(rows, first + _ONE, values)
+            third += _term(rows, first + _TWO, values)
+            fourth += _term(rows, first + _THREE, values)
+            first += _FOUR
+        expected = (expected + second) + (third + fourth)
+    for transition in range(first, stop):
         successor, probability = rows.successor[transition], rows.probability[transition]
         value = values[successor]
         stays = eliminate_loops and (successor == state) | (value != value)
@@ -53,6 +68,11 @@ def row_value(rows: Rows, row: int, values: Numbers, state: int, eliminate_loops
     if leaving > 0:
         return total / leaving
     return total if total == 0 else total * inf
+
+
+@helper
+def _term(rows: Rows, transition: np.uint64, values: Numbers) -> Any:
+    return rows.probability[transition] * values[rows.successor[transition]]
 
 
 @helper
@@ -81,14 +101,16 @@ def _backup(
     policy: Indices,
     q: Numbers,
     eliminate_loops: bool,
+    keeps_policy: bool,
 ) -> tuple[Number, Number]:
     low, high = inf, -inf
     no_choice = len(rows.reward) == len(values) and not (len(q) or eliminate_loops)
     for span in range(len(spans)):
         for state in order[spans[span, 0] : spans[span, 1]]:
             # A constant in each call lets the compiler drop what the others need.
-            if no_choice:
-                best = row_value(rows, state, values, state, False)
+            if no_choice or keeps_policy:
+                row: Any = state if no_choice else np.uint32(policy[state])
+                best = row_value(rows, row, values, state, False)
             elif eliminate_loops:
                 policy[state], best = best_row(rows, state, values, True, q)
             else:
@@ -113,30 +135,50 @@ def back_up(
     spans = np.array([[0, len(order)]]) if spans is None else spans
     backup = _backup.sized(problem.size * updates // max(problem.state_count, 1), problem.exact)
     arrays = values, updated, policy, problem.zeros(0)
-    return Change(*backup(problem.rows, unsigned(order), spans, *arrays, eliminate_loops))
+    return Change(*backup(problem.rows, unsigned(order), spans, *arrays, eliminate_loops, False))
+
+
+Sweep = Callable[[Numbers, Numbers], Change]
+"""From some values into a second array."""
 
 
 def sweep(
     problem: Problem, values: Numbers, updated: Numbers, policy: Indices, q: Numbers | None = None
 ) -> Change:
     """Update every state from the same `values`, on all cores."""
-    backup, order = _backup.sized(problem.size, problem.exact), unsigned(problem.states)
-    arrays = values, updated, policy, problem.zeros(0) if q is None else q
-    is_scattered = len(problem.shares) > 1 and len(values) <= _MOST_CACHED and problem.is_scattered
+    return sweeper(problem, policy, q)(values, updated)
 
-    def share(first: int, stop: int) -> tuple[Number, Number]:
-        if is_scattered:
-            # What another core has just written comes over several times faster in order than at random.
-            values[::_A_CACHE_LINE].max()
-        return backup(problem.rows, order, np.array([[first, stop]]), *arrays, False)
 
-    changes = over_states(problem, share)
-    return Change(min(low for low, _ in changes), max(high for _, high in changes))
+def sweeper(problem: Problem, policy: Indices, q: Numbers | None = None, keeps_policy: bool = False) -> Sweep:
+    """`sweep`, made ready to be repeated. With `keeps_policy`, each state takes the row that it is given."""
+    work = problem.size * problem.state_count // problem.row_count if keeps_policy else problem.size
+    shares = problem.shares if share_count(work) > 1 else [(0, problem.state_count)]
+    rows, order, spans = problem.rows, unsigned(problem.states), np.array(shares)
+    rest = policy, problem.zeros(0) if q is None else q, False, keeps_policy
+    is_scattered = len(shares) > 1 and problem.state_count <= _MOST_CACHED and problem.is_scattered
+
+    def alone(values: Numbers, updated: Numbers) -> Change:
+        return Change(*_backup.sized(work, problem.exact)(rows, order, spans, values, updated, *rest))
+
+    def shared(values: Numbers, updated: Numbers) -> Change:
+        backup = _backup.sized(work)
+
+        def share(span: Indices) -> tuple[Number, Number]:
+            if is_scattered:
+                # What another core has just written comes over several times faster in order than at random.
+                values[::_A_CACHE_LINE].max()
+            return backup(rows, order, span, values, updated, *rest)
+
+        lows, highs = zip(*in_parallel(share, list(spans[:, None])), strict=True)
+        return Change(min(lows), max(highs))
+
+    return alone if len(shares) == 1 else shared
 
 
 def over_states(problem: Problem, task: Callable[[int, int], Returned]) -> list[Returned]:
     """Call `task(first, stop)` on ranges of states that share the transitions equally among the cores."""
-    return in_parallel(lambda span: task(*span), problem.shares)
+    shares = problem.shares
+    return [task(*shares[0])] if len(shares) == 1 else in_parallel(lambda span: task(*span), shares)
 
 
 def first_rows(problem: Problem) -> Indices:

@@ -10,7 +10,7 @@ then the optimal values, and those of any policy of tied rows, lie within d * w 
 changes sign in the opponent's states.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from math import inf
@@ -21,8 +21,9 @@ import numpy as np
 from mdp_engine.solvers.backup import action_values, first_rows, near_best, over_states, row_value
 from mdp_engine.solvers.problem import Problem, Rows, is_idle
 from mdp_engine.solvers.qualitative.reachability import safe_set
+from mdp_engine.solvers.run import RoughSolver
 from mdp_engine.solvers.weights import topological_weights
-from mdp_engine.support.arrays import ROUNDOFF, Flags, Indices, Numbers
+from mdp_engine.support.arrays import ROUNDOFF, Flags, Indices, Numbers, largest
 from mdp_engine.support.kernels import Kernel, helper
 
 _BINDING, _TIED = 1, 2
@@ -35,9 +36,6 @@ _LEAST_COST = 1e-3
 """Each step adds this share of the largest error to the weights, so that a rough solve can find them."""
 _MOST_LOWERINGS = 3
 """Of that share. One is enough, unless it hid the errors that matter."""
-
-RoughSolver = Callable[[Problem, float], Numbers]
-"""Values of a problem with at most a given residual."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +64,7 @@ class Certificate:
         return self.bound if self.state_bounds is None else self.state_bounds
 
     def with_errors(self, errors: float | Numbers) -> "Certificate":
-        bound = float(np.max(errors))
+        bound = largest(errors)
         by_state = errors if isinstance(errors, np.ndarray) and bound < inf else None
         return replace(self, bound=bound if bound < inf else inf, state_bounds=by_state)
 
@@ -200,7 +198,7 @@ class _Prover:
         """
         problem, values = self.problem, self.values
         roundings = problem.state_count + 100 + problem.probability_error / ROUNDOFF
-        rounding = roundings * float(problem.rounding_error(values)) + float(np.max(problem.reward_error))
+        rounding = roundings * float(problem.rounding_error(values)) + largest(problem.reward_error)
         reach = 64 * (self.wanted + self.tie + rounding)
         certificate = self._inspect(weights, reach, need)
         if 4 * (certificate.residual + (certificate.bound if certificate.bound < inf else 0)) < reach:
@@ -225,11 +223,10 @@ def _inspect(
     policy, status = first_rows(problem), np.zeros(problem.row_count, np.uint8)
     need = problem.zeros(0) if need is None else need
     inspect = partial(_inspect_rows.sized(2 * problem.size), problem.rows, values, weights, terms)
-    findings = np.array(over_states(problem, partial(inspect, policy, status, need)))
-    least, residual, rounding = findings[:, [0, 2, 3]].max(axis=0).tolist()
-    scale = least * (1 + 1e-9)
-    holds = scale < findings[:, 1].min() * (1 - 1e-9) and (weights > 0).all() and np.isfinite(values).all()
-    bound = scale * float(weights.max(initial=0)) if holds else inf
+    findings = over_states(problem, partial(inspect, policy, status, need))
+    leasts, greatests, *others = zip(*findings, strict=True)
+    (residual, rounding, heaviest), scale = map(float, map(max, others)), float(max(leasts)) * (1 + 1e-9)
+    bound = scale * heaviest if scale < min(greatests) * (1 - 1e-9) else inf
     return Certificate(bound, policy, status, residual, rounding)
 
 
@@ -244,12 +241,15 @@ def _inspect_rows(
     need: Numbers,
     first: int,
     stop: int,
-) -> tuple[float, float, float, float]:
-    """The least and the greatest scale that the rows allow, the largest residual, and its rounding."""
-    least, greatest, residual, rounding = 0.0, inf, 0.0, 0.0
+) -> tuple[float, float, float, float, float]:
+    """The least and greatest scale that the rows allow; the largest residual, rounding and weight."""
+    least, greatest, residual, rounding, heaviest = 0.0, inf, 0.0, 0.0, 0.0
     advantages = np.empty(np.diff(rows.row_start[first : stop + 1]).max() if first < stop else 0)
     for state in range(first, stop):
         own, offset = values[state], rows.row_start[state]
+        heaviest = max(heaviest, weights[state])
+        if not (0 < weights[state] < inf and abs(own) < inf):
+            least = inf
         sign = -1 if len(rows.opponent) and rows.opponent[state] else 1
         best = -inf
         for row in range(offset, rows.row_start[state + 1]):
@@ -282,7 +282,7 @@ def _inspect_rows(
                 least = inf
             elif slack < 0:
                 greatest = min(greatest, excess / slack)
-    return least, greatest, residual, rounding
+    return least, greatest, residual, rounding, heaviest
 
 
 @helper

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from math import inf
+from time import perf_counter
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -20,6 +21,7 @@ from mdp_engine.solvers.problem import Problem
 from mdp_engine.solvers.qualitative.reachability import made_proper
 from mdp_engine.solvers.registry import METHODS
 from mdp_engine.solvers.request import Monitor, Request
+from mdp_engine.solvers.strategy import Step, StepName
 from mdp_engine.support.arrays import Indices
 from mdp_engine.support.errors import listing, refusal
 
@@ -33,17 +35,17 @@ def solve(subject: Model | Problem, request: Request = _USUAL) -> Answer:
 
 
 def _solve(subject: Model | Problem, request: Request) -> Answer:
-    problem, monitor = _problem(subject), Monitor(request)
+    since, problem, monitor = perf_counter(), _problem(subject), Monitor(request)
     _check_request(problem, request)
     if problem.goal.horizon is not None:
-        return solve_horizon(problem, request, monitor)
+        return _in_one_step("backward-induction", solve_horizon(problem, request, monitor), since)
     if (first := request.initial_policy) and request.sweeps != 0 and not _can_start(subject, first):
         answer = _first_round(subject, first, request, monitor)
         if request.sweeps == monitor.sweeps:
             return answer
         request = replace(request, initial_policy=answer.policy)
     if problem.goal.is_average:
-        return solve_average(problem, request, monitor)
+        return _in_one_step("average-reward", solve_average(problem, request, monitor), since)
     return solve_total(_reduced(subject), request, monitor)
 
 
@@ -51,7 +53,10 @@ def evaluate(subject: Model | Problem, policy: Policy, request: Request = _USUAL
     """The values of a policy, against an opponent's best replies if there is one."""
     if (problem := _problem(subject)).goal.horizon is not None:
         _check_request(problem, request)
-        return solve_horizon(problem, request, Monitor(request), policy)
+        since = perf_counter()
+        return _in_one_step(
+            "backward-induction", solve_horizon(problem, request, Monitor(request), policy), since
+        )
     induced = Induced(problem, policy)
     return _made_precise(induced.lift(solve(induced.problem, request)), subject, policy, request)
 
@@ -89,10 +94,15 @@ def _made_precise(
         or not (found := restatement(subject, policy, request))
     ):
         return answer
-    (problem, policy), accuracy = found, request.accuracy()
-    return restored(
-        evaluate(problem, policy, accuracy) if policy else solve(problem, accuracy), answer, request
-    )
+    since, (problem, policy), accuracy = perf_counter(), found, request.accuracy()
+    restated = evaluate(problem, policy, accuracy) if policy else solve(problem, accuracy)
+    return _in_one_step("restatement", restored(restated, answer, request), since)
+
+
+def _in_one_step(name: StepName, answer: Answer, since: float) -> Answer:
+    """With all the time from `since` added to its strategy."""
+    step = Step(name, answer.problem.state_count, perf_counter() - since)
+    return replace(answer, strategy=(*answer.strategy, step))
 
 
 def _problem(subject: Model | Problem) -> Problem:
@@ -103,9 +113,9 @@ def _reduced(subject: Model | Problem) -> Reduced:
     """A model's end components are found once, and kept for as long as the model is."""
     if isinstance(subject, Problem):
         return Reduced(subject)
-    if subject not in _reductions:
-        _reductions[subject] = Reduced(Problem.of(subject))
-    return _reductions[subject]
+    if (reduced := _reductions.get(subject)) is None:
+        reduced = _reductions[subject] = Reduced(Problem.of(subject))
+    return reduced
 
 
 def _can_start(subject: Model | Problem, policy: Policy) -> bool:

@@ -23,6 +23,7 @@ _SMALL = 20_000
 """A few dozen interpreted sweeps of this size take as long as importing Numba."""
 _NOBODY = np.zeros(0, bool)
 _NOBODY.flags.writeable = False
+_MEMBERS = [member.name for member in fields(Tensors)]
 _problems: WeakKeyDictionary[Model, "Problem"] = WeakKeyDictionary()
 
 
@@ -53,15 +54,15 @@ class Problem(Tensors):
     @staticmethod
     def of(model: Model) -> "Problem":
         """The model's one problem, so that its graph is analysed once however many commands ask."""
-        if model not in _problems:
-            members = {member.name: getattr(model, member.name) for member in fields(Tensors)}
+        if (problem := _problems.get(model)) is None:
+            members = {name: getattr(model, name) for name in _MEMBERS}
             members["reward"] = model.reward if model.goal.sense > 0 else 0 - model.reward
             if model.opponent is not None and not model.opponent.any():
                 members["opponent"] = None
-            _problems[model] = Problem(**members)
-        return _problems[model]
+            problem = _problems[model] = Problem(**members)
+        return problem
 
-    @property
+    @cached_property
     def size(self) -> int:
         """The work of one sweep."""
         return self.transition_count + 2 * self.row_count
@@ -89,11 +90,12 @@ class Problem(Tensors):
     def components(self) -> Components | None:
         """The strongly connected components, where they are worth solving one by one.
 
-        One that holds most of the states is not, unless the search for end components needs it anyway.
+        Where one is large they are not, unless the search for end components needs them anyway.
         """
-        if self.graph.fragments or self.discount < 1 or self.is_stochastic_shortest_path:
-            return self.graph.fragments
-        return self.graph.components
+        graph = self.graph
+        if self.is_small or not (self.discount < 1 or self.is_stochastic_shortest_path or graph.is_dense):
+            return graph.components
+        return graph.fragments
 
     @cached_property
     def predecessors(self) -> Graph:
@@ -102,7 +104,8 @@ class Problem(Tensors):
     @cached_property
     def shares(self) -> list[tuple[int, int]]:
         """Ranges of states, one for each thread, with equal numbers of transitions and rows."""
-        count = 1 if self.exact else share_count(self.size)
+        if self.exact or (count := share_count(self.size)) == 1:
+            return [(0, self.state_count)]
 
         def work_before(state: int) -> int:
             return int(self.transition_start[self.row_start[state]]) + 2 * int(self.row_start[state])
@@ -143,8 +146,10 @@ class Problem(Tensors):
 
     @cached_property
     def exits(self) -> Indices:
-        """The states in which an episode may end, or is over."""
-        return np.union1d(self.states_with(self.may_end), self.absorbing)
+        """The states in which an episode may end, or which are never left."""
+        states, loops = np.unique(self.owner(self.self_loops), return_counts=True)
+        closed = states[self.row_start[states + 1] - self.row_start[states] == loops]
+        return np.union1d(self.states_with(self.may_end), closed)
 
     @cached_property
     def distance_to_stop(self) -> BreadthFirst:
@@ -219,6 +224,11 @@ class Problem(Tensors):
     def rewired(self, start: Indices, successor: Indices, probability: Numbers, **changes: Any) -> "Problem":
         """With other transitions, and any other fields changed too."""
         return replace(self, transition_start=start, successor=successor, probability=probability, **changes)
+
+    def myopic(self) -> "Problem":
+        """The rewards alone. A sweep of it equals one from zero values, and reads no transition."""
+        start = np.zeros(self.row_count + 1, self.transition_start.dtype)
+        return self.rewired(start, self.successor[:0], self.probability[:0])
 
     def ending_at(self, cut: Flags) -> "Problem":
         """The problem in which each flagged transition ends the episode instead."""

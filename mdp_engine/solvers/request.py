@@ -9,8 +9,9 @@ import numpy as np
 from mdp_engine.model.model import Model
 from mdp_engine.model.policy import Policy
 from mdp_engine.solvers.registry import AUTO, Method
+from mdp_engine.solvers.strategy import Strategy
 from mdp_engine.solvers.tracer import Tracer
-from mdp_engine.support.arrays import Number, Numbers
+from mdp_engine.support.arrays import Number, Numbers, largest
 
 TOLERANCE = 1e-6
 """Finer than the digits that are shown, and within reach of doubles for values up to about a million."""
@@ -49,7 +50,7 @@ class Request:
 
     def accepts(self, values: Numbers, errors: float | Numbers) -> bool:
         """Whether values with these error bounds, one for all or one for each, have converged."""
-        return bool(np.max(errors) <= self.tolerance or (errors <= self.allowance(values)).all())
+        return bool(largest(errors) <= self.tolerance or (errors <= self.allowance(values)).all())
 
     def accuracy(self) -> "Request":
         """A request for the same accuracy, and nothing else."""
@@ -63,7 +64,7 @@ class Monitor:
 
     def __init__(self, request: Request) -> None:
         self.tracer, self._progress = request.tracer, request.progress
-        self.changes = array("d")
+        self.changes, self.strategy = array("d"), Strategy()
 
     @property
     def sweeps(self) -> int:

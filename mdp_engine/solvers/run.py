@@ -1,12 +1,18 @@
 """What a method is given, and what it yields."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
 
 from mdp_engine.solvers.problem import Problem
+from mdp_engine.solvers.strategy import StepName, Strategy
 from mdp_engine.solvers.tracer import Tracer
 from mdp_engine.support.arrays import Indices, Number, Numbers
+
+
+class RoughSolver(Protocol):
+    def __call__(self, problem: Problem, residual: float, start: Numbers | None = None) -> Numbers:
+        """Values with at most that Bellman residual."""
 
 
 class Iterate(NamedTuple):
@@ -34,6 +40,15 @@ class Run:
     policy: Indices | None = None
     tracer: Tracer | None = None
     seed: int | None = None
+    strategy: Strategy = field(default_factory=Strategy)
+
+    def step(
+        self, name: StepName, iterates: Iterator[Iterate], since: float | None = None
+    ) -> Iterator[Iterate]:
+        """The same iterates, noted in the strategy. `since` is when the step's preparation began."""
+        if since is not None:
+            self.strategy.note(name, 0, since)
+        return self.strategy.timed(name, self.problem.state_count, iterates)
 
     def first_values(self) -> Numbers:
         return self.problem.zeros() if self.values is None else self.values.copy()

@@ -24,6 +24,16 @@ def index_type(largest: int) -> type[np.signedinteger[Any]]:
     return np.int32 if largest < 2**31 else np.int64
 
 
+def largest(numbers: Number | Numbers) -> float:
+    """Of one number or of an array. For one number, NumPy's own takes as long as a small sweep."""
+    return float(numbers.max() if isinstance(numbers, np.ndarray) else numbers)
+
+
+def magnitude(numbers: Numbers) -> float:
+    """The largest absolute value, or NaN if there is one. `argmax` starts up three times as fast as `max`."""
+    return float(max(numbers[numbers.argmax()], -numbers[numbers.argmin()])) if len(numbers) else 0.0
+
+
 def flagged(places: Indices, count: int) -> Flags:
     flags = np.zeros(count, bool)
     flags[places] = True
@@ -81,7 +91,7 @@ def unsigned(indices: Indices, frozen: bool = False) -> Indices:
     """
     view: Indices = indices.view(np.uint32 if indices.itemsize == 4 else indices.dtype)
     if frozen:
-        view.flags.writeable = False
+        view.setflags(write=False)
     return view
 
 

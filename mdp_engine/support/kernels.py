@@ -24,6 +24,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # has cost as much as loading would is never more than twice as slow as knowing the future.
 _COST_OF_NUMBA = 800_000
 _COST_OF_A_KERNEL = 10_000
+_COST_OF_A_CALL = 50
 _WORK_OF_A_MOMENT = 100_000_000
 
 _helpers: set[Callable[..., Any]] = set()
@@ -49,15 +50,17 @@ class Kernel(Generic[Arguments, Returned]):
 
     def sized(self, work: int, exact: bool = False) -> Callable[Arguments, Returned]:
         """The function to call for about `work` steps. Compiled, it releases the GIL."""
-        if exact or Kernel.always is False or not (Kernel.always or self._pays(int(work))):
+        if exact or Kernel.always is False:
             return self._interpret
         if self._compiled is None:
+            if not (Kernel.always or self._pays(int(work))):
+                return self._interpret
             self._compiled = _compile(self.plain)
         return interruptible(self._compiled) if work > _WORK_OF_A_MOMENT else self._compiled
 
     def _pays(self, work: int) -> bool:
-        self._interpreted += work
-        Kernel._interpreted_by_all += work
+        self._interpreted += work + _COST_OF_A_CALL
+        Kernel._interpreted_by_all += work + _COST_OF_A_CALL
         return Kernel._interpreted_by_all > _COST_OF_NUMBA and self._interpreted > _COST_OF_A_KERNEL
 
     def _interpret(self, *arguments: Arguments.args, **keywords: Arguments.kwargs) -> Returned:

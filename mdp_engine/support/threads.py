@@ -66,7 +66,8 @@ def share_count(work: int) -> int:
 
 def in_shares(task: Callable[[int, int], Returned], count: int, work: int | None = None) -> list[Returned]:
     """Call `task(first, stop)` on equal shares of `range(count)`."""
-    shares = share_count(count if work is None else work)
+    if (shares := share_count(count if work is None else work)) == 1:
+        return [task(0, count)]
     spans = [(count * share // shares, count * (share + 1) // shares) for share in range(shares)]
     return in_parallel(lambda span: task(*span), spans)
 

@@ -18,10 +18,10 @@ from mdp_engine.model.policy import Policy
 from mdp_engine.render.blocks import Block, Cells, Table, View
 from mdp_engine.render.by_state import ByState
 from mdp_engine.render.courses import cs747_results, lab_results
-from mdp_engine.render.numbers import json_number
+from mdp_engine.render.numbers import counted, json_number
 from mdp_engine.render.policies import stage_columns
 from mdp_engine.render.tables import grid_layout, omission, q_by_action, q_table, shown_states
-from mdp_engine.solvers import Answer, Request
+from mdp_engine.solvers import Answer, Request, Step
 from mdp_engine.support.arrays import Flags, Indices, Numbers
 from mdp_engine.support.errors import listing, refusal
 from mdp_engine.support.limits import Limits
@@ -40,7 +40,8 @@ class Certified(Result):
 
     def __post_init__(self) -> None:
         # The run is over, and what listened to it cannot be pickled.
-        object.__setattr__(self, "request", replace(self.request, tracer=None, progress=None))
+        if self.request.tracer or self.request.progress:
+            object.__setattr__(self, "request", replace(self.request, tracer=None, progress=None))
 
     @cached_property
     def values(self) -> Numbers:
@@ -73,6 +74,19 @@ class Certified(Result):
         return len(self.answer.changes)
 
     @property
+    def strategy(self) -> tuple[Step, ...]:
+        """What `auto` did: each `step`, with its `states` and `seconds`. Empty for any other method."""
+        return self.answer.strategy if self.request.method.is_adaptive else ()
+
+    @property
+    def strategy_text(self) -> str:
+        """A line for each step."""
+        lines = (
+            f"{step}: {counted(states, 'state')}, {seconds:.3f} s" for step, states, seconds in self.strategy
+        )
+        return "\n".join(lines) or f"{self.request.method.name}: one method throughout"
+
+    @property
     def settled_after(self) -> int | None:
         """With a long horizon, the steps left from which on the values and the policy stay as they are."""
         return self.sweeps if 0 < self.sweeps < (self.model.goal.horizon or 0) else None
@@ -95,7 +109,9 @@ class Certified(Result):
 
     @property
     def _is_infinite_everywhere(self) -> bool:
-        acting = self.answer.values[~self.model.terminal] if self.model.discount == 1 else np.zeros(0)
+        if self.model.discount < 1:
+            return False
+        acting = self.answer.values[~self.model.terminal]
         return bool(len(acting) and (abs(acting) == np.inf).all())
 
     def warned(self) -> Self:
@@ -162,6 +178,7 @@ class Certified(Result):
             "converged": self.converged,
             "error_bound": json_number(self.error_bound),
             "sweeps": self.sweeps,
+            **({"strategy": [step._asdict() for step in self.strategy]} if self.strategy else {}),
             **({"failure": self.failure} if self.failure else {}),
             **({"settled_after": self.settled_after} if self.settled_after else {}),
             **({} if self.request.seed is None else {"seed": self.request.seed}),

@@ -37,6 +37,10 @@ class Comparison(Result, Generic[One]):
     def summary(self) -> str:
         return "\n".join(self._each("summary"))
 
+    @property
+    def strategy_text(self) -> str:
+        return "\n".join(self._each("strategy_text"))
+
     def _each(self, attribute: str) -> list[str]:
         texts = {label: getattr(result, attribute, "") for label, result in self.labelled.items()}
         return [f"{label}: {text}" for label, text in texts.items() if text]

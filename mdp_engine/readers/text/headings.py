@@ -69,6 +69,8 @@ class ChosenRoles:
 
     def check_found(self) -> None:
         """To be called once every table has been read."""
+        if not self.by_heading:
+            return
         seen = sorted(set(map(_folded, self.seen)) - {""})
         fix = f"the headings are {listing(seen, 30)}" if seen else "leave it out"
         missing = (heading for heading in self.by_heading if heading not in seen)

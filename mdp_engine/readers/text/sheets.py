@@ -111,7 +111,8 @@ class Sheet:
     def read(self) -> tuple[dict[str, Column], dict[int, Column]]:
         """The known columns by role, and the unknown ones by place."""
         self._check_header()
-        self.headings.chosen.seen.update(self.header)
+        if self.headings.chosen.by_heading:
+            self.headings.chosen.seen.update(self.header)
         known = {role: place for place, role in enumerate(self.roles) if role not in ("", IGNORE)}
         texts: dict[int, list[str]] = {place: [] for place, role in enumerate(self.roles) if role != IGNORE}
         with csv_records(self.source, self.separator, self.header_line) as records:

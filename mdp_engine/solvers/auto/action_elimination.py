@@ -1,51 +1,70 @@
 """Action elimination (Puterman, 1994, section 6.7), as a heuristic: the next full sweep restores any row."""
 
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 
+from mdp_engine.solvers.auto.greedy import Greedy
 from mdp_engine.solvers.backup import over_states
 from mdp_engine.solvers.problem import Problem, Rows
-from mdp_engine.support.arrays import Flags, Indices, Numbers
+from mdp_engine.solvers.run import Iterate, RoughSolver, Run
+from mdp_engine.support.arrays import Flags, Numbers
 from mdp_engine.support.kernels import Kernel
 
-_WIDE_CHOICE, _WIDE_ROW, _LEAST_WIDE = 100, 8, 1_000_000
+_MANY_ACTIONS = 50
+"""A sweep of them all then takes longer than the evaluation of a policy."""
 _SAMPLED_ACTIONS = 7
+"""Enough to outline the values, and a small share of a hundred."""
 _ROWS_A_STATE, _LEAST_SHARE = 2, 0.02
+"""The best row and its likeliest rival survive or, if that is more, so few that they cost next to nothing."""
 _SAMPLED_ROWS = 1_000
+"""So that 20 of them are among the least share."""
+_MOST_ROUNDS = 10
+"""It takes two or three, unless rounding or ties keep the residual from falling."""
 
 
-def is_wide(problem: Problem) -> bool:
-    """Whether states have so many long rows that it pays to solve with a few first.
-
-    It needs a discount: without one, those few might leave no proper policy.
-    """
-    rows = problem.row_count
-    is_large = problem.transition_count > max(_WIDE_ROW * rows, _LEAST_WIDE)
-    return is_large and rows > _WIDE_CHOICE * problem.state_count and problem.discount < 1
+def suits_elimination(problem: Problem) -> bool:
+    """Whether states have so many rows that a few are worth a copy, and those are sure to have values."""
+    has_many = problem.row_count > _MANY_ACTIONS * problem.state_count
+    return has_many and (problem.discount < 1 or problem.is_always_proper)
 
 
-def with_sampled_actions(problem: Problem) -> Problem:
-    """Each state's first row, and a few others spread evenly. Its values are a lower bound."""
+def action_elimination(greedy: Greedy, aim: Run, solve: RoughSolver) -> Iterator[Iterate]:
+    """Rounds that solve for the few rows near the best, where even a sweep of them all is dear."""
+    for _ in range(_MOST_ROUNDS):
+        easier, is_safe = after_elimination(greedy)
+        values = solve(easier, final := aim.residual / 2, greedy.best.copy())
+        if is_safe:
+            yield Iterate(values, final, is_checked=False)
+        yield greedy.improve(values)
+
+
+def sampled_values(problem: Problem, solve: RoughSolver) -> Numbers:
+    """Rough values with each state's first row and a few others, spread evenly. They are a lower bound."""
     kept = problem.flags(problem.row_start[:-1])
     kept[:: problem.row_count // (_SAMPLED_ACTIONS * problem.state_count) | 1] = True
-    return problem.keeping(kept)
+    few = problem.keeping(kept)
+    return solve(few, float(np.abs(few.reward).mean()) / 100)
 
 
-def affordable_margin(problem: Problem, q: Numbers, best: Numbers) -> float:
-    """How far below the best rows may be, for about two in each state to survive elimination."""
+def after_elimination(greedy: Greedy) -> tuple[Problem, bool]:
+    """The rows near the best, and whether the values seem too close for any other to be optimal."""
+    problem, q, best = greedy.problem, greedy.q, greedy.best
+    assert q is not None
+    half_span = float(greedy.change.high - greedy.change.low) / 2
+    margin = min(half_span, _affordable_margin(problem, q, best))
+    near, mark = np.empty(problem.row_count, bool), _mark_near.sized(problem.row_count)
+    over_states(problem, partial(mark, problem.rows, q, best, margin, near))
+    near[greedy.policy] = True
+    return problem.keeping(near), margin == half_span
+
+
+def _affordable_margin(problem: Problem, q: Numbers, best: Numbers) -> float:
     sample = np.linspace(0, problem.row_count - 1, _SAMPLED_ROWS).astype(problem.row_start.dtype)
     gaps = np.sort(best[problem.owner(sample)] - q[sample])
     share = max(_ROWS_A_STATE * problem.state_count / problem.row_count, _LEAST_SHARE)
     return float(gaps[int(_SAMPLED_ROWS * share)])
-
-
-def after_elimination(problem: Problem, q: Numbers, best: Numbers, policy: Indices, margin: float) -> Problem:
-    """The policy's rows, and those within the margin of the best."""
-    near, mark = np.empty(problem.row_count, bool), _mark_near.sized(problem.row_count)
-    over_states(problem, partial(mark, problem.rows, q, best, margin, near))
-    near[policy] = True
-    return problem.keeping(near)
 
 
 @Kernel

@@ -18,18 +18,21 @@ from mdp_engine.solvers.run import Iterate, Run
 from mdp_engine.support.arrays import Indices, Numbers
 from mdp_engine.support.threads import in_parallel
 
-_LAYERS_A_STEP = 2
-_LEAST_STATES_A_STEP = 32
-_WIDEST_BAND, _INWARD_BAND = 16, 6
-_MISPLACED = 1e-6
-"""Passes in the right order leave less than this share of the range of values."""
+_LAYERS_A_STEP, _LEAST_STATES_A_STEP = 2, 32
+"""A slip crosses up to two layers. In a narrower step, the loop's own overhead would show."""
+_WIDEST_BAND = 16
+"""A pair of passes then gains the 30 bits that a proof needs, on a grid that slips one time in five."""
 _UPDATES_A_LEG = 150_000
+"""The two threads meet after each leg, about a millisecond, so that waking them costs little."""
 _SWEEPS_WORTH_WAITING, _LAYERS_FOR_ONE_MORE = 45, 40
 """So many sweeps on each core take as long as policy iteration would, and more in a deeper graph."""
 
 
 def banded_gauss_seidel(run: Run, ranking: Ranking, start: Numbers) -> Iterator[Iterate]:
-    """Pairs of passes, from values that are too low, for as long as they gain digits quickly."""
+    """Pairs of passes, from values that are too low, for as long as they gain digits quickly.
+
+    The values are left in `start`.
+    """
     order = ranking.order
     problem, cuts = renumbered(run.problem, order), _steps(ranking.layer_ends, len(order))
     values, policy = start[order], first_rows(problem)
@@ -39,9 +42,9 @@ def banded_gauss_seidel(run: Run, ranking: Ranking, start: Numbers) -> Iterator[
     while True:
         values = _two_passes(problem, cuts, band, values, policy)
         change = float(sweep(problem, values, start, policy).largest)
+        start[order] = values if change < inf else 0
         if not change < inf:
             return
-        start[order] = values
         yield Iterate(start, change)
         if change <= (rounding_error := 10 * float(problem.rounding_error(values))):
             return
@@ -49,9 +52,6 @@ def banded_gauss_seidel(run: Run, ranking: Ranking, start: Numbers) -> Iterator[
         bits_left = log2(1 + change / max(run.residual, rounding_error, 1e-300))
         if patience < 0 or (band == _WIDEST_BAND and band * bits_left > patience * bits_gained):
             return
-        if band == _WIDEST_BAND and change > _MISPLACED * np.ptp(values):
-            # Where goals compete, rough values give some states to the wrong one, in reverse order.
-            values = _two_passes(problem, cuts, _INWARD_BAND, values, policy, way=-1)
         is_too_narrow, previous, patience = bits_gained < band / 3, change, patience - band
         band = _WIDEST_BAND if is_too_narrow else int(min(bits_left / 1.5 + 3, _WIDEST_BAND))
 
@@ -62,12 +62,8 @@ def _steps(layer_ends: Indices, count: int) -> Indices:
     return np.append(cuts[np.diff(cuts // _LEAST_STATES_A_STEP, prepend=0) > 0], count)
 
 
-def _two_passes(
-    problem: Problem, cuts: Indices, band: int, values: Numbers, policy: Indices, way: int = 1
-) -> Numbers:
+def _two_passes(problem: Problem, cuts: Indices, band: int, values: Numbers, policy: Indices) -> Numbers:
     """The second follows the first on another core, with values of its own, so timing cannot matter."""
-    order = np.ascontiguousarray(problem.states[::way])
-    cuts = cuts if way > 0 else np.append(cuts[-1] - cuts[-2::-1], cuts[-1])
     firsts, stops = np.append(np.zeros(band, int), cuts[:-1]), np.append(cuts, np.full(band - 1, cuts[-1]))
     updates = np.cumsum(stops - firsts)
     legs = np.split(np.arange(len(stops)), np.flatnonzero(np.diff(updates // _UPDATES_A_LEG)) + 1)
@@ -75,7 +71,7 @@ def _two_passes(
 
     def advance(work: tuple[Indices, Numbers, Indices]) -> None:
         steps, own, rows = work
-        back_up(problem, order, own, own, rows, spans=np.column_stack([firsts[steps], stops[steps]]))
+        back_up(problem, problem.states, own, own, rows, spans=np.column_stack([firsts[steps], stops[steps]]))
 
     followed = handed = 0
     for leg in legs:
@@ -83,7 +79,7 @@ def _two_passes(
         reach = max(int(leg[0]) - band - 1, followed)
         in_parallel(advance, [(leg, values, policy), (np.arange(followed, reach), behind, other_policy)])
         finished = firsts[leg[-1] + 1] if leg[-1] + 1 < len(firsts) else len(values)
-        behind[::way][handed:finished] = values[::way][handed:finished]
+        behind[handed:finished] = values[handed:finished]
         followed, handed = reach, finished
     advance((np.arange(followed, len(stops)), behind, other_policy))
     return behind

@@ -11,6 +11,7 @@ from mdp_engine.support.arrays import Indices, Numbers, unsigned
 from mdp_engine.support.kernels import Kernel
 
 _MOST_WAITING = 64
+"""Each layer reads all the waiting states, so the step widens where it places fewer than one in so many."""
 
 
 class Ranking(NamedTuple):
@@ -19,38 +20,41 @@ class Ranking(NamedTuple):
     layer_ends: Indices
     values: Numbers
     """Optimistic ones, in which a transition to a state not yet reached counts as a self-loop."""
-    goals_are_final: bool
-    """Whether episodes stop at the goals. Goals on a cycle need a linear solve to converge quickly."""
 
     @property
     def unreached(self) -> Indices:
         return self.order[self.layer_ends[-1] :]
 
 
-def _goal_states(problem: Problem) -> Indices:
-    """The states where episodes end or, with none, the few whose rewards stand above all the rest."""
-    if len(problem.exits):
-        return problem.exits
-    usual = np.quantile(problem.reward[:: problem.row_count // 1000 + 1], [0.6, 0.97])
-    return problem.states_with(problem.reward > usual[1]) if usual[0] == usual[1] else problem.states[:0]
-
-
 def best_first(problem: Problem) -> Ranking | None:
-    """None where no state stands out as a goal."""
-    if not len(goals := _goal_states(problem).astype(np.int32)):
+    """From the states where episodes end. None if there are none."""
+    if not len(goals := problem.exits.astype(np.int32)):
         return None
-    count, values, policy = problem.state_count, np.full(problem.state_count, np.nan), first_rows(problem)
+    values, policy = np.full(problem.state_count, np.nan), first_rows(problem)
     back_up(problem, goals, values, values, policy, eliminate_loops=True)
-    queue = unsigned(goals[np.argsort(-values[goals], kind="stable")])
-    order, ends = np.empty(count, np.int32), np.empty(count + len(goals) + 1, np.int32)
-    stamp, search = np.zeros(count, np.int32), _search_in_layers.sized(2 * problem.size)
-    layers = search(problem.rows, *problem.predecessors.arrays, queue, values, stamp, unsigned(order), ends)
+    ranking = _search(problem, goals, values, policy, np.empty(0))
     vars(problem).pop("predecessors", None)  # Make room for a renumbered copy.
-    are_final = len(problem.exits) > 0 or bool(np.isin(goals, problem.owner(problem.self_loops)).all())
-    ranking = Ranking(order, ends[:layers].copy(), values, are_final)
-    ranking.unreached[:] = np.flatnonzero(stamp == 0)
     back_up(problem, ranking.unreached, values, values, policy, eliminate_loops=True)
     return ranking if np.isfinite(values).all() else None
+
+
+def policy_towards(problem: Problem, goals: Indices, values: Numbers, policy: Indices) -> Indices:
+    """The policy, but that a state heads for the goals wherever that looks better than its value."""
+    estimates, policy = np.full(problem.state_count, np.nan), policy.copy()
+    estimates[goals] = values[goals]
+    _search(problem, goals.astype(np.int32), estimates, policy, values)
+    return policy
+
+
+def _search(problem: Problem, goals: Indices, values: Numbers, policy: Indices, floor: Numbers) -> Ranking:
+    count, queue = problem.state_count, unsigned(goals[np.argsort(-values[goals], kind="stable")])
+    order, ends = np.empty(count, np.int32), np.empty(count + len(goals) + 1, np.int32)
+    stamp, search = np.zeros(count, np.int32), _search_in_layers.sized(2 * problem.size)
+    arrays = queue, floor, values, policy, stamp, unsigned(order), ends
+    layers = search(problem.rows, *problem.predecessors.arrays, *arrays)
+    ranking = Ranking(order, ends[:layers].copy(), values)
+    ranking.unreached[:] = np.flatnonzero(stamp == 0)
+    return ranking
 
 
 @Kernel
@@ -59,7 +63,9 @@ def _search_in_layers(
     edge_start: Indices,
     predecessor: Indices,
     goals: Indices,
+    floor: Numbers,
     values: Numbers,
+    policy: Indices,
     stamp: Indices,
     order: Indices,
     ends: Indices,
@@ -67,6 +73,7 @@ def _search_in_layers(
     """Each layer takes the waiting states within one typical step of the best, as in delta-stepping.
 
     `stamp` is 0 for a state not yet met, -1 once it is placed, and otherwise the layer that last valued it.
+    Unless `floor` is empty, a state is passed over until its value is above that.
     """
     waiting, no_q = np.empty(len(values), np.uint32), np.empty(0)
     waiters = placed = layers = next_goal = 0
@@ -94,8 +101,11 @@ def _search_in_layers(
         for successor in order[first:placed]:
             for state in predecessor[edge_start[successor] : edge_start[successor + 1]]:
                 if 0 <= stamp[state] < layers:
-                    values[state] = best_row(rows, state, values, True, no_q)[1]
-                    top = max(top, values[state])
+                    row, best = best_row(rows, state, values, True, no_q)
+                    value = float(best)
+                    if len(floor) and not floor[state] < value < inf:
+                        continue
+                    policy[state], values[state], top = row, value, max(top, value)
                     if stamp[state] == 0:
                         waiting[waiters] = state
                         waiters += 1

@@ -4,15 +4,22 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 from math import inf
+from time import perf_counter
 
 import numpy as np
 
-from mdp_engine.solvers.auto.action_elimination import is_wide, with_sampled_actions
+from mdp_engine.solvers.auto.action_elimination import action_elimination, sampled_values, suits_elimination
 from mdp_engine.solvers.auto.banded_gauss_seidel import banded_gauss_seidel
-from mdp_engine.solvers.auto.best_first import Ranking, best_first
-from mdp_engine.solvers.auto.newton import newton, solve_by_newton
-from mdp_engine.solvers.auto.subproblems import myopic, subproblem
-from mdp_engine.solvers.backup import back_up, first_rows, greedy, sweep
+from mdp_engine.solvers.auto.best_first import best_first
+from mdp_engine.solvers.auto.first_values import perpetuities, pessimistic, towards_rare_rewards
+from mdp_engine.solvers.auto.greedy import Greedy
+from mdp_engine.solvers.auto.modified_policy_iteration import (
+    ACTIONS_WORTH_ELIMINATING,
+    modified_policy_iteration,
+)
+from mdp_engine.solvers.auto.newton import newton
+from mdp_engine.solvers.auto.subproblems import subproblem
+from mdp_engine.solvers.backup import back_up, first_rows, greedy
 from mdp_engine.solvers.graph.components import Components
 from mdp_engine.solvers.methods.multichain import multichain_policy_iteration
 from mdp_engine.solvers.methods.policy import policy_iteration
@@ -23,117 +30,117 @@ from mdp_engine.support.arrays import Numbers
 
 _MARGIN = 32
 """One more round of policy iteration gains about this, and saves a second pass if the proof falls short."""
+_TINY = 2_000
+"""Up to this size the kernel is quicker than NumPy's calls, even before it is compiled."""
 _MOST_COPIED = 50_000_000
+"""A larger problem is not worth the memory of a renumbered copy."""
 _ROUNDS_BEFORE_A_COPY = 2
+"""They take as long as the copy would, so waiting for them at most doubles the loss."""
 _VANISHING_DISCOUNT = 1 - 1e-7
+"""Its values are 1e7 times the gain, which leaves nine digits for the bias."""
 
 
 def automatic(run: Run) -> Iterator[Iterate]:
-    """One pass in topological order if there are no cycles, and otherwise some form of policy iteration."""
-    problem, values = run.problem, run.values
-    if acyclic := problem.graph.acyclic:
-        values, eliminate_loops = problem.zeros(), acyclic.self_loops > len(problem.absorbing)
-        back_up(problem, acyclic.order, values, values, first_rows(problem), eliminate_loops)
-        yield Iterate(values, 0)
-    elif problem.exact:
-        rounded = problem.in_doubles()
-        yield from policy_iteration(replace(run, policy=greedy(rounded, solve_roughly(rounded, 0))))
-    elif problem.opponent is not None:
-        yield from policy_iteration(run)
-    elif not problem.is_small and problem.components and run.policy is None:
-        yield from _by_components(run, problem.components)
-    else:
-        yield from _as_a_whole(run)
+    """Component by component where there are several, and otherwise the steps for one large component."""
+    problem, components = run.problem, run.problem.components
+    if components and not components.on_cycles:
+        return run.step("topological", _in_one_pass(problem, components))
+    if problem.exact or problem.opponent is not None:
+        return run.step("policy-iteration", _by_textbook_policy_iteration(run))
+    if (problem.size <= _TINY or not problem.is_small) and components and run.policy is None:
+        return _by_components(run, components)
+    return _as_a_whole(run)
+
+
+def _in_one_pass(problem: Problem, acyclic: Components) -> Iterator[Iterate]:
+    values, eliminate_loops = problem.zeros(), acyclic.self_loops > len(problem.absorbing)
+    back_up(problem, acyclic.order, values, values, first_rows(problem), eliminate_loops)
+    yield Iterate(values, 0)
+
+
+def _by_textbook_policy_iteration(run: Run) -> Iterator[Iterate]:
+    """In fractions, it starts from the best policy in doubles, which is nearly always the last."""
+    if run.problem.exact:
+        rounded = run.problem.in_doubles()
+        run = replace(run, policy=greedy(rounded, solve_roughly(rounded, 0)))
+    yield from policy_iteration(run)
 
 
 def _by_components(run: Run, components: Components) -> Iterator[Iterate]:
     """Passes over the components. One that converges too slowly is solved as a problem of its own."""
-    problem, values, cycles = run.problem, run.first_values(), components.cycles
-    solver, previous = TopologicalSolver(problem, components, values), inf
+    since, problem, values, cycles = perf_counter(), run.problem, run.first_values(), components.cycles
+    solver, previous, states = TopologicalSolver(problem, components, values), inf, problem.state_count
     while True:
-        cycle, largest = solver.advance(0, residual := run.residual, _MARGIN)
+        residual = 0.0 if problem.is_small else run.residual
+        cycle, largest = solver.advance(0, residual, _MARGIN)
+        run.strategy.note("topological", states, since)
         while cycle < len(cycles):
             members = np.sort(components.order[cycles[cycle, 0] : cycles[cycle, 1]])
             if 2 * len(members) > problem.state_count:
                 yield from _as_a_whole(run)
                 return
-            part, closer = subproblem(problem, members, values), residual / _MARGIN
-            values[members] = values_within(_as_a_whole(Run(part, closer)), part, closer)
+            part = Run(subproblem(problem, members, values), residual / _MARGIN, strategy=run.strategy)
+            values[members] = values_within(_as_a_whole(part), part.problem, part.residual)
+            since = perf_counter()
             cycle, change = solver.advance(int(cycles[cycle, 1]), residual, _MARGIN)
-            largest = max(largest, change, closer)
+            run.strategy.note("topological", 0, since)
+            largest = max(largest, change, part.residual)
         yield Iterate(values, largest)
         if not largest < previous:
             return
-        previous = largest
+        previous, states, since = largest, 0, perf_counter()
 
 
 def _as_a_whole(run: Run) -> Iterator[Iterate]:
-    """A small problem has every policy evaluated to full precision, so that ties come out as ties."""
-    if not run.problem.is_small:
-        return _at_scale(run)
-    return newton(run.problem, Run(run.problem, 0), run.values, run.policy, mixes_fast=False)
-
-
-def _at_scale(run: Run) -> Iterator[Iterate]:
-    """Inexact policy iteration, after banded Gauss-Seidel where the graph is deep and has goals."""
-    problem, values, deep = run.problem, run.values, run.problem.graph.is_deep
-    if values is None and is_wide(problem):
-        few = with_sampled_actions(problem)
-        values = solve_by_newton(few, None, np.abs(few.reward).mean() / 100)
-    if not deep or values is not None or run.policy is not None:
-        yield from newton(problem, run, values, run.policy, mixes_fast=not deep)
+    """Whichever cheap step suits the structure, for as long as it pays, and then policy iteration."""
+    problem, values, since = run.problem, run.values, perf_counter()
+    actions = problem.row_count / problem.state_count
+    if problem.is_small or run.policy is not None:
+        start = Greedy(problem, values)
+        start.policy = start.policy if run.policy is None else run.policy
+        # Evaluated to full precision, the ties of a small problem come out as ties.
+        yield from run.step("policy-iteration", newton(start, Run(problem, 0) if problem.is_small else run))
         return
-    if ranking := best_first(problem):
-        values = ranking.values
-        if ranking.goals_are_final:
-            for iterate in banded_gauss_seidel(run, ranking, _pessimistic(run, ranking)):
-                yield iterate
-                values = iterate.values
-    elif problem.discount < 1:
-        values = _perpetuity(problem)
-    yield from _newton_renumbered(run, values)
+    if suits_elimination(problem):
+        values = sampled_values(problem, solve_roughly) if values is None else values
+        start = Greedy(problem, values, keeps_q=True)
+        yield from run.step("action-elimination", action_elimination(start, run, solve_roughly), since)
+    elif not problem.graph.is_deep:
+        start = Greedy(problem, values, keeps_q=actions >= ACTIONS_WORTH_ELIMINATING)
+        yield from run.step("modified-policy-iteration", modified_policy_iteration(start, run), since)
+    elif values is not None:
+        start = Greedy(problem, values)
+    elif ranking := best_first(problem):
+        values = pessimistic(run, ranking, solve_roughly)
+        yield from run.step("banded-gauss-seidel", banded_gauss_seidel(run, ranking, values), since)
+        start = Greedy(problem, values)
+    else:
+        start = towards_rare_rewards(run, solve_roughly) or perpetuities(problem)
+        run.strategy.note("policy-iteration", 0, since)
+    yield from _by_newton(start, run)
 
 
-def _newton_renumbered(run: Run, values: Numbers | None) -> Iterator[Iterate]:
-    """Newton's rounds, on a copy in breadth-first order if the numbering hides that moves are short."""
+def _by_newton(start: Greedy, run: Run) -> Iterator[Iterate]:
+    """It moves to a copy in breadth-first order if the numbering hides that moves are short."""
     problem = run.problem
-    rounds = newton(problem, run, values, None, mixes_fast=False)
-    is_worth_a_copy = problem.is_scattered and problem.size <= _MOST_COPIED
-    for iterate in islice(rounds, _ROUNDS_BEFORE_A_COPY if is_worth_a_copy else None):
-        yield iterate
+    is_worth_a_copy = problem.is_scattered and problem.size <= _MOST_COPIED and problem.graph.is_deep
+    rounds = islice(newton(start, run), _ROUNDS_BEFORE_A_COPY if is_worth_a_copy else None)
+    yield from run.step("policy-iteration", rounds)
     if not is_worth_a_copy:
         return
-    search = problem.graph.breadth_first(problem.states[[iterate.values.argmin()]])
-    values = iterate.values.copy()
+    since, values = perf_counter(), start.values.copy()
+    search = problem.graph.breadth_first(problem.states[[values.argmin()]])
     order = np.concatenate([search.order, problem.states[~search.reached]])
-    for iterate in newton(subproblem(problem, order, values), run, values[order], None, mixes_fast=False):
+    start = Greedy(subproblem(problem, order, values), values[order])
+    run.strategy.note("renumbering", problem.state_count, since)
+    for iterate in run.strategy.timed("policy-iteration", 0, newton(start, run)):
         values[order] = iterate.values
         yield iterate._replace(values=values)
 
 
-def _pessimistic(run: Run, ranking: Ranking) -> Numbers:
-    """Initial values below the optimal ones. From above, value iteration gains only one cost a sweep."""
-    problem, worst = run.problem, min(run.problem.reward.min(), 0)
-    floor = 2 * ranking.values.min() - ranking.values.max()
-    if problem.discount < 1 or worst == 0:
-        floor = max(floor, worst / (1 - problem.discount or 1))
-    values = ranking.values  # They have served, and on a huge model there is no room for both.
-    values[:] = floor
-    if len(unreached := ranking.unreached):
-        values[unreached] = solve_roughly(subproblem(problem, unreached, values), run.residual / 2)
-    return values
-
-
-def _perpetuity(problem: Problem) -> Numbers:
-    """max r / (1 - discount): near the values, where transitions lead only to similar states."""
-    values = problem.zeros()
-    sweep(myopic(problem), problem.zeros(), values, first_rows(problem))
-    return values / (1 - problem.discount)
-
-
-def solve_roughly(problem: Problem, residual: float) -> Numbers:
+def solve_roughly(problem: Problem, residual: float, start: Numbers | None = None) -> Numbers:
     """Values with at most that Bellman residual, if it can be had, and no proof."""
-    return values_within(automatic(Run(problem, residual)), problem, residual)
+    return values_within(automatic(Run(problem, residual, start)), problem, residual)
 
 
 def automatic_average(run: Run) -> Iterator[Iterate]:

@@ -1,187 +1,131 @@
 """Inexact policy iteration: Newton's method on the Bellman equation (Puterman and Brumelle, 1979).
 
-Each round solves an easier problem, only as closely as the progress so far deserves: the greedy policy's
-chain, or what action elimination leaves. A full sweep then improves the policy, and restores any action.
+Each round evaluates the greedy policy only as closely as the progress so far deserves.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
 from math import inf
 
 import numpy as np
 
-from mdp_engine.solvers.auto.action_elimination import affordable_margin, after_elimination, is_wide
-from mdp_engine.solvers.auto.span_bounds import span_value_iteration
-from mdp_engine.solvers.auto.subproblems import myopic, subproblem
+from mdp_engine.solvers.auto.best_first import policy_towards
+from mdp_engine.solvers.auto.greedy import Greedy
+from mdp_engine.solvers.auto.subproblems import subproblem
 from mdp_engine.solvers.auto.symmetric_gauss_seidel import SymmetricGaussSeidel
-from mdp_engine.solvers.backup import back_up, first_rows, sweep
+from mdp_engine.solvers.backup import back_up, first_rows
 from mdp_engine.solvers.evaluation.chains import Ordering
 from mdp_engine.solvers.evaluation.evaluator import PolicyEvaluator
 from mdp_engine.solvers.problem import Problem
 from mdp_engine.solvers.run import Iterate, Run, values_within
-from mdp_engine.support.arrays import Indices, Numbers
+from mdp_engine.support.arrays import Numbers
 
-_MANY_ACTIONS = 6
-_NEGLIGIBLE = 50
-"""A problem this many times smaller than another is solved for next to nothing."""
+NEGLIGIBLE = 50
+"""A problem this many times smaller than another is solved in about the time of one sweep of that."""
 _MOST_FRUITLESS_ROUNDS, _MOST_SETBACKS = 4, 20
-_SLOW_ROUNDS = 5
-_MOST_ROUNDS_OF_SWEEPS = 30
-_LEFT_BY_SWEEPS, _LEFT_BY_ELIMINATION, _MOST_LEFT_BY_A_LINEAR_SOLVE = 0.1, 0.01, 0.5
-"""The share of a round's residual that its easier problem may leave."""
+"""Rounding shows at once. Rough evaluations get the 20 rounds in which the ceiling falls a hundredfold."""
 _LEFT_BY_A_SLOW_ROUND = 0.2
+"""Of the residual. Near the solution Newton's method leaves far less."""
 _SHORT_FRONT = 1_000
 """With no more states than this, a round is too cheap to be worth saving."""
+_CREEPING_ROUNDS = 4
+"""So many slow rounds cost about as much as a search and the evaluation of its policy."""
 _SETTLED_POLICY = 1e-4
+"""Once so small a share of the states switch, the policy is likely the last, and is evaluated closely."""
 
 
-def newton(
-    problem: Problem, aim: Run, values: Numbers | None, policy: Indices | None, mixes_fast: bool
-) -> Iterator[Iterate]:
-    """Iterates, until rounding stops all progress. `aim.residual` is read afresh each round.
-
-    With `mixes_fast`, threaded sweeps solve the easier problems for as long as they converge quickly.
-    """
-    rounds = _Rounds(problem, values, policy, mixes_fast)
-    while not rounds.convergence.has_stalled:
-        final = aim.residual / 2
-        if rounds.solve_easier(final):
-            yield Iterate(rounds.values, final, is_checked=False)
-        yield Iterate(rounds.values, rounds.improve())
-
-
-class _Rounds:
-    """The steps of a round. None aims below the `final` residual, which is all that the driver needs."""
-
-    def __init__(
-        self, problem: Problem, values: Numbers | None, policy: Indices | None, mixes_fast: bool
-    ) -> None:
-        self.problem, self.evaluator = problem, PolicyEvaluator(problem)
-        actions = problem.row_count / problem.state_count
-        self.evaluation_dominates = actions <= _NEGLIGIBLE
-        self.patience = _SLOW_ROUNDS if mixes_fast and self.evaluation_dominates else 0
-        """How many more times value iteration may fall short, before linear solves take over."""
-        self.eliminates = is_wide(problem) or (self.patience > 0 and actions >= _MANY_ACTIONS)
-        """Whether action elimination is in use, for which every row's value is kept."""
-        self.q = problem.zeros(problem.row_count if self.eliminates else 0)
-        self.best, self.policy = problem.zeros(), first_rows(problem)
-        if values is None:
-            self.change = sweep(myopic(problem), problem.zeros(), self.best, self.policy)
-        self.values = self.best.copy() if values is None else values
-        if self.eliminates or values is not None:
-            self.change = sweep(problem, self.values, self.best, self.policy, self.q)
-        if policy is not None:
-            self.policy = policy
-        self.convergence = _Convergence(float(self.change.largest))
-
-    @cached_property
-    def gauss_seidel(self) -> SymmetricGaussSeidel:
-        return SymmetricGaussSeidel(self.problem)
-
-    def solve_easier(self, final: float) -> bool:
-        """Returns whether the values should be final, since no row that could be optimal was eliminated."""
-        if self.eliminates:
-            half_span = float(self.change.high - self.change.low) / 2
-            margin = min(half_span, affordable_margin(self.problem, self.q, self.best))
-            if self.patience or margin == half_span:
-                easier = after_elimination(self.problem, self.q, self.best, self.policy, margin)
-                return self.solve_remaining(easier, margin == half_span, final)
-        (self.sweep_chain if self.patience else self.solve_chain)(final)
-        return False
-
-    def solve_remaining(self, easier: Problem, is_safe: bool, final: float) -> bool:
-        if not self.patience:
-            self.values = solve_by_newton(easier, self.values, final)
-            return True
-        residual = max(0 if is_safe else _LEFT_BY_ELIMINATION * self.convergence.residual, final)
-        self.values, reached = span_value_iteration(easier, self.best, residual)
-        self.patience = self.patience - 1 if reached else 0
-        return is_safe and reached
-
-    def sweep_chain(self, final: float) -> None:
-        residual = max(_LEFT_BY_SWEEPS * self.convergence.residual, final)
-        chain = self.problem.following(self.policy)
-        self.values, reached = span_value_iteration(chain, self.values, residual)
-        self.patience -= not reached
-
-    def solve_chain(self, final: float) -> None:
-        problem, convergence, residual = self.problem, self.convergence, final
-        if final and self.evaluation_dominates:
-            if convergence.is_slow and problem.state_count > _SHORT_FRONT:
-                self.values = self.best.copy()
-                self.gauss_seidel.improve(self.values, self.policy)
-                change = sweep(problem, self.values, self.best, self.policy)
-                convergence.residual = min(convergence.residual, float(change.largest))
-            residual = max(convergence.forced_residual(), final)
-        self.values, ordering = self.evaluator.evaluate(self.policy, self.values, residual)
-        if residual and 0 < len(ordering.core) * _NEGLIGIBLE < problem.state_count:
-            _optimise_core(problem, ordering, self.values, residual / 1e4)
-
-    def improve(self) -> float:
-        """Take the greedy policy, and return the residual."""
-        problem, convergence, previous = self.problem, self.convergence, self.policy
-        self.policy = first_rows(problem)
-        self.change = sweep(problem, self.values, self.best, self.policy, self.q if self.eliminates else None)
-        residual, switched = float(self.change.largest), float(np.mean(self.policy != previous))
-        rounding = float(problem.rounding_error(self.values))
-        convergence.note(residual, switched, rounding, float(self.values.sum()))
-        if convergence.fruitless or convergence.rounds > _MOST_ROUNDS_OF_SWEEPS:
-            self.patience = 0
-        self.eliminates &= self.patience > 0 or (is_wide(problem) and not convergence.fruitless)
-        return residual
+def newton(greedy: Greedy, aim: Run) -> Iterator[Iterate]:
+    """Iterates, until rounding stops all progress. `aim.residual` is read afresh each round."""
+    problem, progress, greedy.q = greedy.problem, _Progress(greedy.residual), None
+    evaluator, gauss_seidel = PolicyEvaluator(problem), SymmetricGaussSeidel(problem)
+    evaluation_dominates = problem.row_count <= NEGLIGIBLE * problem.state_count
+    may_leap = True
+    while not progress.has_stalled:
+        residual = aim.residual / 2
+        if residual and evaluation_dominates:
+            if progress.slow_rounds and problem.state_count > _SHORT_FRONT:
+                if progress.is_creeping and may_leap:
+                    may_leap = _leap(greedy, evaluator, progress.forced_residual())
+                    progress.slow_rounds.clear()
+                else:
+                    gauss_seidel.improve(values := greedy.best.copy(), greedy.policy)
+                    progress.residual = min(progress.residual, float(greedy.improve(values).change))
+            residual = max(progress.forced_residual(), residual)
+        values, ordering = evaluator.evaluate(greedy.policy, greedy.values, residual)
+        if residual and 0 < len(ordering.core) * NEGLIGIBLE < problem.state_count:
+            _optimise_core(problem, ordering, values, residual / 1e4)
+        iterate = greedy.improve(values)
+        progress.note(greedy)
+        yield iterate
 
 
-@dataclass
-class _Convergence:
+def solve_by_newton(problem: Problem, residual: float, start: Numbers | None = None) -> Numbers:
+    return values_within(newton(Greedy(problem, start), Run(problem, residual)), problem, residual)
+
+
+class _Progress:
     """How the Bellman residual has fallen, round by round."""
 
-    residual: float
-    ratio: float = 1
-    least: float = inf
-    ceiling: float = inf
-    """Always falls, so that in the end every evaluation is exact and no policy can come back."""
-    switched: float = 1
-    """The share of the states whose action the last round changed."""
-    rounds: int = 0
-    fruitless: int = 0
-    """Rounds since the least residual that changed no action, or were down to rounding."""
-    total: float = -inf
-    setbacks: int = 0
-    """Rounds since the least residual in which the values fell, a sign of inaccurate evaluations."""
+    def __init__(self, residual: float) -> None:
+        self.residual = residual
+        self.slow_rounds: list[float] = []
+        """The residuals of the latest rounds, as far back as all were slow."""
+        self._ratio, self._switched, self._least, self._total = 1.0, 1.0, inf, -inf
+        self._ceiling = inf
+        """Always falls, so that in the end every evaluation is exact and no policy can come back."""
+        self._fruitless = 0
+        """Rounds since the least residual that changed no action, or were down to rounding."""
+        self._setbacks = 0
+        """Rounds since the least residual in which the values fell, a sign of inaccurate evaluations."""
 
     @property
     def has_stalled(self) -> bool:
-        return self.fruitless >= _MOST_FRUITLESS_ROUNDS or self.setbacks >= _MOST_SETBACKS
+        return self._fruitless >= _MOST_FRUITLESS_ROUNDS or self._setbacks >= _MOST_SETBACKS
 
     @property
-    def is_slow(self) -> bool:
-        return bool(self.rounds and self.switched and self.ratio > _LEFT_BY_A_SLOW_ROUND)
+    def is_creeping(self) -> bool:
+        recent = self.slow_rounds[-_CREEPING_ROUNDS:]
+        return len(recent) == _CREEPING_ROUNDS and 2 * recent[-1] > recent[0]
 
     def forced_residual(self) -> float:
         """The residual times a forcing term, which follows its rate of fall (Eisenstat and Walker, 1996)."""
-        share = min(max(self.ratio, 1e-3), _MOST_LEFT_BY_A_LINEAR_SOLVE)
-        return min(share * self.residual, self.ceiling) * (1e-4 if self.switched < _SETTLED_POLICY else 1)
+        aim = min(min(max(self._ratio, 1e-3), 0.5) * self.residual, self._ceiling)
+        return aim * _SETTLED_POLICY if self._switched < _SETTLED_POLICY else aim
 
-    def note(self, residual: float, switched: float, rounding_error: float, total: float) -> None:
-        if residual < 0.9 * self.least:
-            self.fruitless, self.setbacks, self.least = 0, 0, residual
+    def note(self, greedy: Greedy) -> None:
+        residual, switched, total = greedy.residual, greedy.switched, float(greedy.values.sum())
+        if residual < 0.9 * self._least:
+            self._fruitless, self._setbacks, self._least = 0, 0, residual
         else:
-            self.fruitless += not (switched and residual > 1e4 * rounding_error)
-            self.setbacks += not total > self.total
-        self.total = total
-        self.ratio, self.residual, self.switched = residual / (self.residual or inf), residual, switched
-        self.ceiling, self.rounds = min(0.8 * self.ceiling, 8 * self.least), self.rounds + 1
+            self._fruitless += not (
+                switched and residual > 1e4 * greedy.problem.rounding_error(greedy.values)
+            )
+            self._setbacks += not total > self._total
+        self._ratio, self._total = residual / (self.residual or inf), total
+        self.residual, self._switched = residual, switched
+        self._ceiling = min(0.8 * self._ceiling, 8 * self._least)
+        is_slow = switched and self._ratio > _LEFT_BY_A_SLOW_ROUND
+        self.slow_rounds = [*self.slow_rounds[-_CREEPING_ROUNDS:], residual] if is_slow else []
 
 
-def solve_by_newton(problem: Problem, values: Numbers | None, residual: float) -> Numbers:
-    return values_within(newton(problem, Run(problem, residual), values, None, False), problem, residual)
+def _leap(greedy: Greedy, evaluator: PolicyEvaluator, residual: float) -> bool:
+    """Where the policy changes along a creeping front, also evaluate one that heads for the front.
+
+    Each state keeps the better of the two values, which is policy switching (Chang and others, 2004).
+    Returns whether that gained more than ten rounds would have.
+    """
+    gain = greedy.best - greedy.values
+    near = greedy.problem.graph.breadth_first(np.array([gain.argmax()]), _SHORT_FRONT // 4).order
+    policy = policy_towards(greedy.problem, near[[greedy.best[near].argmax()]], greedy.best, greedy.policy)
+    values = np.maximum(evaluator.evaluate(policy, greedy.best, residual)[0], greedy.best)
+    gained = (values - greedy.values).sum()
+    greedy.improve(values)
+    return bool(gained > 10 * np.abs(gain).sum())
 
 
 def _optimise_core(problem: Problem, ordering: Ordering, values: Numbers, residual: float) -> None:
     """Where few states are on the policy's cycles, solve for them and their neighbours first."""
-    most = 2 * len(ordering.core) + problem.state_count // _NEGLIGIBLE**2
+    most = 2 * len(ordering.core) + problem.state_count // NEGLIGIBLE**2
     around = problem.graph.breadth_first(ordering.core, most).order
-    if len(around) * _NEGLIGIBLE <= 4 * problem.state_count:
-        values[around] = solve_by_newton(subproblem(problem, around, values), values[around], residual)
+    if len(around) * NEGLIGIBLE <= 4 * problem.state_count:
+        values[around] = solve_by_newton(subproblem(problem, around, values), residual, values[around])
         back_up(problem, ordering.order, values, values, first_rows(problem))

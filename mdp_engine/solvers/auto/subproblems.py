@@ -8,12 +8,6 @@ from mdp_engine.solvers.problem import Problem
 from mdp_engine.support.arrays import Indices, Numbers, pick_runs, reduce_runs
 
 
-def myopic(problem: Problem) -> Problem:
-    """The rewards alone. A sweep of it equals one from zero values, and reads no transition."""
-    start = np.zeros(problem.row_count + 1, problem.transition_start.dtype)
-    return problem.rewired(start, problem.successor[:0], problem.probability[:0])
-
-
 def subproblem(problem: Problem, states: Indices, values: Numbers) -> Problem:
     """Only these states, in this order. Leaving them ends the episode, and pays the value outside."""
     row_start, rows = pick_runs(problem.row_start, states)

@@ -4,6 +4,8 @@ An evaluation costs tens of sweeps, yet an improvement then spreads by only one 
 changes along a moving front, these sweeps move the front much further for the price.
 """
 
+from functools import cached_property
+
 import numpy as np
 
 from mdp_engine.solvers.backup import back_up
@@ -12,12 +14,16 @@ from mdp_engine.support.arrays import Indices, Numbers
 from mdp_engine.support.threads import in_parallel
 
 _MOST_PASSES = 8
+"""So many take about as long as an evaluation."""
 
 
 class SymmetricGaussSeidel:
     def __init__(self, problem: Problem) -> None:
         self._problem, self._passes = problem, 2
-        self._routes = [np.concatenate([half, half[::-1]]) for half in np.array_split(problem.states, 2)]
+
+    @cached_property
+    def _routes(self) -> list[Indices]:
+        return [np.concatenate([half, half[::-1]]) for half in np.array_split(self._problem.states, 2)]
 
     def improve(self, values: Numbers, policy: Indices) -> None:
         """Sweep while that goes on changing the policy. If it still does at the end, go further next time."""

@@ -65,7 +65,9 @@ def _mark_reaching(rows: Rows, order: Indices, label: Indices, reaching: Flags) 
     by_component = np.zeros(len(order), np.bool_)
     for state in order:
         own, first, stop = label[state], rows.row_start[state], rows.row_start[state + 1]
-        found = by_component[own]
+        if by_component[own]:
+            continue
+        found = False
         for row in range(first, stop):
             found |= rows.reward[row] != 0
         if not found:

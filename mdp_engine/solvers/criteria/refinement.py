@@ -23,7 +23,7 @@ def refinements(problem: Problem, values: Numbers, request: Request) -> Iterator
     correction, rounding, bound = values, problem.zeros(), inf
     for _ in range(_MOST_ROUNDS):
         problem = PotentialShaping(problem, correction).reduced
-        correction = solve_roughly(problem, 0)
+        correction = solve_roughly(problem, 0, problem.zeros())
         values = values + correction
         rounding += ROUNDOFF * np.abs(values)
         allowance = request.allowance(values) if request.relative_tolerance else None

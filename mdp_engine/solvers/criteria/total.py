@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from itertools import chain
 from math import inf, log
+from time import perf_counter
 
 import numpy as np
 
@@ -17,7 +18,7 @@ from mdp_engine.solvers.criteria.undiscounted import Reduced
 from mdp_engine.solvers.criteria.value_range import within_range
 from mdp_engine.solvers.request import Monitor, Request
 from mdp_engine.solvers.run import Iterate, Run
-from mdp_engine.support.arrays import ROUNDOFF, Indices, Numbers
+from mdp_engine.support.arrays import ROUNDOFF, Indices, Numbers, largest
 
 _NEARLY_UNDISCOUNTED = 1 - 1e-8
 """Below this, episodes are short enough for weights to exist."""
@@ -41,7 +42,7 @@ class _Proof:
 
     @property
     def bound(self) -> float:
-        return float(np.max(self.errors))
+        return largest(self.errors)
 
 
 def solve_total(reduced: Reduced, request: Request, monitor: Monitor) -> Answer:
@@ -59,18 +60,21 @@ class _Driver:
             policy = None if policy is None else reduced.lower_policy(policy)
         problem = reduced.original if self.textbook else reduced.problem
         residual = request.tolerance * float(1 - problem.discount or 1e-3) / 2
-        self.run = Run(problem, residual, values, policy, request.tracer, request.seed)
+        self.run = Run(problem, residual, values, policy, request.tracer, request.seed, monitor.strategy)
+        self._unproved = problem.state_count
         self._may_rescue = self.method.is_adaptive and not (request.stops_early or problem.exact)
 
     def answer(self) -> Answer:
         iterate, proof, failure = self._iterate()
         proof = proof or self._prove(iterate)
         if self._may_rescue and proof.bound > self.request.tolerance:
+            since = perf_counter()
             proof = self._rescued(iterate, proof)
-        problem = self.reduced.original
+            self.run.strategy.note("refinement", self.run.problem.state_count, since)
+        problem, changes, steps = self.reduced.original, self.monitor.changes, self.run.strategy.steps
         policy = problem.policy(proof.rows)
         if self.request.accepts(proof.values, proof.errors):
-            answer = Answer(problem, proof.values, policy, proof.bound, True, self.monitor.changes)
+            answer = Answer(problem, proof.values, policy, proof.bound, True, changes, strategy=steps)
             if proof.bound > self.request.tolerance and isinstance(proof.errors, np.ndarray):
                 return replace(answer, state_bounds=proof.errors)
             return answer
@@ -82,7 +86,7 @@ class _Driver:
         elif iterate.improved is not None:
             policy = self._lifted(iterate.improved)
         values = proof.values if self.textbook or not failure else within_range(problem, proof.values)
-        return Answer(problem, values, policy, proof.bound, False, self.monitor.changes, failure)
+        return Answer(problem, values, policy, proof.bound, False, changes, failure, strategy=steps)
 
     def _iterate(self) -> tuple[Iterate, _Proof | None, str | None]:
         """The last iterate, its proof if one was made, and why it is the last (None if it has stalled)."""
@@ -151,7 +155,7 @@ class _Driver:
         return f"gave up after {sweeps:,} sweeps, as {pace}: {remedy}"
 
     def _prove(self, iterate: Iterate, or_nothing: bool = False) -> _Proof:
-        reduced, values = self.reduced, iterate.values
+        reduced, values, since = self.reduced, iterate.values, perf_counter()
         if self.textbook and not reduced.is_finite:
             return _Proof(values, first_rows(reduced.original), inf, False)
         lowered = reduced.lower_values(values) if self.textbook else values
@@ -163,6 +167,8 @@ class _Driver:
             reduced.problem, lowered, request.tolerance, tie, solve_roughly, or_nothing, allowance
         )
         proof = self._lifted_proof(lowered, certificate)
+        self.run.strategy.note("certificate", self._unproved, since)
+        self._unproved = 0
         if not self.textbook:
             return proof
         gaps = abs((proof.values - values).astype(float))

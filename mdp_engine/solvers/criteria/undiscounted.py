@@ -122,7 +122,10 @@ class Reduced:
 
 def _is_acyclic(problem: Problem) -> bool:
     """Whether the only cycles are self-loops that are left, or are idle."""
-    return problem.graph.acyclic is not None and bool(problem.stops[problem.self_loops].all())
+    components = problem.components
+    return (
+        components is not None and not components.on_cycles and bool(problem.stops[problem.self_loops].all())
+    )
 
 
 def _repeatable(problem: Problem) -> Flags:

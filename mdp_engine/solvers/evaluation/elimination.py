@@ -122,13 +122,16 @@ def _peel(count: int, equations: Equations) -> int:
 
 @helper
 def _choose(left: int, done: int, equations: Equations) -> int:
-    """Mark states that do not refer to each other, and whose fill-in is below the mean (Markowitz, 1957)."""
+    """Mark states that do not refer to each other, and whose fill-in is low (Markowitz, 1957).
+
+    At least a fifth are within 5/4 of the mean, which keeps the number of rounds logarithmic.
+    """
     total = 0
     for index in range(left):
         total += _fill_in(equations.remaining[index], equations)
     for index in range(left):
         state = equations.remaining[index]
-        if equations.status[state] != _FREE or _fill_in(state, equations) * left > total:
+        if equations.status[state] != _FREE or 4 * _fill_in(state, equations) * left > 5 * total:
             continue
         if not _terms_to_come(state, equations):
             for term in range(equations.first[state], equations.stop[state]):

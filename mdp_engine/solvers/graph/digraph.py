@@ -13,6 +13,8 @@ from mdp_engine.support.kernels import Kernel
 UNREACHED = 2**31 - 1
 _PROBED_STATES, _DEEP = 2_000, 8
 """Within 8 steps a lattice of up to four dimensions has fewer states than this, and a random network more."""
+_GIANT = 8
+"""Where one state in so many lies in the first large component, nearly all do, as a rule."""
 _DENSE_DEGREE = 200
 """With so many edges a state, a search of 2,000 states costs as much as a sweep of many more."""
 
@@ -48,27 +50,28 @@ class Graph:
 
     @cached_property
     def fragments(self) -> Components | None:
-        """The components, unless the search soon finds that one seems to hold half of the states.
+        """The components, unless the search soon meets one that seems to hold most of the states.
 
-        In a dense graph one nearly always does, and even a short search reads many edges.
+        In a dense graph it stops at the first cycle, as even a short search reads many edges.
         """
-        most_open = 0 if self._is_dense else self.state_count // 2
-        found = strong_components(self.edge_start, self.target, most_open)
+        most = 1 if self.is_dense else self.state_count // _GIANT + 1
+        found = strong_components(self.edge_start, self.target, most)
         return found if len(found.order) == self.state_count else None
 
     @property
     def acyclic(self) -> Components | None:
         """The components if each is one state. Self-loops are allowed."""
-        return self.fragments if self.fragments and not len(self.fragments.cycles) else None
+        found: Components | None = vars(self).get("components") or self.fragments
+        return found if found and not found.on_cycles else None
 
     @property
-    def _is_dense(self) -> bool:
-        return len(self.target) > _DENSE_DEGREE * self.state_count
+    def is_dense(self) -> bool:
+        return len(self.target) > min(_DENSE_DEGREE, self.state_count) * self.state_count
 
     @cached_property
     def is_deep(self) -> bool:
         """Whether samples show a large diameter, as a lattice has and a random network has not."""
-        if self._is_dense:
+        if self.is_dense:
             return False
         probes = (np.array([self.state_count * fifth // 5]) for fifth in (1, 2, 4))
         return any(self.breadth_first(probe, _PROBED_STATES).depth >= _DEEP for probe in probes)

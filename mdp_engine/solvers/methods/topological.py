@@ -10,13 +10,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdp_engine.solvers.backup import best_row
+from mdp_engine.solvers.backup import best_row, row_value
 from mdp_engine.solvers.evaluation.elimination import Equations, blank_equations, solve_by_elimination
 from mdp_engine.solvers.graph.components import Components
 from mdp_engine.solvers.problem import Problem, Rows, is_idle
 from mdp_engine.support.arrays import ROUNDOFF, Flags, Indices, Numbers, unsigned
 from mdp_engine.support.kernels import Kernel, helper
 
+_LEAST_ITERATED, _BRANCHING = 16, 3
+"""With so many states, and transitions in a row, elimination fills in and a chain tends to mix fast."""
+_LEFT_OF_A_ROUND = 0.01
+"""Of the change. Two digits take the policy's sweeps about as long as one sweep of five actions."""
+_WORTH_A_JUMP = 0.5
+"""A quicker rate needs no help, and is often not yet the slowest."""
+_SWEEPS_A_DIGIT = 10
+"""If a digit takes more, ten of them cost more than three evaluations by elimination."""
 _SWEEPS_A_ROUND = 4
 """Enough to measure a rate of convergence, and to carry a change of policy some way."""
 _SWEEPS_IN_AN_EVALUATION = 20
@@ -41,6 +49,9 @@ class _Copy(NamedTuple):
     leak: Numbers
     """For each row, 1 less the sum of its probabilities."""
     values: Numbers
+    change: Numbers
+    """Of each value, in the last sweep."""
+    direction: Numbers
     policy: Indices
     number: Indices
     """For each state of the whole problem that is in the component, its number there."""
@@ -52,13 +63,14 @@ class TopologicalSolver:
     def __init__(self, problem: Problem, components: Components, values: Numbers) -> None:
         self._problem, self._components, self._values = problem, components, values
         # Pages that the largest component does not touch take no memory.
-        states, rows = int(np.diff(components.cycles).max(initial=0)), problem.row_count
+        states, rows = components.largest, problem.row_count
         transitions = min(problem.transition_count, _LARGEST_COPY)
         starts = np.empty(states + 1, np.uint32), np.empty(rows + 1, np.uint32)
         numbers = np.empty(transitions), np.empty(rows)
         local = Rows(*starts, np.empty(transitions, np.uint32), *numbers, 1.0, np.zeros(0, bool))
         policy, number = np.empty(states, np.uint32), np.empty(problem.state_count, np.uint32)
-        self._copy = _Copy(local, np.empty(rows), np.empty(states), policy, number)
+        own, change, direction = np.empty(states), np.empty(states), np.empty(states)
+        self._copy = _Copy(local, np.empty(rows), own, change, direction, policy, number)
         self._equations = blank_equations(states + 1, _room(problem.size))
 
     def advance(self, first: int, residual: float, margin: float = 1) -> tuple[int, float]:
@@ -67,13 +79,15 @@ class TopologicalSolver:
         One that takes policy iteration has long episodes, and gets a residual `margin` times smaller.
         Returns the slow one's index among the cycles, or their number, and the largest residual before it.
         """
-        problem, (order, label, _, cycles, self_loops) = self._problem, self._components
-        on_cycles = self._components.on_cycles * problem.size // problem.state_count
+        problem, components = self._problem, self._components
+        on_cycles = components.on_cycles * problem.size // problem.state_count
         solve = _solve_components.sized(problem.size + _SWEEPS_IN_AN_EVALUATION * on_cycles)
-        graph = unsigned(order), label, cycles, int(np.searchsorted(cycles[:, 0], first)), first
-        # An absorbing state is right as it is, and each cycle's first state is counted among the self-loops.
-        self._values[problem.absorbing] = 0
-        arrays = self_loops > len(cycles) + len(problem.absorbing), self._values, self._copy, self._equations
+        cycle = int(components.cycles[:, 0].searchsorted(first)) if first else 0
+        graph = unsigned(components.order), components.label, components.cycles, cycle, first
+        if has_self_loops := components.self_loops > 0:
+            self._values[problem.absorbing] = 0
+            has_self_loops = components.self_loops > len(problem.absorbing)
+        arrays = has_self_loops, self._values, self._copy, self._equations
         return solve(problem.rows, problem.may_end, *graph, *arrays, residual, float(margin))
 
 
@@ -172,12 +186,17 @@ def _solve_copy(
 ) -> float:
     """The last sweep's change, or inf if it gives up."""
     sweeps = evaluations = 0
+    rows = copy.rows.row_start[count]
+    if count >= _LEAST_ITERATED and copy.rows.transition_start[rows] >= _BRANCHING * rows:
+        change = _modified_policy_iteration(copy, count, residual / margin, no_q)
+        if change < inf:
+            return change
     affordable, may_eliminate = max(_MOST_SWEEPS, _WORK_OF_A_HANDOVER // size), True
     # The first few sweeps of a large component only spread the values, and say little of the rate.
     judged = _SWEEPS_A_ROUND if affordable > _MOST_SWEEPS else 2 * _SWEEPS_A_ROUND
     marked, earlier = judged - _SWEEPS_A_ROUND // 2, inf
     while True:
-        change, magnitude = _sweep(copy, count, no_q)
+        change, magnitude, _ = _sweep(copy, count, True, no_q)
         wanted = residual / margin if evaluations else residual
         aim, sweeps = max(wanted, 4 * ROUNDOFF * magnitude), sweeps + 1
         if change <= aim or not magnitude < inf:
@@ -201,15 +220,51 @@ def _solve_copy(
 
 
 @helper
-def _sweep(copy: _Copy, count: int, no_q: Numbers) -> tuple[float, float]:
-    """Gauss-Seidel. Returns the largest change, and the largest size of a value."""
-    change = magnitude = 0.0
+def _modified_policy_iteration(copy: _Copy, count: int, residual: float, no_q: Numbers) -> float:
+    """Sweeps, mostly of the policy alone. Returns the last one's change, or inf once they prove slow.
+
+    When the changes shrink at a steady rate they are the dominant eigenvector, and after each further sweep
+    the values jump along it to where they are heading (Bertsekas, 1995).
+    """
+    chooses, goal, earlier, total, rate, jump = True, inf, inf, 0.0, 0.0, 0.0
+    for sweeps in range(1, _MOST_SWEEPS):
+        change, magnitude, rise = _sweep(copy, count, chooses, no_q)
+        aim = max(residual, 4 * ROUNDOFF * magnitude)
+        if chooses and change <= aim < inf:
+            return change
+        goal = max(change * _LEFT_OF_A_ROUND, aim / 2) if chooses else goal
+        if jump:
+            for state in range(count):
+                copy.values[state] += jump * rise * copy.direction[state]
+        elif total:
+            rate, former = rise / total, rate
+            if _WORTH_A_JUMP < rate < 1 - 10 * abs(rate - former):
+                jump = rate / (1 - rate) / rise
+                for state in range(count):
+                    copy.direction[state] = copy.change[state]
+                    copy.values[state] += jump * rise * copy.change[state]
+        total, chooses = rise, change <= goal
+        if sweeps % _SWEEPS_A_DIGIT == 0 and not change < earlier / 10:
+            break
+        if sweeps % _SWEEPS_A_DIGIT == 0 or sweeps == 2:
+            earlier = change
+    return inf
+
+
+@helper
+def _sweep(copy: _Copy, count: int, chooses: bool, no_q: Numbers) -> tuple[float, float, float]:
+    """Gauss-Seidel. Returns the largest change, the largest size of a value, and the sum of the changes."""
+    largest = magnitude = total = 0.0
     for state in range(count):
-        copy.policy[state], best = best_row(copy.rows, state, copy.values, False, no_q)
+        if chooses:
+            copy.policy[state], best = best_row(copy.rows, state, copy.values, False, no_q)
+        else:
+            best = row_value(copy.rows, copy.policy[state], copy.values, state, False)
         value = float(best)
-        change, magnitude = max(change, abs(value - copy.values[state])), max(magnitude, abs(value))
+        change = copy.change[state] = value - copy.values[state]
+        largest, magnitude, total = max(largest, abs(change)), max(magnitude, abs(value)), total + change
         copy.values[state] = value
-    return change, magnitude
+    return largest, magnitude, total
 
 
 @helper

@@ -33,7 +33,7 @@ def reachable(matrix):
 
 def test_components_are_the_classes_of_mutual_reachability_in_reverse_topological_order(graphs):
     for graph, matrix in graphs:
-        (order, label, _, cycles, _), cyclic = graph.components, graph.components.cyclic
+        (order, label, _, cycles, *counts), cyclic = graph.components, graph.components.cyclic
         assert np.array_equal(label[:, None] == label, reachable(matrix) & reachable(matrix).T)
         source, target = np.nonzero(matrix)
         assert (label[source] >= label[target]).all()
@@ -43,6 +43,8 @@ def test_components_are_the_classes_of_mutual_reachability_in_reverse_topologica
         assert (cyclic.start, cyclic.stop) == ((places[0], places[-1] + 1) if len(places) else (0, 0))
         assert [place for first, stop in cycles for place in range(first, stop)] == places.tolist()
         assert len(cycles) == (np.bincount(label) > 1).sum()
+        loops = matrix.diagonal()[np.bincount(label)[label] == 1].sum()
+        assert counts == [loops, len(places), np.bincount(label).max()]
 
 
 def test_an_acyclic_graph_is_recognised_with_its_heights_and_self_loops(graphs):

@@ -1,0 +1,86 @@
+"""Modified policy iteration with span bounds, on all cores: the quickest way where chains mix fast."""
+
+from collections.abc import Iterator
+from itertools import count
+from math import inf, log
+
+import numpy as np
+
+from mdp_engine.solvers.auto.action_elimination import after_elimination
+from mdp_engine.solvers.auto.greedy import Greedy
+from mdp_engine.solvers.backup import LONG_ROW, Sweep, first_rows, sweeper
+from mdp_engine.solvers.problem import Problem
+from mdp_engine.solvers.run import Iterate, Run
+from mdp_engine.support.arrays import Indices, Numbers
+
+ACTIONS_WORTH_ELIMINATING = 6
+"""About two rows a state survive, so with fewer than this the copy saves too little."""
+_LEFT_OF_A_CHAIN, _LEFT_AFTER_ELIMINATION = 0.1, 0.01
+"""The share of the residual to aim at, or less as fewer states switch. A rival row saves a round."""
+_MOST_SLOW_ROUNDS = 5
+"""The first few policies may wander for long even where the best one does not."""
+_MOST_ROUNDS = 30
+"""At a digit a round, doubles have run out long before."""
+_SWEEPS_TO_JUDGE = 5
+"""Over fewer, the rate of convergence is mostly noise."""
+_SWEEPS_IN_A_LINEAR_SOLVE = 40
+"""What a chain's components, equations and BiCGSTAB cost on one core."""
+
+
+def modified_policy_iteration(greedy: Greedy, aim: Run) -> Iterator[Iterate]:
+    """Rounds of value iteration on the greedy policy's rows, for as long as that converges quickly.
+
+    Where `greedy` keeps the action values, the rows that are nearly as good take part too.
+    """
+    problem, slow_rounds = greedy.problem, 0
+    never_ends = problem.discount < 1 and not np.count_nonzero(problem.may_end)
+    horizon = float(problem.discount / (1 - problem.discount)) if never_ends else 0.0
+    for _ in range(_MOST_ROUNDS):
+        if greedy.q is None:
+            sweep, left = _chain_sweeper(problem, greedy.policy), min(greedy.switched, _LEFT_OF_A_CHAIN)
+        else:
+            easier, is_safe = after_elimination(greedy)
+            sweep, left = sweeper(easier, first_rows(easier)), 0 if is_safe else _LEFT_AFTER_ELIMINATION
+        final = aim.residual / 2
+        values, reached = _span_value_iteration(
+            sweep, greedy.best, max(left * greedy.residual, final), horizon
+        )
+        if reached and not left:
+            yield Iterate(values, final, is_checked=False)
+        yield greedy.improve(values)
+        slow_rounds += not reached
+        if slow_rounds == (_MOST_SLOW_ROUNDS if greedy.q is None else 1):
+            return
+
+
+def _chain_sweeper(problem: Problem, policy: Indices) -> Sweep:
+    """Short rows are copied side by side, as most of each cache line would be other actions'."""
+    if problem.transition_count >= LONG_ROW * problem.row_count:
+        return sweeper(problem, policy, keeps_policy=True)
+    chain = problem.following(policy)
+    return sweeper(chain, first_rows(chain))
+
+
+def _span_value_iteration(
+    sweep: Sweep, values: Numbers, residual: float, horizon: float
+) -> tuple[Numbers, bool]:
+    """The values, and whether they reach the residual. It stops once a linear solve would be quicker.
+
+    Where no row ends, the optimal values lie within `horizon`, discount / (1 - discount), times the least and
+    the greatest change (MacQueen, 1966). So only the span need shrink, and its midpoint is added.
+    """
+    values, updated = values.copy(), np.empty_like(values)
+    earlier, residual = inf, max(residual, 1e-300)
+    for sweeps in count():
+        change = sweep(values, updated)
+        values, updated = updated, values
+        left = float((change.high - change.low) / 2 if horizon else change.largest)
+        if not residual < left < inf:
+            break
+        if sweeps % _SWEEPS_TO_JUDGE == 0:
+            if _SWEEPS_TO_JUDGE * log(left / residual) > _SWEEPS_IN_A_LINEAR_SOLVE * log(earlier / left):
+                break
+            earlier = left
+    if horizon:
+        values += horizon * (change.high + change.low) / 2
+    return values, left <= residual
