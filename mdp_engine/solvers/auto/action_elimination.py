@@ -12,8 +12,8 @@ from mdp_engine.solvers.run import Iterate, RoughSolver, Run
 from mdp_engine.support.arrays import Flags, Numbers
 from mdp_engine.support.kernels import Kernel
 
-_MANY_ACTIONS = 50
-"""A sweep of them all then takes longer than the evaluation of a policy."""
+_MANY_ACTIONS, _WIDE_ROW = 50, 8
+"""A sweep then takes longer than an evaluation, and than marking the rows to keep."""
 _SAMPLED_ACTIONS = 7
 """Enough to outline the values, and a small share of a hundred."""
 _ROWS_A_STATE, _LEAST_SHARE = 2, 0.02
@@ -25,9 +25,10 @@ _MOST_ROUNDS = 10
 
 
 def suits_elimination(problem: Problem) -> bool:
-    """Whether states have so many rows that a few are worth a copy, and those are sure to have values."""
-    has_many = problem.row_count > _MANY_ACTIONS * problem.state_count
-    return has_many and (problem.discount < 1 or problem.is_always_proper)
+    """Whether states have many long rows. It needs a discount, or a few might leave no proper policy."""
+    rows = problem.row_count
+    is_wide = rows > _MANY_ACTIONS * problem.state_count and problem.transition_count > _WIDE_ROW * rows
+    return is_wide and problem.discount < 1
 
 
 def action_elimination(greedy: Greedy, aim: Run, solve: RoughSolver) -> Iterator[Iterate]:

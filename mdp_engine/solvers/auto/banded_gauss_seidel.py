@@ -15,9 +15,11 @@ from mdp_engine.solvers.auto.renumbering import renumbered
 from mdp_engine.solvers.backup import back_up, first_rows, sweep
 from mdp_engine.solvers.problem import Problem
 from mdp_engine.solvers.run import Iterate, Run
-from mdp_engine.support.arrays import Indices, Numbers
+from mdp_engine.support.arrays import Indices, Numbers, pick_runs
 from mdp_engine.support.threads import in_parallel
 
+_SELDOM, _SAMPLED_STATES = 0.2, 1_000
+"""Where more than this share of the moves lead away, a pair of passes gains less than an evaluation."""
 _LAYERS_A_STEP, _LEAST_STATES_A_STEP = 2, 32
 """A slip crosses up to two layers. In a narrower step, the loop's own overhead would show."""
 _WIDEST_BAND = 16
@@ -26,6 +28,20 @@ _UPDATES_A_LEG = 150_000
 """The two threads meet after each leg, about a millisecond, so that waking them costs little."""
 _SWEEPS_WORTH_WAITING, _LAYERS_FOR_ONE_MORE = 45, 40
 """So many sweeps on each core take as long as policy iteration would, and more in a deeper graph."""
+
+
+def suits_a_band(problem: Problem, ranking: Ranking) -> bool:
+    """Whether the best rows seldom lead away from the goals.
+
+    With no discount it always does, as rough values may give a policy that takes astronomically long to end.
+    """
+    sample, policy = ranking.order[:: problem.state_count // _SAMPLED_STATES + 1].copy(), first_rows(problem)
+    back_up(problem, sample, ranking.values, problem.zeros(), policy)
+    start, moves = pick_runs(problem.transition_start, policy[sample])
+    rank = np.empty_like(ranking.order)
+    rank[ranking.order] = problem.states
+    is_away = rank[problem.successor[moves]] > np.repeat(rank[sample], np.diff(start))
+    return problem.discount == 1 or problem.probability[moves][is_away].sum() < _SELDOM * len(sample)
 
 
 def banded_gauss_seidel(run: Run, ranking: Ranking, start: Numbers) -> Iterator[Iterate]:

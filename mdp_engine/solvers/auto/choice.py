@@ -9,7 +9,7 @@ from time import perf_counter
 import numpy as np
 
 from mdp_engine.solvers.auto.action_elimination import action_elimination, sampled_values, suits_elimination
-from mdp_engine.solvers.auto.banded_gauss_seidel import banded_gauss_seidel
+from mdp_engine.solvers.auto.banded_gauss_seidel import banded_gauss_seidel, suits_a_band
 from mdp_engine.solvers.auto.best_first import best_first
 from mdp_engine.solvers.auto.first_values import perpetuities, pessimistic, towards_rare_rewards
 from mdp_engine.solvers.auto.greedy import Greedy
@@ -18,6 +18,7 @@ from mdp_engine.solvers.auto.modified_policy_iteration import (
     modified_policy_iteration,
 )
 from mdp_engine.solvers.auto.newton import newton
+from mdp_engine.solvers.auto.renumbering import in_place_of, renumbered
 from mdp_engine.solvers.auto.subproblems import subproblem
 from mdp_engine.solvers.backup import back_up, first_rows, greedy
 from mdp_engine.solvers.graph.components import Components
@@ -26,7 +27,7 @@ from mdp_engine.solvers.methods.policy import policy_iteration
 from mdp_engine.solvers.methods.topological import TopologicalSolver
 from mdp_engine.solvers.problem import Problem
 from mdp_engine.solvers.run import Iterate, Run, values_within
-from mdp_engine.support.arrays import Numbers
+from mdp_engine.support.arrays import Indices, Numbers
 
 _MARGIN = 32
 """One more round of policy iteration gains about this, and saves a second pass if the proof falls short."""
@@ -34,8 +35,8 @@ _TINY = 2_000
 """Up to this size the kernel is quicker than NumPy's calls, even before it is compiled."""
 _MOST_COPIED = 50_000_000
 """A larger problem is not worth the memory of a renumbered copy."""
-_ROUNDS_BEFORE_A_COPY = 2
-"""They take as long as the copy would, so waiting for them at most doubles the loss."""
+_ROUNDS_BEFORE_A_SEARCH = 3
+"""They take as long as a search and a copy would, so waiting for them at most doubles the loss."""
 _VANISHING_DISCOUNT = 1 - 1e-7
 """Its values are 1e7 times the gain, which leaves nine digits for the bias."""
 
@@ -94,7 +95,7 @@ def _by_components(run: Run, components: Components) -> Iterator[Iterate]:
 def _as_a_whole(run: Run) -> Iterator[Iterate]:
     """Whichever cheap step suits the structure, for as long as it pays, and then policy iteration."""
     problem, values, since = run.problem, run.values, perf_counter()
-    actions = problem.row_count / problem.state_count
+    actions, order = problem.row_count / problem.state_count, None
     if problem.is_small or run.policy is not None:
         start = Greedy(problem, values)
         start.policy = start.policy if run.policy is None else run.policy
@@ -111,31 +112,31 @@ def _as_a_whole(run: Run) -> Iterator[Iterate]:
     elif values is not None:
         start = Greedy(problem, values)
     elif ranking := best_first(problem):
-        values = pessimistic(run, ranking, solve_roughly)
-        yield from run.step("banded-gauss-seidel", banded_gauss_seidel(run, ranking, values), since)
+        is_banded = suits_a_band(problem, ranking)
+        values, order = pessimistic(run, ranking, solve_roughly), ranking.order
+        if is_banded:
+            yield from run.step("banded-gauss-seidel", banded_gauss_seidel(run, ranking, values), since)
         start = Greedy(problem, values)
     else:
         start = towards_rare_rewards(run, solve_roughly) or perpetuities(problem)
         run.strategy.note("policy-iteration", 0, since)
-    yield from _by_newton(start, run)
+    yield from _by_newton(start, run, order)
 
 
-def _by_newton(start: Greedy, run: Run) -> Iterator[Iterate]:
-    """It moves to a copy in breadth-first order if the numbering hides that moves are short."""
-    problem = run.problem
-    is_worth_a_copy = problem.is_scattered and problem.size <= _MOST_COPIED and problem.graph.is_deep
-    rounds = islice(newton(start, run), _ROUNDS_BEFORE_A_COPY if is_worth_a_copy else None)
-    yield from run.step("policy-iteration", rounds)
-    if not is_worth_a_copy:
+def _by_newton(start: Greedy, run: Run, order: Indices | None) -> Iterator[Iterate]:
+    """Where the numbering hides that moves are short, it goes on in a copy: in `order`, or breadth first."""
+    problem, rounds = run.problem, newton(start, run)
+    if not (problem.is_scattered and problem.size <= _MOST_COPIED and problem.graph.is_deep):
+        yield from run.step("policy-iteration", rounds)
         return
+    yield from run.step("policy-iteration", islice(rounds, _ROUNDS_BEFORE_A_SEARCH if order is None else 0))
     since, values = perf_counter(), start.values.copy()
-    search = problem.graph.breadth_first(problem.states[[values.argmin()]])
-    order = np.concatenate([search.order, problem.states[~search.reached]])
-    start = Greedy(subproblem(problem, order, values), values[order])
+    if order is None:
+        search = problem.graph.breadth_first(problem.states[[values.argmin()]])
+        order = np.concatenate([search.order, problem.states[~search.reached]])
+    start = Greedy(renumbered(problem, order), values[order])
     run.strategy.note("renumbering", problem.state_count, since)
-    for iterate in run.strategy.timed("policy-iteration", 0, newton(start, run)):
-        values[order] = iterate.values
-        yield iterate._replace(values=values)
+    yield from run.strategy.timed("policy-iteration", 0, in_place_of(newton(start, run), order, values))
 
 
 def solve_roughly(problem: Problem, residual: float, start: Numbers | None = None) -> Numbers:

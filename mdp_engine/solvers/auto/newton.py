@@ -56,6 +56,8 @@ def newton(greedy: Greedy, aim: Run) -> Iterator[Iterate]:
         iterate = greedy.improve(values)
         progress.note(greedy)
         yield iterate
+        if residual and problem.state_count > _SHORT_FRONT and _settle_locally(greedy, aim.residual / 2):
+            yield Iterate(greedy.values, greedy.residual)
 
 
 def solve_by_newton(problem: Problem, residual: float, start: Numbers | None = None) -> Numbers:
@@ -120,6 +122,19 @@ def _leap(greedy: Greedy, evaluator: PolicyEvaluator, residual: float) -> bool:
     gained = (values - greedy.values).sum()
     greedy.improve(values)
     return bool(gained > 10 * np.abs(gain).sum())
+
+
+def _settle_locally(greedy: Greedy, residual: float) -> bool:
+    """Where a few states switch and all the others are settled, solve for those and their predecessors."""
+    problem, few = greedy.problem, greedy.problem.state_count // NEGLIGIBLE**2
+    if not 0 < greedy.switched * problem.state_count <= few:
+        return False
+    if len(unsettled := np.flatnonzero(abs(greedy.best - greedy.values) > residual)) > few:
+        return False
+    around, values = problem.predecessors.breadth_first(unsettled, 4 * few).order, greedy.best.copy()
+    values[around] = solve_by_newton(subproblem(problem, around, values), residual, values[around])
+    greedy.improve(values)
+    return True
 
 
 def _optimise_core(problem: Problem, ordering: Ordering, values: Numbers, residual: float) -> None:
