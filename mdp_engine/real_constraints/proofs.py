@@ -103,6 +103,12 @@ class Prover:
         rows = necessary_rows(self.system.evaluate_all(self._inflated(witness.box, free, _FINE)))
         return rank([row for row in rows if row.is_equation]) < len(free)
 
+    def has_one_root_at_most(self, box: Box) -> bool:
+        """Whether the equations are proved to have no second root in the box."""
+        rows = necessary_rows(self.system.evaluate_all(box))
+        unique = determined([row for row in rows if row.is_equation])
+        return all(i in unique or iv.is_point(values) for i, values in enumerate(box))
+
     def refutes(self, box: Box) -> bool:
         """Whether the box forces exact values on some variables, and a constraint fails with those.
 

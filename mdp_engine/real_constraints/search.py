@@ -2,7 +2,9 @@
 
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain
+from math import ulp
 from typing import Literal, NamedTuple, TypeAlias
 
 from mdp_engine.real_constraints import arithmetic as iv
@@ -24,6 +26,8 @@ _SHARE_OF_TOLERANCE = 1 / 8
 """Boxes end this much narrower than the tolerance, so that a few neighbours together are still within it."""
 _SAMPLES = 8
 _MOST_UNFINISHED_PROOFS = 20
+_ZOOM, _MOST_ZOOMS, _BOXES_OF_A_ZOOM = 1e-6, 2, 100
+"""A closer look at what may be several roots: its tolerance as a share of their bounds, and its limits."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,8 @@ class Found:
     proof: Proof | None
     is_wide: bool
     """Whether the bounds are further apart than the tolerance."""
+    is_single: bool = False
+    """Whether the bounds are proved to hold no second solution, or none that doubles tell from the first."""
 
     @property
     def verified(self) -> bool:
@@ -54,9 +60,18 @@ class _Piece(NamedTuple):
 
 
 class BranchAndPrune:
-    def __init__(self, system: ConstraintSystem, tolerance: float, listener: Listener | None = None) -> None:
-        self._system, self._listener = system, listener
-        self._spans = [iv.width(domain) or 1.0 for domain in system.domains]
+    """Searches the variables' ranges or, to tell close roots apart, only the last box of `zooms`."""
+
+    def __init__(
+        self,
+        system: ConstraintSystem,
+        tolerance: float,
+        listener: Listener | None = None,
+        zooms: Sequence[Box] = (),
+    ) -> None:
+        self._system, self._listener, self._zooms = system, listener, zooms
+        self._domains = zooms[-1] if zooms else system.domains
+        self._spans = [iv.width(domain) or 1.0 for domain in self._domains]
         self._tolerances = [tolerance * min(span, 1) for span in self._spans]
         self._resolution = [_SHARE_OF_TOLERANCE * each for each in self._tolerances]
         self._narrower = Narrower(system, [width / 1000 for width in self._resolution], listener)
@@ -68,7 +83,7 @@ class BranchAndPrune:
         kept: list[_Piece] = []
         waiting: deque[_Piece] = deque()
         limit, may_give_up = most_boxes or MOST_BOXES, most_boxes is None and not first
-        new = self._examined([self._system.domains])
+        new = self._examined([self._domains])
         while True:
             if first and (found := next(filter(None, map(self._first_solution, new)), None)):
                 return [found], self._boxes, "first"
@@ -138,13 +153,35 @@ class BranchAndPrune:
             self._merged([pieces[index] for index in group], place < _MOST_UNFINISHED_PROOFS)
             for place, group in enumerate(groups)
         )
-        found = sorted(filter(None, merged), key=self._rounded)
+        found = sorted(chain.from_iterable(merged), key=self._rounded)
         if first and (proven := [each for each in found if each.verified]):
             return proven[:1], self._boxes, "first"
         return found, self._boxes, stop
 
-    def _merged(self, group: list[_Piece], is_large: bool) -> Found | None:
+    def _merged(self, group: list[_Piece], is_large: bool) -> list[Found]:
         whole = hull_of(piece.box for piece in group)
+        if (found := self._as_one(group, whole, is_large)) is None:
+            return []
+        if found.is_wide or any(piece.state == "open" for piece in group):
+            return [found]
+        if all(
+            high - low <= 2 * ulp(high) for low, high in found.bounds
+        ) or self._prover.has_one_root_at_most(whole):
+            return [replace(found, is_single=True)]
+        return self._told_apart(whole) or [found]
+
+    def _told_apart(self, box: Box) -> list[Found]:
+        """The solutions in a box that is within the tolerance, if a finer search proves several."""
+        if len(self._zooms) == _MOST_ZOOMS:
+            return []
+        closer = BranchAndPrune(self._system, _ZOOM, zooms=[*self._zooms, box])
+        found, _, _ = closer.run(False, _BOXES_OF_A_ZOOM, None)
+        is_settled = sum(each.verified for each in found) > 1 or all(
+            each.verified and each.is_single for each in found
+        )
+        return [replace(each, is_wide=False) for each in found] if is_settled else []
+
+    def _as_one(self, group: list[_Piece], whole: Box, is_large: bool) -> Found | None:
         if is_large or any(piece.state != "open" for piece in group):
             for witness in self._witnesses(group, whole):
                 return self._found(witness.box, whole, witness.proof)

@@ -209,8 +209,30 @@ def test_first_stops_at_one_verified_solution(solved):
     assert solved(LINE, "x ** 2 == -2", first=True).complete
 
 
-def test_roots_within_the_tolerance_are_merged(solved):
-    assert len(solved(LINE, "(x - 1) * (x - 1.001) == 0", tolerance=0.01).solutions) == 1
+@pytest.mark.parametrize(
+    ("equation", "tolerance", "roots"),
+    [
+        ("(x - 1) * (x - 1.001) == 0", 0.01, [1, 1.001]),
+        ("x * x == 1e-14", 1e-6, [-1e-7, 1e-7]),
+        ("x ** 2 == 2e-24", 1e-6, [-sqrt(2e-24), sqrt(2e-24)]),
+        ("x ** 3 == 1e-16 * x", 1e-6, [-1e-8, 0, 1e-8]),
+        ("(x - 1) * (x - 1 - 1e-9) * (x - 2) == 0", 1e-6, [1, 1 + 1e-9, 2]),
+    ],
+)
+def test_roots_within_the_tolerance_are_told_apart(solved, equation, tolerance, roots):
+    result = solved(LINE, equation, tolerance=tolerance)
+    assert [point["x"] for point in result.solutions] == pytest.approx(roots, rel=1e-12, abs=0)
+    assert all(found.verified and found.is_single for found in result.found)
+
+
+def test_a_circle_and_a_line_that_nearly_touch_meet_twice(solved):
+    result = solved(PLANE, "x ** 2 + y ** 2 == 1", "y == 1 - 1e-14")
+    assert [point["x"] for point in result.solutions] == pytest.approx([-sqrt(2e-14), sqrt(2e-14)], rel=1e-9)
+
+
+def test_a_row_that_may_hide_a_second_root_says_so(solved):
+    assert "may stand for several" in solved(LINE, "x * (x - 1e-30) * (x + 1e-30) == x - x").render()
+    assert "may stand for several" not in solved(LINE, "x ** 2 == 2").render()
 
 
 def test_close_roots_are_printed_with_enough_digits_to_differ(solved):

@@ -59,6 +59,7 @@ class Solutions(Result):
                     "verified": found.verified,
                     "proof": found.proof,
                     "wide": found.is_wide,
+                    "single": found.is_single,
                     "bounds": self._by_name(found.bounds),
                 }
                 for found in self.found
@@ -111,6 +112,10 @@ class Solutions(Result):
             "There is no solution outside these ranges.",
             "limit": "The search stopped at its limit. There is no solution outside these ranges.",
         }[self.stop]
+        if self.complete and any(
+            each.verified and not (each.is_single or each.is_wide) for each in self.found
+        ):
+            yield "A row may stand for several solutions that are within the tolerance of each other."
 
     def _by_name(self, items: tuple[_T, ...]) -> dict[str, _T]:
         return dict(zip(self.system.names, items, strict=True))
