@@ -16,6 +16,8 @@ from mdp_engine.support.errors import Fault, Position, WorldError, refusal, sugg
 
 MOST_ITEMS = 1_000_000
 """How many items of lists one evaluation may make or visit."""
+MOST_IRRATIONALS = 30_000
+"""How many roots, logarithms and powers one evaluation may take. Each costs tens of microseconds."""
 
 Later: TypeAlias = Callable[[], Any]
 """A value that is worked out only where a guard lets it be."""
@@ -109,7 +111,7 @@ class _Walk:
         self._expression = expression
         self._names = names
         self._operations = operations
-        self._items = 0
+        self._items = self._irrationals = 0
 
     def value(self, node: Syntax, local: _Locals) -> object:
         return self._operations.unfold(self._folded(node, local))
@@ -211,6 +213,8 @@ class _Walk:
         return apply(name, *arguments)
 
     def _apply(self, name: str, *operands: object) -> object:
+        if name in ("sqrt", "exp", "log", "**") and not (name == "**" and _is_small_power(operands[1])):
+            self._count_irrational()
         return self._operations.apply(name, *map(_single, operands))
 
     def _compare(self, operator: str, left: object, right: object) -> object:
@@ -278,6 +282,12 @@ class _Walk:
             cause = f"this is too large: it goes through over {MOST_ITEMS:,} items"
             raise Undefined(cause, "use shorter lists")
 
+    def _count_irrational(self) -> None:
+        self._irrationals += 1
+        if self._irrationals > MOST_IRRATIONALS:
+            cause = f"this is too large: it takes over {MOST_IRRATIONALS:,} roots, logarithms and powers"
+            raise Undefined(cause, "use shorter lists, or a closed form")
+
 
 _VISITORS: Mapping[type[Syntax], Callable[[_Walk, Any, _Locals], object]] = {
     tree.Literal: _Walk.literal,
@@ -291,6 +301,10 @@ _VISITORS: Mapping[type[Syntax], Callable[[_Walk, Any, _Locals], object]] = {
     tree.Slice: _Walk.slice,
     tree.Comprehension: _Walk.loop,
 }
+
+
+def _is_small_power(exponent: object) -> bool:
+    return type(exponent) is int and abs(exponent) <= 100
 
 
 def _single(value: object) -> object:

@@ -28,7 +28,11 @@ _MOST_PATHS_TOGETHER = 2_000_000
 _ORDINARY_CELLS = 32
 _PATHS_A_BLOCK = 130_000
 """Few enough to stay in the processor's cache, and enough to hide the cost of each call to NumPy."""
-_SAMPLE = 16
+_BATCHES, _LARGEST_BATCH = 16, 256
+"""The sample by which a world's transitions are forecast: so many batches, of up to so many states."""
+_STANDARD_ERRORS = 4
+_QUICK_TO_COUNT = 20_000_000
+"""So many transitions are expanded in a second or two, and need no forecast."""
 
 
 class RowBlock(NamedTuple):
@@ -95,11 +99,11 @@ class Expander:
             rows = self.rows(codes)
             done += len(codes)
             self.spend(rows.transitions)
-            if not sampled and rows.transitions * (count - done) > 2 * most * len(codes):
-                # Refuse if half of a sample says that half of the remaining states would pass the limit.
-                sampled, sample = True, codes_of(np.random.default_rng(0).integers(done, count, _SAMPLE))
-                sizes = [Expander(self.instance).rows(code).transitions for code in sample.reshape(-1, 1)]
-                self._check(int(np.median(sizes)) * (count - done) // 2)
+            if not sampled and rows.transitions * (count - done) > max(most / 4, _QUICK_TO_COUNT) * len(
+                codes
+            ):
+                sampled = True
+                self._check_forecast(done, count, codes_of)
             yield codes, rows
 
     def spend(self, transitions: int) -> None:
@@ -155,6 +159,26 @@ class Expander:
     def _check(self, transitions: int) -> None:
         place = self.instance.program.actions[0].position
         self.instance.options.limits.check("transitions", transitions, place)
+
+    def _check_forecast(self, first: int, stop: int, codes_of: Callable[[Indices], Codes]) -> None:
+        """Refuse where a stratified sample of these states leaves no doubt that they pass the limit."""
+        limits, sampler, random = (
+            self.instance.options.limits,
+            Expander(self.instance),
+            np.random.default_rng(0),
+        )
+        totals = []
+        sampler.rows(codes_of(np.array([first])))  # This shows how many states a batch has room for.
+        for _ in range(_BATCHES):
+            size = min(sampler.block_size, _LARGEST_BATCH)
+            states = first + ((np.arange(size) + random.random(size)) * (stop - first) / size).astype(int)
+            totals.append(
+                self.transitions + sampler.rows(codes_of(states)).transitions * (stop - first) / size
+            )
+        mean, standard_error = float(np.mean(totals)), np.std(totals, ddof=1) / _BATCHES**0.5
+        if mean - _STANDARD_ERRORS * standard_error > limits.transitions:
+            place = self.instance.program.actions[0].position
+            limits.check_forecast("transitions", mean, "make it smaller", place)
 
     def _offered(self, pairs: "_Pairs") -> list[RowBlock]:
         self._busiest = max(self._busiest, len(pairs.state))

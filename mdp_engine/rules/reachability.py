@@ -16,6 +16,8 @@ from mdp_engine.rules.expansion import Expander
 from mdp_engine.rules.interpreter import Instance
 from mdp_engine.rules.space import Codes
 from mdp_engine.support.arrays import Flags, Indices, flagged
+from mdp_engine.support.errors import refusal
+from mdp_engine.support.limits import or_raise
 
 _LAYERS_WATCHED = 48
 _THIN = 20_000
@@ -75,7 +77,7 @@ class Reachability:
             layer, frontier = frontier, self._advance(frontier)
             watched = [*watched, layer] if self._expander.transitions - before < _THIN else []
             if len(watched) == _LAYERS_WATCHED and len(frontier):
-                self._thin_layers += len(watched)
+                self._count_thin_layers(len(watched))
                 frontier, watched = self._speculate(frontier, watched), []
         return np.sort(np.concatenate(self._known.runs), kind="stable")
 
@@ -97,6 +99,16 @@ class Reachability:
     def _check_count(self, count: int) -> None:
         instance = self._expander.instance
         instance.options.limits.check("states", count, instance.program.variables_position)
+
+    def _count_thin_layers(self, more: int) -> None:
+        self._thin_layers += more
+        instance = self._expander.instance
+        if self._thin_layers > (most := instance.options.limits.layers):
+            cause = (
+                f"after {most:,} steps from the start, the search is still finding a few new states at each"
+            )
+            fix = or_raise("narrow the variables' ranges", "layers")
+            raise refusal(cause, fix, instance.program.variables_position)
 
     def _speculate(self, frontier: Codes, layers: list[Codes]) -> Codes:
         degree = max(self._expander.transitions // self._known.count, 1)

@@ -114,3 +114,12 @@ def test_an_estimate_is_within_its_own_error_bound(text, truth):
     with mpmath.workdps(40):
         for row in range(0, 3000, 3):
             assert abs(float(found.value[row]) - truth(mpmath.mpf(row + 1))) <= found.error[row]
+
+
+@pytest.mark.parametrize("term", ["exp(-k)", "sqrt(k)", "2 ** (1 / (k + 1))"])
+def test_roots_logarithms_and_powers_have_a_limit(term, monkeypatch):
+    monkeypatch.setattr("mdp_engine.expressions.walker.MOST_IRRATIONALS", 100)
+    assert value(f"sum({term} for k in range(1, 101))") > 0
+    assert value("sum(k ** 2 for k in range(1, 201))") == 200 * 201 * 401 // 6
+    with pytest.raises(WorldError, match="over 100 roots"):
+        value(f"sum({term} for k in range(1, 102))")

@@ -239,3 +239,21 @@ def test_expressions_can_be_worked_out_for_chosen_states():
     states = np.array([world.model.states.find(f"board=[{x},_,_,_,_,_,_,_,_]") for x in "_X"])
     scope = world.definition.instance(world.settings).scope(world.model.states.columns(states), 2)
     assert doubles(scope.value(parse("o_to_move + (board[0] == X) / 2")), 2).tolist() == [0, 1.5]
+
+
+def test_too_many_transitions_are_refused_from_a_sample():
+    body = "draw: {d: 'uniform(0, 500)'}\nnext: {x: (x + d) % 1000000}"
+    with pytest.raises(WorldError, match="would pass the limit on transitions: about 501,000,000"):
+        one_action(body, "variables: {x: 0..999999}")
+
+
+def test_a_few_wide_states_do_not_speak_for_the_rest():
+    body = "draw: {d: 'uniform(0, 9999 if x < 50 else 0)'}\nnext: {x: d}"
+    model = one_action(body, "variables: {x: 0..99999}", limits=Limits(transitions=600_000))
+    assert len(model.successor) == 50 * 10_000 + 99_950
+
+
+def test_a_search_that_hops_without_a_pattern_stops_at_the_limit_on_layers():
+    head, body = "variables: {x: 0..2**31 - 1}\nstart: {x: 1}", "next: {x: (1103515245 * x + 12345) % 2**31}"
+    with pytest.raises(WorldError, match="--limit layers=N"):
+        one_action(body, head, limits=Limits(layers=200))
