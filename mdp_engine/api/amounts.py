@@ -13,6 +13,10 @@ AnyCounts: TypeAlias = int | str | Iterable[int]
 
 MOST_COUNTS = 10_000
 MOST_RUNS = 10_000_000
+MOST_SWEEPS, MOST_EXACT_SWEEPS = 10_000_000, 100_000
+"""Either takes minutes on the smallest world."""
+MOST_DRAWS = 10_000_000_000
+"""Of a bandit's plays or a coin's sample means, over all runs."""
 
 
 def limited(number: object, name: str, most: int, least: int = 1) -> int:

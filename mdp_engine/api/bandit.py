@@ -5,7 +5,7 @@ from itertools import islice
 
 import numpy as np
 
-from mdp_engine.api.amounts import MOST_RUNS, AnyCounts, counts_of, items_of, limited
+from mdp_engine.api.amounts import MOST_DRAWS, MOST_RUNS, AnyCounts, counts_of, items_of, limited
 from mdp_engine.api.load import AnyNumber, exact_number
 from mdp_engine.api.results.bandits import Bandit
 from mdp_engine.api.results.result import Progress
@@ -36,6 +36,7 @@ def bandit(
     """
     means, runs, (seed, _) = _means(arms), limited(runs, "runs", MOST_RUNS), seeded(seed)
     asked = counts_of(plays, "plays", MOST_PLAYS)
+    limited(runs * asked[-1], "runs times plays", MOST_DRAWS)
     points = asked
     if len(asked) == 1:
         points = sorted({-(-asked[0] * at // _POINTS_OF_A_CURVE) for at in range(1, _POINTS_OF_A_CURVE + 1)})

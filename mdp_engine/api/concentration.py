@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mdp_engine.api.amounts import MOST_RUNS, AnyCounts, counts_of, limited
+from mdp_engine.api.amounts import MOST_DRAWS, MOST_RUNS, AnyCounts, counts_of, limited
 from mdp_engine.api.load import AnyNumber, exact_number
 from mdp_engine.api.results.bandits import Concentration
 from mdp_engine.api.results.result import Progress
@@ -30,6 +30,7 @@ def concentration(
     """
     coin, runs, (seed, _) = _coin(mean, epsilon), limited(runs, "runs", MOST_RUNS), seeded(seed)
     sizes = counts_of(samples, "samples", MOST_FLIPS)
+    limited(runs * len(sizes), "runs times sample sizes", MOST_DRAWS)
     if histogram is None:
         chosen = sorted({sizes[(len(sizes) - 1) // part] for part in (10, 2, 1)})
     elif len(chosen := counts_of(histogram, "histogram", MOST_FLIPS)) > MOST_HISTOGRAMS:

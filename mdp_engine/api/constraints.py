@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from math import inf
 from typing import Any
 
-from mdp_engine.api.load import AnyWorld, load, whole_number
+from mdp_engine.api.amounts import limited
+from mdp_engine.api.load import AnyWorld, load
 from mdp_engine.api.results.constraints import Solutions
 from mdp_engine.api.results.result import Progress, Trace, listener_for
 from mdp_engine.readers.yaml.constraints import ConstraintsFile
@@ -16,6 +17,7 @@ from mdp_engine.solvers import TOLERANCE
 from mdp_engine.support.errors import Position, refusal
 
 _FINEST_TOLERANCE = 1e-15
+_MOST_BOXES = 1_000_000
 
 
 def constraints(
@@ -35,7 +37,7 @@ def constraints(
     """
     if not _FINEST_TOLERANCE <= tolerance < inf:
         raise refusal(f"the tolerance is {tolerance}", f"give a number from {_FINEST_TOLERANCE:g} up")
-    most_boxes = None if max_boxes is None else whole_number(max_boxes, "the limit on boxes", 1)
+    most_boxes = None if max_boxes is None else limited(max_boxes, "the number of boxes", _MOST_BOXES)
     world = load(file, params=params, limits=limits)
     if not isinstance(world.definition, ConstraintsFile):
         fix = "`mdp solve` solves a world, and `mdp new constraints` prints a file of constraints"

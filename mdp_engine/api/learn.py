@@ -101,11 +101,27 @@ def learn(
     tracer = UpdateTracer(training.agent, followed, listener, trace_changes) if listener else None
     inputs = [file for file in (features, policy, initial_values) if isinstance(file, str | os.PathLike)]
     with nullcontext() if record is None else recording(record, model, loaded.path, *inputs) as writer:
-        training.run(random, tracer, progress, writer.write if writer else None)
+        training.run(
+            random, tracer, _paced(training, loaded.settings, progress), writer.write if writer else None
+        )
     learned = Learned(training, world is not None, rates, None if recorded else seed)
     if learned.failure:
         logging.getLogger("mdp_engine").warning("Diverged: %s.", learned.failure)
     return learned
+
+
+def _paced(training: Training, settings: Settings, progress: Progress | None) -> Progress:
+    """Progress that also refuses a run which would pass the limit on steps."""
+    fix = "lower --steps or --episodes"
+    settings.limits.check_forecast("steps", min(training.length), fix)
+
+    def report(share: float) -> None:
+        if share:
+            settings.limits.check_pace(training.clock.steps, share, fix)
+        if progress:
+            progress(share)
+
+    return report
 
 
 def _check_options(method: str, lookahead: int, has_features: bool, has_initial_values: bool) -> None:

@@ -10,7 +10,8 @@ from pathlib import PurePath
 from typing import Any, Unpack
 
 from mdp_engine import solvers
-from mdp_engine.api.load import AnyWorld, WorldOptions, load, whole_number
+from mdp_engine.api.load import AnyWorld, WorldOptions, load
+from mdp_engine.api.requests import checked_sweeps
 from mdp_engine.api.results.report import Report
 from mdp_engine.api.results.solution import Solution
 from mdp_engine.api.solve import solve
@@ -50,7 +51,7 @@ def report(
     request = _checked(model, method, sweeps)
     wanted = [model.states.index(str(name)) for name in ([state] if isinstance(state, str) else state)]
     solution = solve(world, tolerance=tolerance)
-    count = _sweeps_needed(solution, request) if sweeps is None else whole_number(sweeps, "sweeps", 1)
+    count = _sweeps_needed(solution, request) if sweeps is None else checked_sweeps(sweeps, model, 1)
     excerpt = Excerpt.of(model, wanted, count)
     parts = {
         "description": world.description,

@@ -7,7 +7,8 @@ from math import inf, log
 
 import numpy as np
 
-from mdp_engine.api.load import AnyNumber, exact_number, whole_number
+from mdp_engine.api.amounts import MOST_EXACT_SWEEPS, MOST_SWEEPS, limited
+from mdp_engine.api.load import AnyNumber, exact_number
 from mdp_engine.api.results.result import Printer, Progress, Trace, listener_for
 from mdp_engine.model.model import Model
 from mdp_engine.model.policy import Policy
@@ -50,7 +51,7 @@ def request_for(
         method=method_named(method),
         tolerance=TOLERANCE if tolerance is None else checked_tolerance(tolerance),
         relative_tolerance=RELATIVE_TOLERANCE if tolerance is None else 0.0,
-        sweeps=None if sweeps is None else whole_number(sweeps, "sweeps"),
+        sweeps=None if sweeps is None else checked_sweeps(sweeps, model),
         stop_change=None if stop_change is None else _checked_change(stop_change, model),
         initial_values=first,
         initial_policy=initial_policy,
@@ -78,6 +79,10 @@ def _by_change(progress: Progress, aim: float, sweeps: int | None) -> Callable[[
         progress(sweep / sweeps if sweeps else done)
 
     return after_sweep
+
+
+def checked_sweeps(sweeps: int, model: Model, least: int = 0) -> int:
+    return limited(sweeps, "sweeps", MOST_EXACT_SWEEPS if model.exact else MOST_SWEEPS, least)
 
 
 def checked_tolerance(tolerance: float) -> float:

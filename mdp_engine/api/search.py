@@ -20,6 +20,7 @@ from mdp_engine.support.errors import Position, refusal
 
 _STEPS_UNDER_AVERAGE = 100
 _RECORDS = 30
+_TAKE_FEWER_STEPS = "lower --iterations or --depth"
 
 
 def search(
@@ -54,6 +55,7 @@ def search(
     for pause in sorted({after, *(round(iterations ** (at / _RECORDS)) for at in range(_RECORDS + 1))}):
         while searcher.done < pause:
             searcher.advance(pause, listener)
+            world.settings.limits.check_pace(searcher.steps, searcher.done / iterations, _TAKE_FEWER_STEPS)
             if progress:
                 progress(searcher.done / iterations)
         history.append(searcher.estimates())

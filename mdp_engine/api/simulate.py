@@ -2,6 +2,7 @@
 
 import os
 from contextlib import nullcontext
+from functools import partial
 from typing import Unpack
 
 import numpy as np
@@ -13,15 +14,16 @@ from mdp_engine.api.load import AnyWorld, WorldOptions, load
 from mdp_engine.api.results.result import Progress
 from mdp_engine.api.results.simulation import Simulation
 from mdp_engine.api.solve import solve
+from mdp_engine.model.model import Model
 from mdp_engine.model.sampling import dynamics_of, seeded
 from mdp_engine.readers.inputs.policies import AnyPolicy, read_policy
 from mdp_engine.render.episodes import recording
-from mdp_engine.simulation.moments import moments
-from mdp_engine.simulation.playing import Episodes, Player, play, usual_length
+from mdp_engine.simulation.moments import check_stage, moments
+from mdp_engine.simulation.playing import MOST_LENGTH, Episodes, Player, play, usual_length
+from mdp_engine.support.limits import Limits
 
 RUNS = 1000
 _MOST_RUNS = 100_000_000
-_MOST_STEPS = 10**12
 
 
 @comparable
@@ -41,30 +43,32 @@ def simulate(
     """Play episodes under the optimal policy or another. The keywords are the options of `mdp simulate`."""
     runs = limited(runs, "runs", _MOST_RUNS)
     episode = None if episode is None else limited(episode, "episode", runs)
-    limit = None if episode_length is None else limited(episode_length, "the episode length", _MOST_STEPS)
+    limit = None if episode_length is None else limited(episode_length, "the episode length", MOST_LENGTH)
     (seed, random), world = seeded(seed), load(world, **options)
-    model = world.model
+    model, limits = world.model, world.settings.limits
     first = None if start is None else model.states.index(str(start))
     dynamics, failure = dynamics_of(model, first), ""
     if policy is None or model.opponent is not None:
-        world.settings.limits.check("states", (model.goal.horizon or 0) * model.state_count)
-        best = solve(world) if policy is None else evaluate(world, policy)
-        played, failure = best.as_policy(world.settings.limits), best.failure
+        watch = partial(_check_horizon, model, limits) if model.goal.horizon else None
+        best = solve(world, progress=watch) if policy is None else evaluate(world, policy, progress=watch)
+        played, failure = best.as_policy(limits), best.failure
     else:
         played = read_policy(policy, world)
         world.check_tables()
     limit = limit or usual_length(model, played, dynamics.start_state)
-    episodes, shown = Episodes.unplayed(runs), [np.zeros(0, int)]
+    player, episodes, shown = Player.of(model, played, limit), Episodes.unplayed(runs), [np.zeros(0, int)]
     inputs = world.path, policy if isinstance(policy, str | os.PathLike) else None
     with nullcontext() if record is None else recording(record, model, *inputs) as writer:
-        for batch, done in play(
-            dynamics, Player.of(model, played, limit), episodes, random, bool(writer or episode)
-        ):
+        for batch, done in play(dynamics, player, episodes, random, bool(writer or episode), limits):
             if writer:
                 writer.write(batch.episodes + 1, batch.outcomes)
             if episode:
                 shown.append(batch.outcomes[batch.episodes == episode - 1])
             if progress:
                 progress(done / runs)
-    exact, steps = moments(model, played, model.initial_distribution(first)), np.concatenate(shown)
+    exact, steps = moments(model, played, model.initial_distribution(first), limits), np.concatenate(shown)
     return Simulation(model, episodes, exact, limit, seed, policy is None, episode, steps, failure)
+
+
+def _check_horizon(model: Model, limits: Limits, share_solved: float) -> None:
+    check_stage(model, round(share_solved * (model.goal.horizon or 0)), limits)

@@ -130,6 +130,11 @@ class Searcher:
         self._effort = 1 + int(np.diff(rules.dynamics.row_start).max()) // 16
         """Of one step, which may compare every action."""
 
+    @property
+    def steps(self) -> int:
+        """Those of all untraced iterations so far."""
+        return self._steps
+
     def advance(self, until: int, listener: Callable[[Iteration], None] | None = None) -> None:
         """Run one batch of iterations, or one traced iteration, and never past iteration `until`."""
         self._top_up_uniforms()

@@ -13,9 +13,15 @@ from mdp_engine import solvers
 from mdp_engine.model.goal import Goal
 from mdp_engine.model.model import Model, Start
 from mdp_engine.model.policy import Policy
-from mdp_engine.support.arrays import Number, Numbers, owners, reduce_runs
+from mdp_engine.support.arrays import Indices, Number, Numbers, owners, pick_runs, reduce_runs
+from mdp_engine.support.limits import Limits
 
 _TOLERANCE = 1e-9
+_AT_REST = 1e-13
+"""A relative change that is little more than rounding."""
+_SHORT_HORIZON = 1_000
+_OVERHEAD_OF_A_STAGE = 20_000
+"""In transitions: what a stage costs on the smallest world."""
 
 
 class Moments(NamedTuple):
@@ -25,11 +31,14 @@ class Moments(NamedTuple):
     """NaN where the mean is not finite, and under `average`."""
 
 
-def moments(model: Model, policy: Policy, start: Start) -> Moments:
+def moments(model: Model, policy: Policy, start: Start, limits: Limits) -> Moments:
     """Of episodes that are never cut off. The policy holds an opponent's actions too."""
     # Nobody chooses any more, so costs need no change of sign.
-    model = replace(model, opponent=None, goal=replace(model.goal, objective="maximize"))
-    values, variances = (_for_ever if model.goal.horizon is None else _by_stages)(model, policy)
+    goal, outcomes = replace(model.goal, objective="maximize"), model.outcomes
+    model = replace(model, opponent=None, goal=goal, make_outcomes=lambda: outcomes)
+    values, variances = (
+        _for_ever(model, policy) if model.goal.horizon is None else _by_stages(model, policy, limits)
+    )
     with np.errstate(invalid="ignore"):
         mean = (start.probability * values[start.states]).sum()
     if variances is None or not abs(mean) < inf:
@@ -47,30 +56,74 @@ def _for_ever(model: Model, policy: Policy) -> tuple[Numbers, Numbers | None]:
     finite = abs(answer.values.astype(float)) < inf
     values = np.where(finite, answer.values, 0)
     error = 2 * (min(answer.error_bound, _TOLERANCE) + model.rounding_error(values))
-    squares = _expected(model, _squared_differences(model, values, values, error))
+    squares = _Taken.of(model, np.arange(model.row_count)).squared_differences(values, values, error)
     squares = squares * finite[model.state_of_row]
     squared = replace(model, reward=squares, reward_error=0.0, goal=Goal(model.discount**2))
     return answer.values, solvers.evaluate(squared, policy, request).values
 
 
-def _by_stages(model: Model, policy: Policy) -> tuple[Numbers, Numbers]:
+def _by_stages(model: Model, policy: Policy, limits: Limits) -> tuple[Numbers, Numbers]:
+    """A stage is worked out only until the values and the variances have come to rest under its rule."""
     values = variances = np.zeros(model.state_count, model.reward.dtype)
-    for stage in solvers.stages(model, policy=policy):
-        squares = _squared_differences(model, stage.values, values, model.rounding_error(stage.values))
-        later = np.append(variances, 0)[model.outcomes.successor]
-        values = stage.values
-        variances = stage.policy.expected(_expected(model, squares + model.discount**2 * later))
+    done, rule, taken, at_rest = 0, policy, _Taken.of(model, policy.rows), False
+    for steps_left, stage in solvers.numbered_stages(model, solvers.Request(), policy):
+        if policy.at(steps_left) is not rule:
+            taken, at_rest = _Taken.of(model, (rule := policy.at(steps_left)).rows), False
+        is_repeat = _are_alike(stage.values, values)
+        if not (at_rest and is_repeat):
+            check_stage(model, done, limits)
+            squares = taken.squared_differences(stage.values, values, model.rounding_error(stage.values))
+            # The solver skips the stages after its values have settled, but the variances may still grow.
+            for _ in range(done, steps_left):
+                before, by_row = variances, squares + model.discount**2 * taken.expected_next(variances)
+                variances = reduce_runs(np.add, rule.chances * by_row, rule.start)
+                if at_rest := is_repeat and _are_alike(variances, before):
+                    break
+        values, done = stage.values, steps_left
     return values, variances
 
 
-def _squared_differences(model: Model, values: Numbers, next_values: Numbers, error: Number) -> Numbers:
-    """By outcome. A temporal difference within `error` is rounding, which a loop would add up."""
-    outcomes = model.outcomes
-    state = model.state_of_row[owners(outcomes.start)]
-    later = np.append(next_values, 0)[outcomes.successor]
-    difference = outcomes.state_reward[state] + outcomes.reward + model.discount * later - values[state]
-    return np.square(np.where(abs(difference) > error, difference, 0))
+def _are_alike(new: Numbers, old: Numbers) -> bool:
+    return bool((abs(new - old) <= (0 if new.dtype == object else _AT_REST * abs(old))).all())
 
 
-def _expected(model: Model, by_outcome: Numbers) -> Numbers:
-    return reduce_runs(np.add, model.outcomes.probability * by_outcome, model.outcomes.start)
+def check_stage(model: Model, steps_left: int, limits: Limits) -> None:
+    """Refuse a long horizon whose stages have passed the limit on steps without settling."""
+    size = len(model.successor) + _OVERHEAD_OF_A_STAGE
+    if steps_left > _SHORT_HORIZON and steps_left * size > limits.steps:
+        limits.check_forecast("steps", (model.goal.horizon or 0) * size, "shorten the horizon")
+
+
+class _Taken(NamedTuple):
+    """The outcomes of some rows."""
+
+    start: Indices
+    state: Indices
+    successor: Indices
+    probability: Numbers
+    reward: Numbers
+    """With R(s)."""
+    discount: Number
+
+    @staticmethod
+    def of(model: Model, rows: Indices) -> "_Taken":
+        outcomes = model.outcomes
+        start, picked = pick_runs(outcomes.start, rows)
+        state = model.state_of_row[rows][owners(start)]
+        reward = outcomes.state_reward[state] + outcomes.reward[picked]
+        return _Taken(
+            start, state, outcomes.successor[picked], outcomes.probability[picked], reward, model.discount
+        )
+
+    def squared_differences(self, values: Numbers, next_values: Numbers, error: Number) -> Numbers:
+        """Each row's mean. A temporal difference within `error` is rounding, which a loop would add up."""
+        difference = (
+            self.reward + self.discount * np.append(next_values, 0)[self.successor] - values[self.state]
+        )
+        return self._expected(np.square(np.where(abs(difference) > error, difference, 0)))
+
+    def expected_next(self, by_state: Numbers) -> Numbers:
+        return self._expected(np.append(by_state, 0)[self.successor])
+
+    def _expected(self, by_outcome: Numbers) -> Numbers:
+        return reduce_runs(np.add, self.probability * by_outcome, self.start)

@@ -14,6 +14,9 @@ from mdp_engine.model.tensors import END
 from mdp_engine.solvers import surely_ends
 from mdp_engine.support.arrays import Flags, Indices, Numbers
 from mdp_engine.support.kernels import Kernel
+from mdp_engine.support.limits import Limits
+
+MOST_LENGTH = 10**12
 
 _NO_HORIZON = -1
 _USUAL_LENGTH, _LONGEST_LENGTH = 10_000, 1_000_000
@@ -22,6 +25,7 @@ _FEWEST_CHANCES, _MOST_CHANCES = 1 << 11, 1 << 17
 _CHANCES_A_STEP = 3
 """At most: for a start, a row and an outcome."""
 _WORK_OF_A_STEP = 8
+_TAKE_FEWER_STEPS = "lower --runs or --episode-length"
 _FADED = 1e-200
 """A smaller weight counts as 0, as arithmetic near the smallest double is many times slower."""
 
@@ -67,11 +71,16 @@ def usual_length(model: Model, policy: Policy, starts: Indices) -> int:
     if (discount := float(model.discount)) == 1:
         return _LONGEST_LENGTH if ends else _USUAL_LENGTH
     faded = ceil(log(_NEGLIGIBLE) / log(discount)) if discount else 1
-    return min(max(faded, _USUAL_LENGTH if ends else 1), _LONGEST_LENGTH)
+    return min(max(faded, _USUAL_LENGTH if ends else 1), MOST_LENGTH)
 
 
 def play(
-    dynamics: Dynamics, player: Player, episodes: Episodes, random: np.random.Generator, logged: bool
+    dynamics: Dynamics,
+    player: Player,
+    episodes: Episodes,
+    random: np.random.Generator,
+    logged: bool,
+    limits: Limits,
 ) -> Iterator[tuple[Batch, int]]:
     """Fill in `episodes`. Yields each batch, empty unless `logged`, and how many episodes are over.
 
@@ -90,6 +99,8 @@ def play(
             dynamics, player, episodes, chances, batch, done, state, weight
         )
         played, chances = played + count, chances[used:]
+        # The episode under way counts as over, so that the forecast errs on the low side.
+        limits.check_pace(played, (done + 1) / runs, _TAKE_FEWER_STEPS)
         yield Batch(batch.episodes[:count], batch.outcomes[:count]), done
 
 

@@ -281,9 +281,9 @@ def test_memory_does_not_grow_with_the_steps(compiled):
 @pytest.mark.parametrize(
     "call",
     [
-        "learn('blackjack', steps=10**15, progress=tell)",
+        "learn('blackjack', steps=10**9, progress=tell)",
         "search('racing', iterations=10**7, progress=tell)",
-        "bandit('0.8,0.4', 10**7, 'ucb', runs=10**5, progress=tell)",
+        "bandit('0.8,0.4', 10**7, 'ucb', runs=10**3, progress=tell)",
     ],
 )
 def test_an_interrupt_ends_an_endless_run(call):

@@ -203,3 +203,27 @@ def test_csv_lists_the_returns(mdp):
 def test_a_bad_request_is_refused(keywords):
     with pytest.raises(WorldError):
         simulate("aima-4x3", **keywords)
+
+
+def test_a_discount_near_1_is_played_until_it_fades(world):
+    played = simulate(world(FOR_EVER), discount="0.999999", runs=2)
+    assert played.mean == pytest.approx(1e6, rel=1e-8)
+
+
+@pytest.mark.parametrize(("goal", "truth"), [({"discount": 0.99}, 100), ({"horizon": 50}, 50), ({}, inf)])
+def test_the_interval_allows_for_what_cut_off_episodes_would_earn(world, goal, truth):
+    low, high = simulate(world(FOR_EVER), runs=5, episode_length=10, **goal).confidence_interval
+    assert low <= 10
+    assert high == pytest.approx(truth)
+
+
+def test_a_long_horizon_costs_only_until_the_mean_and_the_variance_settle(world):
+    played = simulate(world(RETRY), horizon=10**9, runs=5)
+    assert (played.exact_mean, played.exact_sd) == pytest.approx((4, sqrt(12)))  # A geometric distribution.
+
+
+def test_the_variance_goes_on_growing_after_the_mean_has_settled(world):
+    tosses = FOR_EVER.replace(
+        "{to: a, reward: 1}", "[{to: a, p: 1/2, reward: 1}, {to: a, p: 1/2, reward: -1}]"
+    )
+    assert simulate(world(tosses), horizon=2500, runs=1).exact_sd == pytest.approx(50)

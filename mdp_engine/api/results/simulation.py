@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from math import nan, sqrt
+from math import inf, nan, sqrt
 from typing import Any, Self
 
 import numpy as np
@@ -18,7 +18,7 @@ from mdp_engine.render.numbers import counted, fixed, json_number, json_numbers
 from mdp_engine.render.tables import MOST_ROWS, omission
 from mdp_engine.simulation.moments import Moments
 from mdp_engine.simulation.playing import Episodes
-from mdp_engine.support.arrays import Indices, Number, Numbers
+from mdp_engine.support.arrays import Indices, Number, Numbers, owners
 
 _CONFIDENCE = 0.95
 
@@ -55,12 +55,25 @@ class Simulation(Result):
 
     @cached_property
     def confidence_interval(self) -> tuple[float, float]:
-        """For the mean, at 95%, by Student's t."""
+        """For the mean, at 95%, by Student's t. It allows for whatever cut-off episodes could still earn."""
         from scipy.special import stdtrit
 
         count = len(self.returns)
         reach = float(stdtrit(count - 1, (1 + _CONFIDENCE) / 2)) * self.sd / sqrt(count)
-        return self.mean - reach, self.mean + reach
+        least, most = (self.cut_off / count * amount for amount in self._still_to_come)
+        return self.mean - reach + least, self.mean + reach + most
+
+    @cached_property
+    def _still_to_come(self) -> tuple[float, float]:
+        """Bounds on what an episode that was cut off would have added to its return."""
+        if not self.cut_off or self.model.goal.is_average:
+            return 0.0, 0.0
+        outcomes, discount, horizon = self.model.outcomes, float(self.model.discount), self.model.goal.horizon
+        paid = outcomes.reward + outcomes.state_reward[self.model.state_of_row[owners(outcomes.start)]]
+        steps = inf if horizon is None else horizon - self.episode_length
+        weight = min(steps, discount**self.episode_length / (1 - discount) if discount < 1 else inf)
+        least, most = float(paid.min()), float(paid.max())
+        return least * weight if least < 0 else 0.0, most * weight if most > 0 else 0.0
 
     @property
     def exact_mean(self) -> Number:
@@ -93,14 +106,11 @@ class Simulation(Result):
             return ""
         verb = "was" if self.cut_off == 1 else "were"
         cut = f" {self.cut_off:,} {verb} cut off after {steps} (--episode-length)"
-        if (discount := float(self.model.discount)) == 1:
+        if self.model.discount == 1:
             return (
                 f"{cut}: the sample counts what they had earned by then, the exact figures all that follows."
             )
-        outcomes = self.model.outcomes
-        largest = float(abs(outcomes.reward).max() + abs(outcomes.state_reward).max())
-        remainder = largest * discount**self.episode_length / (1 - discount)
-        return f"{cut}, with at most {remainder:.2g} still to come."
+        return f"{cut}, with at most {max(map(abs, self._still_to_come)):.2g} still to come."
 
     @property
     def _measure(self) -> str:
