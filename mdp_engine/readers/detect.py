@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from mdp_engine.readers.courses.csv_table import HEADER_FIX, is_header
+from mdp_engine.readers.courses.csv_table import HEADER_FIX, find_sheet, is_header
 from mdp_engine.readers.courses.lab_fields import is_state_line, with_semicolons
 from mdp_engine.readers.text.headings import ChosenRoles
 from mdp_engine.readers.text.records import rejoined
@@ -20,7 +20,7 @@ _YAML_KIND = re.compile(
 )
 _CS747 = re.compile(r"(numstates|numactions)[\s,;:=]+\d+[\s,;]*(#|$)|transition(\s+\d+){3}\s", re.IGNORECASE)
 _UTDALLAS = re.compile(r"[^\s()]+\s+[^\s()]*\d[^\s()]*\s*\(\s*[^\s()]+\s+[^\s()]+\s+[^\s()]*\d[^\s()]*\s*\)")
-_NYU = re.compile(r"[^\s:=%\[\];,]+\s*(:\s*\[|[=%]\s*[-+\u2212\u2013]?[.,]?\d[\d.,eE+\-/\s]*(#|$))")
+_NYU = re.compile(r"(?!\{)[^\s:=%\[\];,]+\s*(:\s*\[|[=%]\s*[-+\u2212\u2013]?[.,]?\d[\d.,eE+\-/\s]*(#|$))")
 _YAML_KEY = re.compile(
     r"""[{\s"']*((?i:kind)|states|map|variables|actions|params|legend)["']?\s*:(?!\s*\[)"""
 )
@@ -64,6 +64,8 @@ def detect(source: Source, chosen: ChosenRoles) -> str:
         return "lab"
     if all(map(_NYU.match, lines)):
         return "nyu"
+    if find_sheet(source, chosen):
+        return "csv"
     raise _unknown(source, lines)
 
 

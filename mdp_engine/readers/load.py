@@ -34,6 +34,7 @@ _READERS = {
 }
 _ZIP_SIGNATURE = b"PK\x03\x04"
 _GOAL_REMARK = re.compile(r"mdp-engine:((?: +\w+=[\w./+-]+)+)")
+_HORIZON = re.compile(r'(?im)^[ "]*#.{,200}\bhorizon *[=:] *(\d{1,9})(?![.,]?\w)')
 
 
 def read_world(source: AnySource, settings: Settings, input_format: str | None = None) -> World:
@@ -71,8 +72,7 @@ def read_text(source: Source, settings: Settings, input_format: str | None = Non
         "discount" in goal and not (found == "csv" and "discount" in listing.goal)
     )
     if not is_settled and (stated := list(discounts.in_remarks(source, partial(_is_title, listing)))):
-        in_column = [discounts.Stated(goal["discount"], None)] if "discount" in goal else []
-        goal |= discounts.agreed([*in_column, *stated])
+        goal |= discounts.with_own(goal, stated)
         notes = [*notes, f"{stated[0].position}: the discount is {float(goal['discount']):g}, as stated here"]
     return World(name, "", found, replace(listing, name=name, goal=goal, notes=notes), settings)
 
@@ -108,9 +108,10 @@ def _is_title(listing: Listing, word: str, line: int) -> bool:
 
 
 def _remarked_goal(source: Source) -> dict[str, object]:
-    """What `mdp convert` notes at the top of a format that has no place for it, such as the discount."""
+    """What `mdp convert` notes at the top of a format that has no place for it, or a horizon in a comment."""
     if not (remark := _GOAL_REMARK.search(source.text, 0, 2000)):
-        return {}
+        typed = _HORIZON.search(source.text, 0, 20_000)
+        return {"horizon": int(typed[1])} if typed else {}
     goal: dict[str, object] = {}
     for key, _, text in (part.partition("=") for part in remark[1].split()):
         number = numeral(text)

@@ -8,25 +8,34 @@ from difflib import get_close_matches
 
 _WORD = re.compile(r"[A-Z]?[^\W\d_A-Z]+|[A-Z]+(?![^\W\d_A-Z])")
 _SPACING = re.compile(
-    r"(?<=[^\W\d])[ _-]+(?=[^\W\d])|(?<=[^\W\d])[ _]+(?=\d)|[\u0300-\u036f]|(?<=\w)\.$", re.M
+    r"(?<=[^\W\d])[ \t_-]+(?=[^\W\d])|(?<=[^\W\d])[ _]+(?=\d)|[\u0300-\u036f]|(?<=\w)\.$", re.M
 )
+_MARKUP = re.compile(r"\x1b\[[\d;]*m|</?\w+>|\*\*|[`()\[\]]")
+_ENDING = re.compile(
+    "bust|dead|died|done|draw|end|exit|fail|failed|goal|gone|home|lose|loss|lost|over|paid|pass|quit|ruin"
+    "|sold|stop|win|won"
+)
+"""Words that name terminal states so often that they are meant, however near they are to another."""
 _LEADING_ZEROS = re.compile(r"^0+(?=\d)", re.M)
 _SHORTEST, _LONG, _LONGEST = 3, 8, 40
 _MOST_COMPARISONS = 100_000
+_MOST_TYPED = 1_000
+"""More new words than this were made by a program, and hold no slips."""
 
 
 def misspellings(names: Sequence[str], known: Sequence[str]) -> dict[str, str]:
     """For each of `names` that is a near miss, the known name that it misses.
 
-    A near miss differs in letter case, accents or spacing, or by a slip in one word. A number or a single
-    letter is no word, so `room2` does not miss `room1`, nor `B` miss `A`.
+    A near miss differs in letter case, accents, markup or spacing, or by a slip in one word. A number or
+    a single letter is no word, so `room2` does not miss `room1`, nor `B` miss `A`.
     """
     if not names:
         return {}
     by_key = dict(zip(_keys(known), known, strict=True))
     found = {name: by_key[key] for name, key in zip(names, _keys(names), strict=True) if key in by_key}
     words = _words(known)
-    slips = _slips({word for word in _words(names) - words if len(word) <= _LONGEST}, words)
+    new = {word for word in _words(names) - words if len(word) <= _LONGEST and not _ENDING.fullmatch(word)}
+    slips = _slips(new, words) if 0 < len(new) <= _MOST_TYPED else {}
     for name in names if slips else ():
         mended = [
             name[: word.start()] + meant + name[word.end() :]
@@ -39,11 +48,11 @@ def misspellings(names: Sequence[str], known: Sequence[str]) -> dict[str, str]:
 
 
 def _keys(names: Sequence[str]) -> list[str]:
-    """Without letter case, accents or spacing. All are done at once, since there may be millions."""
+    """Without letter case, accents, markup or spacing. All at once, since there may be millions."""
     if not names:
         return []
     text = unicodedata.normalize("NFKD", "\0".join(names).replace("\n", " ").replace("\0", "\n")).casefold()
-    keys = _LEADING_ZEROS.sub("", _SPACING.sub("", text)).split("\n")
+    keys = _LEADING_ZEROS.sub("", _SPACING.sub("", _MARKUP.sub("", text))).split("\n")
     return keys if len(keys) == len(names) else list(names)
 
 
@@ -76,7 +85,7 @@ def _remnants(word: str) -> Iterator[str]:
 
 
 def _is_systematic(word: str, near: set[str], words: set[str]) -> bool:
-    is_code = len(set(word).union(*near)) <= max(2, len(word) // 2)  # HHT, xoxxo
+    is_code = len(near) > 2 or len(set(word).union(*near)) <= max(2, len(word) // 2)  # HHT, xoxxo
     is_lettered = sum(own[:-1] == word[:-1] for own in near) > 1  # rooma, roomb, roomc
     is_path = word[:-1] in near and word[:-2] in words  # AB, ABC, ABCD
     is_other = all(len(own) == len(word) == _SHORTEST and set(own) != set(word) for own in near)  # win, won

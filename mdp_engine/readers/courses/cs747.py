@@ -46,6 +46,10 @@ def read_cs747(source: Source, limits: Limits) -> Listing:
     rows = gathered_rows(state_of, action_of, by_number=True)
     # The files list every action, with probabilities of 0 where a state lacks it or is terminal.
     offered = reduce_runs(np.logical_or, probability.numbers()[rows.outcomes] != 0, rows.start)
+    is_idle = (probability.numbers() == 0) | (np.isin(successor_of, ends) & (reward.numbers() == 0))
+    raise_faults(
+        _terminal_but_active(state, entry) for entry in np.flatnonzero(np.isin(state_of, ends) & ~is_idle)
+    )
     rows = rows.take(np.flatnonzero(offered & ~np.isin(rows.state, ends)))
     raise_faults(_idle_states(np.union1d(rows.state, ends[ends >= 0]), state_count, lines))
     return Listing(
@@ -73,6 +77,11 @@ def _indices(column: Column, count: int, least: int = 0) -> Indices:
         for entry in map(int, np.flatnonzero(indices == UNKNOWN))
     )
     return indices
+
+
+def _terminal_but_active(state: Column, entry: np.integer) -> Fault:
+    cause = f"state {state.texts[int(entry)]} is terminal, but this transition from it pays or leads on"
+    return state.fault(entry, cause, "remove the transition, or take the state off the line 'end'")
 
 
 def _idle_states(busy: Indices, count: int, lines: "_Lines") -> Iterator[Fault]:

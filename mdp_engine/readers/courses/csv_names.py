@@ -2,13 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import permutations
+from math import isclose
 
+import numpy as np
+
+from mdp_engine.readers.listing import ListedRows
 from mdp_engine.readers.text.columns import Column
-from mdp_engine.support.arrays import Numbers
+from mdp_engine.support.arrays import Numbers, reduce_runs
 from mdp_engine.support.errors import Fault
 from mdp_engine.support.misspellings import misspellings
 
 _ABOUT_ONE = 1.02
+_MOST_SHORT_ROWS = 40
 
 
 def misspelt_states(next_state: Column, undeclared: Sequence[str], acting: Sequence[str]) -> Iterator[Fault]:
@@ -17,6 +23,24 @@ def misspelt_states(next_state: Column, undeclared: Sequence[str], acting: Seque
         cause = f"'{name}' has no rows, so it would be terminal, but it is nearly the name of '{meant}'"
         fix = f"correct it or, if it is terminal, add a row with only '{name}' in the column of states"
         yield next_state.fault(next_state.texts.index(name), cause, fix)
+
+
+def split_rows(state: Column, action: Column, probability: Numbers, rows: ListedRows) -> Iterator[Fault]:
+    """A slip in a name parts an action's outcomes in two, and rescaling each part would hide that."""
+    totals = reduce_runs(np.add, probability[rows.outcomes], rows.start)
+    short = np.flatnonzero(totals * _ABOUT_ONE < 1)[:_MOST_SHORT_ROWS]
+    parts = zip(rows.outcomes[rows.start[short]].tolist(), totals[short].tolist(), strict=True)
+    for (entry, total), (other, rest) in permutations(parts, 2):
+        for column, alike in ((state, action), (action, state)):
+            name, meant = column.texts[entry], column.texts[other]
+            fits = (
+                entry > other
+                and alike.texts[entry] == alike.texts[other]
+                and isclose(total + rest, 1, rel_tol=0.02)
+            )
+            if fits and misspellings([name], [meant]):
+                cause = f"the {column.called}s '{name}' and '{meant}' are nearly one name"
+                yield column.fault(entry, cause, "spell them alike: their rows sum to 1 only together")
 
 
 def differ_in_case(names: Sequence[str]) -> bool:

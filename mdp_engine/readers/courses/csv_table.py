@@ -9,7 +9,7 @@ import numpy as np
 
 from mdp_engine.model.names import ListedNames
 from mdp_engine.model.tensors import END
-from mdp_engine.readers.courses.csv_names import case_slips, differ_in_case, misspelt_states
+from mdp_engine.readers.courses.csv_names import case_slips, differ_in_case, misspelt_states, split_rows
 from mdp_engine.readers.listing import Listing, gathered_rows
 from mdp_engine.readers.text import discounts
 from mdp_engine.readers.text.cells import truths, unmerged
@@ -23,8 +23,11 @@ from mdp_engine.support.limits import Limits
 from mdp_engine.support.spreadsheets import plain_name, unguarded_all
 
 _HEADINGS = Headings(
-    ("state", "action", "next_state", "probability"), ("reward", "cost", "done", "discount", "idoutcome")
+    ("state", "action", "next_state", "probability"),
+    ("reward", "cost", "done", "discount", "idoutcome"),
+    "id",
 )
+_NO_ENTRY = frozenset(("", "-", "\u2013", "\u2014"))
 HEADER_FIX = (
     "begin with the line state,action,next_state,probability,reward, in the order of the columns, "
     "or say what each heading means with --column ROLE=HEADING"
@@ -37,42 +40,52 @@ def is_header(line: str, chosen: ChosenRoles) -> bool:
     return bool(named & {"next_state", "probability"}) and not re.search(r"(?i)#action|:\s*\[", line)
 
 
+def find_sheet(source: Source, chosen: ChosenRoles) -> Sheet | None:
+    headings = replace(_HEADINGS, chosen=chosen)
+    return Sheet.find(source, headings) or Sheet.find_in_comment(source, headings)
+
+
 def read_csv(source: Source, limits: Limits, chosen: ChosenRoles) -> Listing:
     limits.check("transitions", source.text.count("\n") - 1, source.position())
-    if not (sheet := Sheet.find(source, replace(_HEADINGS, chosen=chosen))):
+    if not (sheet := find_sheet(source, chosen)):
         raise refusal("this table has no header that names its columns", HEADER_FIX, source.position())
     columns = sheet.columns()
     goal = _goal(sheet, columns)
-    has_rewards = "reward" in columns
-    columns, declared = _outcomes_and_terminals(columns)
+    has_rewards = "reward" in columns and any(columns["reward"].texts)
+    # `convert` signs a table that needs settings. Its names are a model's, so none of them is a slip.
+    is_typed = not sheet.header[-1].startswith("mdp-engine:")
+    is_by_action = sheet.roles.index("action") < sheet.roles.index("state")
+    columns, declared = _outcomes_and_terminals(columns, is_by_action)
     probability, reward, worth = _numbers(sheet, columns, declared)
     states, actions = numbering(), numbering()
     state, action = coded(columns["state"].texts, states), coded(columns["action"].texts, actions)
     acting, ends = list(states), truths(columns["done"]) if "done" in columns else np.zeros(len(state), bool)
     if "" in (targets := columns["next_state"].texts):
         # An outcome that ends the episode need not say where it leads.
-        rows = zip(targets, columns["state"].texts, ends, strict=True)
-        targets = [target or (own if end else "") for target, own, end in rows]
+        cells = zip(targets, columns["state"].texts, ends, strict=True)
+        targets = [target or (own if end else "") for target, own, end in cells]
     successor = coded(targets, states)
     together(
         lambda: raise_faults(_unnamed(columns) if "" in states or "" in actions else ()),
         *(column.numbers for column in (probability, reward, worth) if column),
     )
-    if differ_in_case(acting) or differ_in_case(list(actions)):
+    if is_typed and (differ_in_case(acting) or differ_in_case(list(actions))):
         raise_faults(case_slips(columns["state"], columns["action"], probability.numbers()))
+    rows = gathered_rows(state, action)
+    raise_faults(split_rows(columns["state"], columns["action"], probability.numbers(), rows))
     meant = _as_meant(acting, list(states)[len(acting) :])
     numbers = numbering()
     successor = coded((meant.get(name, name) for name in states), numbers)[successor]
     successor[ends] = END
     names, terminal = list(numbers), _terminal_states(declared["state"], numbers, len(acting))
-    reached = np.unique(successor[successor >= len(acting)]).tolist()
+    reached = np.unique(successor[successor >= len(acting)]).tolist() if is_typed else []
     raise_faults(
         misspelt_states(columns["next_state"], [names[at] for at in reached if at not in terminal], acting)
     )
     return Listing(
         states=ListedNames(unguarded_all(names)),
         actions=unguarded_all(list(actions)),
-        rows=gathered_rows(state, action),
+        rows=rows,
         successor=successor,
         probability=probability,
         reward=reward,
@@ -95,15 +108,17 @@ def _goal(sheet: Sheet, columns: dict[str, Column]) -> dict[str, Any]:
     return goal
 
 
-def _outcomes_and_terminals(columns: dict[str, Column]) -> tuple[dict[str, Column], dict[str, Column]]:
+def _outcomes_and_terminals(
+    columns: dict[str, Column], is_by_action: bool
+) -> tuple[dict[str, Column], dict[str, Column]]:
     """The rows of outcomes, with merged cells filled in, and those that declare a terminal state."""
     state, action = columns["state"].texts, columns["action"].texts
     lone: list[int] = []
-    if "" in action:
+    if not _NO_ENTRY.isdisjoint(action):
         rest = zip(action, columns["next_state"].texts, columns["probability"].texts, strict=True)
-        lone = [entry for entry, cells in enumerate(rest) if state[entry] and not any(cells)]
+        lone = [entry for entry, cells in enumerate(rest) if state[entry] and _NO_ENTRY.issuperset(cells)]
     declared = {role: column.take(lone) for role, column in columns.items()}
-    if "" not in state and "" not in action:
+    if not lone and "" not in state and "" not in action:
         return columns, declared
     if not (kept := np.setdiff1d(np.arange(len(state)), lone).tolist()):
         raise refusal("no row of this table has an action", "add some", columns["state"].locate(0))
@@ -112,7 +127,7 @@ def _outcomes_and_terminals(columns: dict[str, Column]) -> tuple[dict[str, Colum
     }
     owners, taken = filled["state"].texts, list(filled["action"].texts)
     for entry in range(1, len(taken)):
-        if not taken[entry] and owners[entry] == owners[entry - 1]:
+        if not taken[entry] and (is_by_action or owners[entry] == owners[entry - 1]):
             taken[entry] = taken[entry - 1]
     if "reward" in filled:
         raise_faults(_doubtful_blanks(filled["reward"], [not (state[at] and action[at]) for at in kept]))
@@ -131,7 +146,10 @@ def _numbers(
 ) -> tuple[Column, Column | None, Column | None]:
     """The probabilities, the outcomes' rewards and the terminal states', as plain numerals."""
     paid = [own["reward"] for own in (columns, declared) if "reward" in own]
-    paid = [replace(column, texts=[text or "0" for text in column.texts]) for column in paid]
+    paid = [
+        replace(column, texts=["0" if text in _NO_ENTRY else text for text in column.texts])
+        for column in paid
+    ]
     probability, *paid = respelled([columns["probability"], *paid], sheet.decimal_mark, may_group=True)
     return (probability, paid[0], paid[1]) if paid else (probability, None, None)
 

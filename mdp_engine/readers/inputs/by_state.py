@@ -24,7 +24,8 @@ Document: TypeAlias = Mapping[Any, Any]
 NESTED = re.compile(r"\A(?:\s*#.*\n)*+\s*+(?=.*:)[\s\S]*?: *+(?:\{|\n +\S[^\n:]*: )")
 """A YAML mapping that holds another, in braces or indented."""
 _REPORTED = (
-    "value values v v* utility gain bias q qvalue optimal loss better greedy asgood visits error learned true"
+    "value values v v* utility gain bias q qvalue optimal loss better greedy asgood visits error learned "
+    "true id"
 )
 """The columns that results have beside a policy."""
 _LAB_RESULT = re.compile(

@@ -1,28 +1,36 @@
-"""The three ways to write episodes down, as steps whose names and rewards are still text.
+"""The ways to write episodes down, as steps whose names and rewards are still text.
 
-0, draw, 3, stop, done (reward = 3)        an episode a line
+0, draw, 3, stop, done (reward = 3)        an episode a line, with one reward
+A, go, 2, B, go, 1, C                      the same, with each step's
+A, 2, B, 1, done                           the same, where there is no choice of action
 (1,1), up, (1,2), -0.04                    a step a line; `Episode 2` or a blank line starts anew
 episode,state,action,next_state,reward     CSV under a header
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 
+from mdp_engine.model.episode_log import DONE
 from mdp_engine.model.model import Model
 from mdp_engine.readers.inputs.episode_tables import LOG_HEADINGS, read_log_table
 from mdp_engine.readers.inputs.step_orders import in_usual_order
-from mdp_engine.readers.inputs.transcript import Transcript
+from mdp_engine.readers.inputs.transcript import RecordedStep, Transcript
 from mdp_engine.readers.text import records
 from mdp_engine.readers.text.headings import ChosenRoles
 from mdp_engine.readers.text.sheets import Sheet
 from mdp_engine.readers.text.sources import Source, collector_paused
+from mdp_engine.readers.text.spelling import is_number
 from mdp_engine.support.errors import Fault, WorldError, raise_faults, refusal
 
 _LINES_SAMPLED = 50
+_ONLY_ACTION = "continue"
 _BULLET = re.compile(
-    r"(?m)^ *(?:[\u2022\u25e6\u25aa\u2023\u25cf\u00b7\uf0b7][ \t]*|(?:[-*+\u2013]|\d+[.)]) +(?=[^\s,;|]))"
+    r"(?m)^ *(?:[\u2022\u25e6\u25aa\u2023\u25cf\u00b7\uf0b7][ \t]*|(?:[-*+\u2013]|\d+[.)]) +(?=[^\s,;|])"
+    # Where spaces separate the fields, these could be names.
+    r"""|(?:[^\w\s#(\[<{"',;|]|o|[a-z]\)|[(\[]\d+[)\]]|(?i:step |t ?= ?)?\d+:)"""
+    r"[ \t]+(?=[\w(][^,;\t\n]*[,;]))"
 )
 _HEADING = re.compile(r"(?i)\W*episode\s*#?\d+\W*")
 _LABEL = re.compile(r"(?i)\s*episode\s*#?\d+\s*[:.)]\s*(?=\w|\()")
@@ -34,7 +42,11 @@ _FORMS = "write state, action, next state, reward; or a whole episode as s, a, s
 def read_transcript(source: Source, chosen: ChosenRoles, world: Model | None) -> Transcript:
     """The `world`, if there is one, helps to tell a state from a reward."""
     with collector_paused():
-        sheet = Sheet.find(source, replace(LOG_HEADINGS, chosen=chosen))
+        headings = replace(LOG_HEADINGS, chosen=chosen)
+        if not (sheet := Sheet.find(source, headings)):
+            sheet = Sheet.find_in_comment(source, headings)
+            # Under the usual four, the lines may be typed in any of the ways that need no header.
+            sheet = sheet if sheet and sorted(sheet.roles) != sorted(RecordedStep._fields) else None
         if sheet and not _PAYOFF.search(sheet.position.text[-200:]):
             transcript = read_log_table(sheet)
         else:
@@ -48,11 +60,21 @@ def _read_lines(source: Source, world: Model | None) -> Transcript:
     source = Source(source.file, _BULLET.sub(lambda bullet: " " * len(bullet[0]), source.text))
     sample = list(islice(filter(str.strip, source.lines), _LINES_SAMPLED))
     separator = max(records.SEPARATORS, key=lambda mark: sum(_sense_of(line, mark) for line in sample))
-    typed = _Typed(transcript := Transcript(source, separator))
+    typed = _Typed(transcript := Transcript(source, separator), _has_no_actions(sample, separator))
     raise_faults(typed.faults())
     return (
         transcript if typed.has_whole_episodes or not transcript.codes else in_usual_order(transcript, world)
     )
+
+
+def _has_no_actions(sample: list[str], separator: str) -> bool:
+    """Whether states and rewards alternate on all these lines, and some cannot be a step's four fields."""
+    rows = [
+        records.filled_cells(line.split(separator)) for line in sample if not line.lstrip().startswith("#")
+    ]
+    rows = [row for row in (records.rejoined(row, separator) for row in rows) if len(row) > 1]
+    alternate = all(is_number(cell) == bool(at % 2) for row in rows for at, cell in enumerate(row))
+    return alternate and any(len(row) != 4 and (len(row) % 2 == 0 or row[-1].lower() == DONE) for row in rows)
 
 
 def _sense_of(line: str, separator: str) -> int:
@@ -69,8 +91,8 @@ def _sense_of(line: str, separator: str) -> int:
 class _Typed:
     """Lines without a header."""
 
-    def __init__(self, transcript: Transcript) -> None:
-        self._transcript = transcript
+    def __init__(self, transcript: Transcript, has_no_actions: bool) -> None:
+        self._transcript, self._has_no_actions = transcript, has_no_actions
         self._line, self._text = 0, ""
         self.has_whole_episodes = False
 
@@ -96,8 +118,18 @@ class _Typed:
         fields = self._fields(cells)
         if payoff := _PAYOFF.search(fields[-1][-200:]):
             self._take_episode([*fields[:-1], fields[-1].removesuffix(payoff[0])], payoff[1].strip())
+        elif self._has_no_actions and len(fields) > 1:
+            states = [*fields[::2], DONE]
+            self._add_episode(
+                (states[at], _ONLY_ACTION, states[at + 1], own) for at, own in enumerate(fields[1::2])
+            )
+        elif all(len(_inside(field)) == 4 for field in fields):
+            for field in fields:
+                self._transcript.add(tuple(_inside(field)), self._line)
         elif len(fields) == 4:
             self._transcript.add(tuple(fields), self._line)
+        elif len(fields) > 4 and len(fields) % 3 == 1 and all(map(is_number, fields[2::3])):
+            self._add_episode(zip(fields[::3], fields[1::3], fields[3::3], fields[2::3], strict=False))
         elif records.open_brackets(self._text):
             raise self._error("a bracket on this line is not closed", "close it, or put the name in quotes")
         elif len(fields) > 1 or self._transcript.codes or _LIKE_A_STEP.fullmatch(self._text):
@@ -108,20 +140,28 @@ class _Typed:
         if '"' in self._text and len(cells) == 4:
             return cells
         fields = records.rejoined(cells, self._transcript.separator)
-        if len(fields) == 1 and len(cells) > 3 and fields[0][0] + fields[0][-1] in ("()", "[]"):
-            inside = [cells[0][1:].strip(), *cells[1:-1], cells[-1][:-1].strip()]
-            return records.rejoined(inside, self._transcript.separator)
+        if len(cells) > 3 and (len(fields) == 1 or (fields[0][:1], fields[-1][-1:]) == ("<", ">")):
+            return _inside(self._transcript.separator.join(cells), self._transcript.separator) or fields
         return fields
 
     def _take_episode(self, fields: list[str], reward: str) -> None:
         fields = fields if fields[-1] else fields[:-1]
         if len(fields) < 3 or len(fields) % 2 == 0:
             raise self._error("states and actions must alternate, from a state to a state", _FORMS)
+        starts = range(0, len(fields) - 1, 2)
+        self._add_episode((*fields[at : at + 3], reward if at + 3 == len(fields) else "0") for at in starts)
+
+    def _add_episode(self, steps: Iterable[tuple[str, ...]]) -> None:
         self.has_whole_episodes = True
-        self._transcript.begin_episode()
-        for at in range(0, len(fields) - 1, 2):
-            self._transcript.add((*fields[at : at + 3], reward if at + 3 == len(fields) else "0"), self._line)
-        self._transcript.begin_episode()
+        self._transcript.add_episode(steps, self._line)
 
     def _error(self, cause: str, fix: str) -> WorldError:
         return refusal(cause, fix, self._transcript.position(self._line))
+
+
+def _inside(text: str, separator: str = ",") -> list[str]:
+    """The items of a list in brackets, without Python's quotes. Empty for any other text."""
+    if text[:1] + text[-1:] not in ("()", "[]", "<>"):
+        return []
+    items = records.rejoined(records.filled_cells(text[1:-1].split(separator)), separator)
+    return [re.sub(r"""^(['"])(.+)\1$""", r"\2", item) for item in items]

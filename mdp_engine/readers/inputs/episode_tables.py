@@ -1,7 +1,9 @@
 """Recorded episodes as a table under a header, a step a row."""
 
 import logging
-from itertools import pairwise
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby, pairwise
 
 import numpy as np
 
@@ -12,18 +14,19 @@ from mdp_engine.readers.text.cells import truths, unmerged
 from mdp_engine.readers.text.columns import Column
 from mdp_engine.readers.text.headings import Headings
 from mdp_engine.readers.text.sheets import Sheet
-from mdp_engine.support.errors import refusal
+from mdp_engine.support.arrays import Flags
+from mdp_engine.support.errors import Fault, WorldError, raise_faults
 
 LOG_HEADINGS = Headings(
     ("state", "action", "reward"),
     ("cost", "next_state", "episode", "step", "done", "truncated", "discount"),
-    harmless="nextaction a' ap a2 probability prob p weight return g totalreward cumulativereward "
-    "episodereward episodereturn value q qvalue tderror epsilon alpha time timestamp date seed info",
+    harmless="nextaction a' ap a2 probability prob p return g totalreward cumulativereward "
+    "episodereward episodereturn value q qvalue tderror epsilon alpha time timestamp date seed info id",
 )
 
 
 def read_log_table(sheet: Sheet) -> Transcript:
-    columns, transcript = sheet.columns(), Transcript(sheet.source, sheet.separator)
+    columns, transcript = _columns(sheet), Transcript(sheet.source, sheet.separator)
     if "cost" in columns:
         columns["reward"], transcript.goal["objective"] = columns["cost"], "minimize"
     if "discount" in columns:
@@ -41,6 +44,9 @@ def read_log_table(sheet: Sheet) -> Transcript:
         for step in begins - {0} | {len(state)}:
             # Where the table does say which steps end an episode, it has not said so of this one.
             after[step - 1] = None if action[step - 1] and ("done" in columns or cut[step - 1]) else DONE
+    if "episode" in columns and "next_state" in columns:
+        resumed = _resumed(columns["episode"], state, after, ended | cut)
+        transcript.resumed = [sheet.lines[step] for step in resumed]
     unfinished = []
     for step, (reached, reward) in enumerate(zip(after, columns["reward"].texts, strict=True)):
         if step in begins:
@@ -56,6 +62,33 @@ def read_log_table(sheet: Sheet) -> Transcript:
     return transcript
 
 
+def _columns(sheet: Sheet) -> dict[str, Column]:
+    """Where nothing else shows where episodes end, any column that sets runs of rows apart may."""
+    if {"next_state", "episode", "step", "done", "truncated"}.isdisjoint(sheet.roles):
+        bare = replace(sheet, headings=replace(sheet.headings, harmless=""))
+        _, unknown = bare.read()
+        bare.refuse_unread({at: own for at, own in unknown.items() if _may_mark_episodes(own)}, bool)
+    return sheet.columns()
+
+
+def _may_mark_episodes(column: Column) -> bool:
+    """As an episode's name does, or a clock that starts anew."""
+    runs = [text for text, _ in groupby(column.texts)]
+    is_grouped = 1 < len(runs) == len(set(runs)) < len(column.texts) and "" not in runs
+    return is_grouped or (runs[:2] in (["0", "1"], ["1", "2"]) and runs[0] in runs[2:])
+
+
+def _resumed(
+    episode: Column, state: Sequence[str], after: Sequence[str | None], is_over: Flags
+) -> Iterator[int]:
+    """The steps that follow on from their episode's last, though that is not the row above."""
+    latest: dict[str, int] = {}
+    for step, mark in enumerate(unmerged(episode).texts):
+        last, latest[mark] = latest.get(mark, step - 1), step
+        if last < step - 1 and after[last] == state[step] and not is_over[last]:
+            yield step
+
+
 def _marked_beginnings(sheet: Sheet, columns: dict[str, Column]) -> list[int]:
     """Where the episode's mark changes or, failing one, the count of steps starts anew or a row is empty."""
     if "episode" in columns:
@@ -68,7 +101,11 @@ def _marked_beginnings(sheet: Sheet, columns: dict[str, Column]) -> list[int]:
         gaps = [
             step for step in gaps if columns["state"].texts[step] != columns["next_state"].texts[step - 1]
         ]
-    return gaps + _restarts(columns)
+    restarts = _restarts(columns)
+    if restarts and "next_state" not in columns:
+        counts = columns["step"].texts
+        raise_faults(_out_of_order(columns["step"], step) for step in restarts if counts[step] != counts[0])
+    return gaps + restarts
 
 
 def _restarts(columns: dict[str, Column]) -> list[int]:
@@ -84,6 +121,10 @@ def _check_ascending(columns: dict[str, Column]) -> None:
     seen, restarts = set[str](), set(_restarts(columns))
     for step, (last, mark) in enumerate(pairwise(["", *marks])):
         if step in restarts if mark == last else mark in seen:
-            fix = "sort the rows by episode and then by step, or add a column next_state"
-            raise refusal("this step is out of order", fix, columns["episode"].locate(step))
+            raise WorldError(_out_of_order(columns["episode"], step))
         seen.add(mark)
+
+
+def _out_of_order(column: Column, step: int) -> Fault:
+    fix = "sort the rows by episode and then by step, or add a column next_state"
+    return column.fault(step, "this step is out of order", fix)

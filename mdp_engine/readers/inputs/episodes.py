@@ -23,7 +23,7 @@ from mdp_engine.readers.inputs.transcript import RecordedStep, Transcript
 from mdp_engine.readers.text import discounts
 from mdp_engine.readers.text.columns import UNKNOWN, Column, together
 from mdp_engine.readers.text.sources import Source
-from mdp_engine.readers.text.spelling import respelled
+from mdp_engine.readers.text.spelling import respelled, usual_decimal_mark
 from mdp_engine.readers.world import Settings
 from mdp_engine.support.arrays import Flags, Indices, Number, Numbers, starts_from
 from mdp_engine.support.errors import Fault, Position, raise_faults, refusal, suggestion
@@ -38,19 +38,18 @@ class EpisodeFile:
 
     transcript: Transcript
     exact: bool
+    is_alone: bool
+    """Whether there is no world to check its names against."""
 
     @staticmethod
     def read(source: Source, settings: Settings, world: Model | None) -> "EpisodeFile":
         transcript = read_transcript(source, settings.column, world)
         if settings.discount is None:
             stated = list(discounts.in_remarks(source, lambda _, line: line < transcript.lines[0]))
-            own = (
-                [discounts.Stated(transcript.goal["discount"], None)] if "discount" in transcript.goal else []
-            )
-            transcript.goal |= discounts.agreed([*own, *stated])
+            transcript.goal |= discounts.with_own(transcript.goal, stated)
         if world:
             raise_faults(_disagreements(transcript, world, settings))
-        episodes = EpisodeFile(transcript, world.exact if world else settings.exact)
+        episodes = EpisodeFile(transcript, world.exact if world else settings.exact, world is None)
         together(lambda: raise_faults(episodes._gaps()), lambda: episodes._rewards)
         return episodes
 
@@ -98,8 +97,11 @@ class EpisodeFile:
         steps = np.flatnonzero(jumps).tolist()
         faults = (self._jump(model, at + 1, state[at + 1], successor[at]) for at in steps)
         if must_follow_on:
-            raise_faults(faults)
-        elif fault := next(faults, None):
+            raise_faults(chain(self._interleaved(), faults))
+        elif steps:
+            slips = _slips(model, steps, state, successor, last) if self.is_alone else ()
+            raise_faults(self._jump(model, at + 1, state[at + 1], successor[at]) for at in slips)
+            fault = next(faults)
             logging.getLogger("mdp_engine").warning("note: %s: %s", fault.position, fault.cause)
         last |= model.terminal[successor]
         acting = ~model.terminal[state]
@@ -132,7 +134,7 @@ class EpisodeFile:
     def _rewards(self) -> Numbers:
         texts = [step.reward for step in self._steps]
         column = Column("reward", texts, lambda index: self._position(index, texts[index]))
-        usual_mark = "," if self.transcript.separator == ";" else ""
+        usual_mark = usual_decimal_mark(self.transcript.separator)
         return respelled([column], usual_mark, may_group=True)[0].numbers(self.exact)
 
     def _position(self, index: int, text: str = "") -> Position:
@@ -199,6 +201,11 @@ class EpisodeFile:
                 cause = f"the terminal state '{step.state}' is worth {model.reward[row]}, not {step.reward}"
                 yield Fault(cause, "give it one reward throughout", self._position(index, step.reward))
 
+    def _interleaved(self) -> Iterator[Fault]:
+        for line in self.transcript.resumed[:1]:
+            cause = "this step goes on with an episode that others have interrupted"
+            yield Fault(cause, "sort the rows by episode and then by step", self.transcript.position(line))
+
     def _jump(self, model: Model, at: int, state: int, expected: int) -> Fault:
         cause = f"this step starts in {model.states[state]!r}, but the last led to {model.states[expected]!r}"
         fix = "correct the name, or begin a new episode here"
@@ -235,6 +242,18 @@ class _Finder:
         if _is_done(step.next_state) and (may_end or state == UNKNOWN):
             return END
         return END if state == UNKNOWN and may_end and step.next_state not in self._misspelt else state
+
+
+def _slips(model: Model, jumps: list[int], state: Indices, successor: Indices, last: Flags) -> Iterator[int]:
+    """The jumps that a wrong name explains: one that is never left and ends no episode, or a near miss."""
+    is_dead_end = model.terminal & ~np.isin(np.arange(model.state_count), successor[last])
+    is_reached = np.isin(np.arange(model.state_count), successor)
+    meant = misspellings(*(list(model.states.take(np.flatnonzero(own))) for own in (~is_reached, is_reached)))
+    for at in jumps:
+        if is_dead_end[successor[at]] or (
+            meant and meant.get(model.states[state[at + 1]]) == model.states[successor[at]]
+        ):
+            yield at
 
 
 def _disagreements(transcript: Transcript, world: Model, settings: Settings) -> Iterator[Fault]:

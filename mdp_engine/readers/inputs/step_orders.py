@@ -66,7 +66,11 @@ def _evident_order(transcript: Transcript, world: Model | None) -> _Order:
         return _REWARD_THIRD if _numbers_in(steps, 2) > _numbers_in(steps, 3) else _USUAL
     rivals = [*orders, _ACTION_THIRD] if _USUAL in orders and not holds(2, is_number) else orders
     best, *others = sorted(rivals, key=joins, reverse=True)
-    if 2 * joins(best) >= len(pairs) and joins(best) > max(map(joins, others), default=0):
+    # `X, 2, Y, 1` may be a whole episode of states and rewards. Two such lines may join up by chance.
+    may_alternate = not world and holds(1, is_number) and holds(0, lambda name: not is_number(name))
+    may_alternate = may_alternate and all(step[2].lower() != DONE for step in steps)
+    by_chance = int(may_alternate and best == _USUAL and not holds(1, ("0", "1").__contains__))
+    if 2 * joins(best) >= len(pairs) and joins(best) > max([by_chance, *map(joins, others)]):
         return best
     position = transcript.position(transcript.lines[0])
     if len(orders) > 1 and any(step[2] != step[3] for step in steps):
@@ -75,10 +79,10 @@ def _evident_order(transcript: Transcript, world: Model | None) -> _Order:
         if len(orders) != 1:
             cause = "the order of the fields is in doubt: either of the last two could be the reward"
             raise refusal(cause, _FIX, position)
-    is_named = holds(0, lambda name: not is_number(name)) and all(step[2].lower() != DONE for step in steps)
-    if orders[0] == _USUAL and not world and is_named and holds(1, is_number):
+    if orders[0] == _USUAL and may_alternate:
         cause = "the order of the fields is in doubt: the second could be an action or a reward"
-        raise refusal(cause, f"write each step as state, action, next state, reward, and {_FIX}", position)
+        fix = f"if each line is an episode of states and rewards, end it with {DONE}; if it is a step, {_FIX}"
+        raise refusal(cause, fix, position)
     return orders[0]
 
 

@@ -1,5 +1,6 @@
 """Recorded steps whose names and rewards are still text."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -24,6 +25,8 @@ class Transcript:
     lines: list[int] = field(default_factory=list)
     begins: list[int] = field(default_factory=list)
     """The steps that the file says begin an episode."""
+    resumed: list[int] = field(default_factory=list)
+    """The lines that go on with an episode after steps of another."""
     goal: dict[str, Any] = field(default_factory=dict)
     """The fields of `Goal` that the file states."""
 
@@ -33,6 +36,12 @@ class Transcript:
 
     def begin_episode(self) -> None:
         self.begins.append(len(self.codes))
+
+    def add_episode(self, steps: Iterable[Sequence[str]], line: int) -> None:
+        self.begin_episode()
+        for step in steps:
+            self.add(tuple(step), line)
+        self.begin_episode()
 
     def position(self, line: int, text: str = "") -> Position:
         """The last place of that text in the line."""

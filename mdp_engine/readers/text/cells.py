@@ -17,8 +17,9 @@ _TRUTH = {
 }
 _NOTHING = frozenset(("", "-", "0", "0.0", "false", "na", "n/a", "nan", "none", "null"))
 _DATA = re.compile(
-    r"[^\w#]{0,4}\d[\d.,' ]*+(?:e[-+]?\d+|/\d+)?(?:[^\w/:]*|\s?[a-z]{1,7})"
-    r"|true|yes|no|[tfynx\u2713\u2714]|terminal|absorbing|done|end|goal|min|max|-?inf"
+    r"(?:usd|eur|gbp)?[^\w#]{0,4}\d[\d.,' ]*+(?:e[-+]?\d+|/\d+)?(?:[^\w/:]*|\s?[a-z]{1,7})"
+    r"|true|yes|no|[tfynx\u2713\u2714]|wahr|falsch|vrai|faux|verdadero|falso|ja|nein|oui|non"
+    r"|terminal|absorbing|final|done|end|ended|finished|over|goal|m(?:in|ax)(?:imi[sz]e)?|-?inf"
 )
 """An amount, with any sign, currency or unit, or a mark that sets rows apart."""
 _WEIGHTY = re.compile(r"(?i)observ|\bobs\b|player|opponent|termina(l|te)")

@@ -1,21 +1,27 @@
 """The discount that a file states in a title, a comment or a column."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from fractions import Fraction
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from mdp_engine.readers.text.columns import Column
 from mdp_engine.readers.text.numerals import numeral
 from mdp_engine.readers.text.sources import Source
 from mdp_engine.readers.text.spelling import respelled
-from mdp_engine.support.errors import Position, refusal
+from mdp_engine.support.errors import Position, WorldError, refusal
 
+_NAME = r"(?<!\w)(?<!\bno )(?<!without )(?P<word>discount(?:ed|ing)?|gamma|\u03b3)"
+_LINK = r"""[ \t=:,;|"'()$>\u2248\u03b2\u03b3]|-(?![.\d])|is|of|by|at|per \w+|discount|factor|gamma|beta"""
+_NUMBER = r"(?P<number>-?(?:0,\d+|\d*\.?\d+)(?:e-?\d+)?(?:/\d+)?)"
 _STATEMENT = re.compile(
-    r"(?i)(?<!\w)(?P<word>discount(?:ed|ing)?|gamma|\u03b3)(?P<noun>[ _-]?(?:factor|rate))?"
-    r"""(?:[ \t=:,;|"'()]|is\b|of\b|by\b|at\b|gamma|\u03b3){1,20}+"""
-    r"(?P<number>-?(?:0,\d+|\d*\.?\d+)(?:e-?\d+)?(?:/\d+)?)(?P<percent> ?%)?"
+    rf"(?i){_NAME}(?P<noun>[ _-]?(?:factor|rate))?(?:{_LINK}){{1,20}}+{_NUMBER}(?P<percent> ?%)?"
 )
+_HINT = re.compile(
+    rf"(?i){_NAME}\b[^\d\n]{{,40}}?0?\.\d+|(?<![\w.])0?\.\d+ discount"
+    r"|(?<!\w)(?:beta|\u03b2) *[=:] *0?\.[5-9]\d*"
+)
+"""What may state a discount in other words. Economists call it beta."""
 _COMMENT = re.compile(r'#(?<![^\s"]#).*')
 _TITLES = 20_000
 _OUTRIGHT = "give the discount with --discount"
@@ -37,22 +43,34 @@ def in_column(column: Column, usual_mark: str) -> list[Stated]:
 
 def in_remarks(source: Source, is_title: Callable[[str, int], bool]) -> Iterator[Stated]:
     """`is_title` says whether a word such as `gamma`, on a line with this number, is outside the data."""
-    text = source.text
-    comments = (_STATEMENT.finditer(text, *comment.span()) for comment in _COMMENT.finditer(text))
-    found = {match.start(): match for matches in comments for match in matches}
-    for match in _STATEMENT.finditer(text, 0, _TITLES):
-        if is_title(match["word"], text.count("\n", 0, match.start()) + 1):
-            found[match.start()] = match
-    for offset, match in sorted(found.items())[:20]:
-        place, number = source.position_at(offset, len(match[0])), numeral(match["number"].replace(",", "."))
+    for match in (statements := _matches(_STATEMENT, source.text, is_title)):
+        number = numeral(match["number"].replace(",", "."))
         if number is not None and match["percent"]:
             number = Fraction(number, 100)
         # A discount of 5%, or a rate of 0.05, is a rate of interest or a price cut.
         is_rate = match["percent"] or (match["noun"] or "").lower().endswith("rate")
         if number is None or not (0.5 if is_rate else 0) <= number <= 1:
-            cause = f"'{match[0][:60]}' may not be the factor by which each step discounts rewards"
-            raise refusal(cause, _OUTRIGHT, place)
-        yield Stated(number, place)
+            raise _doubt(source, match)
+        yield Stated(number, source.position_at(match.start(), len(match[0])))
+    if not statements and (hints := _matches(_HINT, source.text, is_title)):
+        raise _doubt(source, hints[0])
+
+
+def _matches(
+    pattern: re.Pattern[str], text: str, is_title: Callable[[str, int], bool]
+) -> list[re.Match[str]]:
+    """The first few, in comments and titles."""
+    comments = (pattern.finditer(text, *comment.span()) for comment in _COMMENT.finditer(text))
+    found = {match.start(): match for matches in comments for match in matches}
+    for match in pattern.finditer(text, 0, _TITLES):
+        if is_title(match["word"] or "beta", text.count("\n", 0, match.start()) + 1):
+            found[match.start()] = match
+    return [found[offset] for offset in sorted(found)[:20]]
+
+
+def _doubt(source: Source, match: re.Match[str]) -> WorldError:
+    cause = f"'{match[0][:60]}' may or may not give the factor by which each step discounts rewards"
+    return refusal(cause, _OUTRIGHT, source.position_at(match.start(), len(match[0])))
 
 
 def agreed(stated: list[Stated], fix: str = f"keep one, or {_OUTRIGHT}") -> dict[str, int | Fraction]:
@@ -65,3 +83,8 @@ def agreed(stated: list[Stated], fix: str = f"keep one, or {_OUTRIGHT}") -> dict
                 f"the discount is {float(discount):g} here, and also {float(first):g}", fix, position
             )
     return {"discount": stated[0].discount} if stated else {}
+
+
+def with_own(goal: Mapping[str, Any], stated: list[Stated]) -> dict[str, int | Fraction]:
+    """As `agreed`, together with any discount that a column has put in the `goal`."""
+    return agreed([Stated(goal["discount"], None), *stated] if "discount" in goal else stated)

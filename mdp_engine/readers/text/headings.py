@@ -10,33 +10,38 @@ IGNORE = "ignore"
 _SPELLINGS = {
     "state": "state s from fromstate statefrom currentstate idstatefrom states st statet s0 sfrom statename "
     "stateid startstate sourcestate oldstate prevstate previousstate current source src origin start "
-    "observation obs",
+    "observation obs state1 initialstate",
     "action": "action a idaction actions at actiont act actionname actionid actiontaken policy bestaction "
     "optimalaction decision choice control move",
     "next_state": "nextstate next s' state' to tostate stateto newstate idstateto nextstates sp snext nexts "
     "ns sprime stateprime statenext st+1 statet+1 stp1 s2 s1 sto snew successor successorstate endstate "
-    "targetstate resultingstate destinationstate destination dest dst target nextobservation nextobs",
+    "targetstate resultingstate destinationstate destination dest dst target nextobservation nextobs "
+    "state2 finalstate",
     "probability": "probability prob p probabilities probs pr proba transitionprobability transitionprob "
-    "transprob actionprobability actionprob chance chances likelihood pi \u03c0 t",
+    "transitionprobabilities transprob ptrans actionprobability actionprob "
+    "chance chances likelihood pi \u03c0 t",
     "reward": "reward r rewards rew rt rt+1 rewardt immediatereward expectedreward stepreward payoff payoffs "
-    "profit revenue",
+    "rwd transitionreward rewardvalue profit revenue",
     "cost": "cost costs immediatecost expectedcost stepcost",
     "done": "done terminated terminal isdone isterminal isterminated dones terminals terminates ended",
     "truncated": "truncated istruncated timeout timeouts",
     "discount": "discount gamma discountfactor \u03b3",
-    "episode": "episode ep run trial episodes episodeid episodeno episodenumber trajectory trajectoryid",
+    "episode": "episode ep run trial episodes episodeid episodeno episodenumber trajectory trajectoryid "
+    "traj rollout game",
     "step": "step timestep t steps",
     "steps_left": "stepsleft stepsremaining stepstogo",
     "value": "value values v v* utility",
     "idoutcome": "idoutcome",
-    IGNORE: "note notes comment comments remark remarks description id index idx row rowid rowno rownumber "
-    "no nr # unnamed:0",
+    IGNORE: "note notes comment comments remark remarks description explanation index idx row rowid "
+    "rowno rownumber line no nr # unnamed:0",
 }
 """Each role's headings, as `_bare` leaves them. Of two columns that fit a role, the earlier word has it."""
 _RANKS = {role: {word: rank for rank, word in enumerate(own.split())} for role, own in _SPELLINGS.items()}
 ROLES = tuple(role for role in _SPELLINGS if role != "idoutcome")
 _PRIMES = str.maketrans("\u2032\u2019\u00b4`", "''''")
-_BRACKETED = re.compile(r"[(\[].*[)\]]|[$%\u20ac\u00a3]")
+_UNIT = re.compile(
+    r"(?i)[(\[].*[)\]]|(?: in )?[$%\u20ac\u00a3]|[ _](?:in[ _])?(?:usd|eur|gbp|dollars|euros)$"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +108,7 @@ class Headings:
             return -1, chosen if chosen in roles else IGNORE
         # A bracket may be part of the name, as in s(t+1), or hold a unit or arguments, as in R(s,a).
         whole = _bare(heading)
-        for word in dict.fromkeys((whole, whole.strip("'"), _bare(_BRACKETED.sub("", heading[:200])))):
+        for word in dict.fromkeys((whole, whole.strip("'"), _bare(_UNIT.sub("", heading[:200])))):
             for role in roles:
                 if (rank := _RANKS[role].get(word)) is not None:
                     is_name = rank and self.is_name and self.is_name(heading.strip(' "'))
@@ -114,6 +119,7 @@ class Headings:
 
 
 def _bare(heading: str) -> str:
+    heading = re.sub(r"(?i)\b(s|state|obs|observation)_$", r"\1'", heading)  # Python's way to write a prime.
     return re.sub(r'[\s_\-"(){}\[\].?]|^\s*\*\*|\*\*\s*$', "", heading).translate(_PRIMES).lower()
 
 

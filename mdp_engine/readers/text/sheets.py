@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 
 from mdp_engine.model.names import Names
 from mdp_engine.readers.text.cells import could_matter, unknown_column
@@ -20,10 +20,12 @@ from mdp_engine.readers.text.records import (
     rejoined,
 )
 from mdp_engine.readers.text.sources import Source
+from mdp_engine.readers.text.spelling import usual_decimal_mark
 from mdp_engine.support.errors import Fault, Position, raise_faults, refusal
 
 COMMENT = re.compile(r'[ "]*#(?!"? ?[,;\t|] *"?\w)')
 """The start of a line that is commented out. A lone `#` heads a column of row numbers."""
+_BEFORE_A_HEADER = re.compile(r" *#+ *(?:[A-Za-z ]+: *)?")
 _RULER = re.compile(r"[-:=]{3,}")
 _BLOCK = 2000
 _MOST_TITLES = 1000
@@ -67,14 +69,27 @@ class Sheet:
         line = max(range(len(readings)), key=lambda line: len(readings[line][0]))
         return Sheet(source, headings, line + 1, readings[line][1]) if readings[line][0] else None
 
+    @staticmethod
+    def find_in_comment(source: Source, headings: Headings) -> "Sheet | None":
+        """A header that is commented out, as NumPy writes one. The line below must have as many cells."""
+        for line, (text, below) in enumerate(pairwise(source.lines[:_MOST_TITLES]), 1):
+            if not (mark := _BEFORE_A_HEADER.match(text)) or COMMENT.match(below):
+                continue
+            named, separator = roles_named(header := " " * mark.end() + text[mark.end() :], headings)
+            if named.issuperset(headings.required):
+                lines = [*source.lines[: line - 1], header, *source.lines[line:]]
+                sheet = Sheet(Source(source.file, "\n".join(lines)), headings, line, separator)
+                if any(len(row) == len(sheet.header) for _, row in islice(sheet._rows(), 1)):
+                    return sheet
+        return None
+
     @property
     def position(self) -> Position:
         return self.source.position(self.header_line)
 
     @property
     def decimal_mark(self) -> str:
-        """A spreadsheet saves with semicolons where the comma is taken."""
-        return "," if self.separator == ";" else ""
+        return usual_decimal_mark(self.separator)
 
     @cached_property
     def header(self) -> list[str]:

@@ -14,21 +14,27 @@ _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,' \u202f\u2019])\d{3}(?:\1\d{3})*(?
 _DECIMAL = re.compile(r"[-+]?[\d.,' \u202f\u2019]*([.,])\d+(?:[eE][-+]?\d+)?\s*%?")
 _PLAIN = re.compile(r"[-+]?\d*+\.?\d*+([eE][-+]?\d+)?(\s*/\s*\d+)?")
 _CURRENCY = re.compile(r" ?[$\u20ac\u00a3\u00a5] ?")
+_LOSS = re.compile(r"\(([1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?|\d+(?:\.\d+)?)\)")
 _UNUSUAL = re.compile(r"[,%' ]")
 
 
 def respelled(columns: Sequence[Column], usual_mark: str = "", may_group: bool = False) -> list[Column]:
     """The columns without decimal commas, thousands separators, and per cent, currency or typeset signs.
 
-    `1,234` and `1.234` are read as the file's other numbers suggest. Where none does, a point is a
-    decimal point, and a comma is a decimal comma only if that is the file's `usual_mark`. Only where a
-    spreadsheet `may_group` the digits of all numbers alike is the other mark taken to part the thousands.
+    `1,234` and `1.234` are read by the decimal mark that the file's other numbers show or, where none does,
+    by its `usual_mark`. Only where a spreadsheet `may_group` the digits of all numbers alike is the other
+    mark taken to part the thousands.
     """
-    if all(column.plain_doubles is not None for column in columns):
+    is_unproved = may_group and usual_mark == "," and any("." in "".join(own.vocabulary) for own in columns)
+    if not is_unproved and all(column.plain_doubles is not None for column in columns):
         return list(columns)
     plain = {text: _without_signs(text) for column in columns for text in dict.fromkeys(column.vocabulary)}
     marks = {mark for text in plain.values() if (mark := _decimal_mark(text))}
     doubtful = {text: match[1] for text in plain if (match := _EITHER_WAY.fullmatch(plain[text]))}
+    # A probability is never in the thousands.
+    chances = (own.vocabulary for own in columns if own.called == "probability" and doubtful)
+    marks = marks or {doubtful[text] for texts in chances for text in doubtful.keys() & texts}
+    marks = marks or ({"."} if usual_mark == "." else set())
     if len(marks) == 1:
         allowed = {".", ","} if may_group else marks
         plain |= {
@@ -37,7 +43,7 @@ def respelled(columns: Sequence[Column], usual_mark: str = "", may_group: bool =
             if may_group and mark not in marks
         }
     else:
-        allowed = set() if marks or len(set(doubtful.values())) > 1 else {".", usual_mark}
+        allowed = set() if marks or len(set(doubtful.values())) > 1 else {usual_mark or "."}
     raise_faults(
         column.fault(entry, *_doubt(text, plain[text]))
         for column in (columns if set(doubtful.values()) - allowed else ())
@@ -48,6 +54,11 @@ def respelled(columns: Sequence[Column], usual_mark: str = "", may_group: bool =
     return [replace(column, texts=list(map(spelled.__getitem__, column.texts))) for column in columns]
 
 
+def usual_decimal_mark(separator: str) -> str:
+    """A spreadsheet saves with semicolons where the comma is taken. Other separators say nothing."""
+    return {",": ".", ";": ","}.get(separator, "")
+
+
 def is_number(text: str) -> bool:
     """However it is spelled."""
     return numeral(_numeral(_without_signs(text))) is not None
@@ -55,7 +66,10 @@ def is_number(text: str) -> bool:
 
 def _without_signs(text: str) -> str:
     """Without a currency, or the apostrophe that keeps a fraction from becoming a date."""
-    return _CURRENCY.sub("", plain_minus(text.removeprefix("'")))
+    bare = _CURRENCY.sub("", plain_minus(text.removeprefix("'")))
+    if bare != text and bare.strip() == "-":  # Accountants write 0 as "$ -", and a loss in brackets.
+        return "0"
+    return f"-{loss[1]}" if bare.startswith("(") and (loss := _LOSS.fullmatch(bare)) else bare
 
 
 def _decimal_mark(text: str) -> str:

@@ -122,7 +122,8 @@ def read_map(node: Node, legend: Collection[str], limits: Limits) -> Map:
 def _rows(node: Node, texts: list[str], legend: Collection[str]) -> Sequence[Sequence[str]]:
     """Each row's symbols: those of a list, its words, or its characters."""
     if node.is_list and any(isinstance(row, list) for row in node.value):
-        return [row if isinstance(row, list) else row.split() for row in node.value if row]
+        rows = (row if isinstance(row, list) else row.split() for row in node.value if row)
+        return [[cell or " " for cell in row] for row in rows]
     lines = [line for line in (node.value if node.is_list else node.value.split("\n")) if line]
     words = [text.split() for text in texts]
     if " " in legend:

@@ -44,7 +44,7 @@ def test_a_csv_state_without_rows_is_terminal():
 
 
 def test_cs747_gives_the_reward_first_and_pads_with_impossible_lines():
-    padded = CS747 + "transition 0 0 1 9 0\ntransition 1 0 1 9 1\n"
+    padded = CS747 + "transition 0 0 1 9 0\ntransition 1 0 1 0 1\n"
     assert exact_rows(padded) == {
         ("0", "1"): (Fraction(11, 8), {"0": QUARTER, "1": 3 * QUARTER}),
         ("1", ""): (0, {}),
@@ -155,7 +155,10 @@ def test_a_comma_is_read_as_the_rest_of_the_file_suggests(row, reward):
         ("a;nan;0\n", ["w:1:3", "not a number"]),
         (CSV + "Köln,stay,Köln,0,5,1\n", ["w:4", "more cells"]),
         (CSV + "\n\nKöln,stay,,1,1\n", ["w:6:11", "next_state"]),
-        (CSV.splitlines()[0] + '\na,go,b,1,"1,234"\n', ["w:2", "1.234 or 1234"]),
+        ("s\ta\ts'\tp\tr\na\tgo\tb\t1\t1,234\n", ["w:2", "1.234 or 1234"]),
+        ("s;a;s';p;r\na;go;b;1;1.234\n", ["w:2", "1.234 or 1234"]),
+        (CS747 + "transition 1 0 1 9 1\n", ["state 1 is terminal", "pays or leads on"]),
+        (CS747 + "transition 1 0 0 0 1\n", ["state 1 is terminal", "pays or leads on"]),
         (
             "state;action;next_state;probability;reward\na;go;b;1,0;1.234\nb;go;c;1.0;0\n",
             ["w:2", "1.234 or 1234"],

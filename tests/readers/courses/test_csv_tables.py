@@ -1,7 +1,7 @@
 """Every column and every name of a table of transitions is accounted for."""
 
 import json
-from itertools import pairwise
+from itertools import pairwise, product
 
 import pytest
 import yaml
@@ -30,6 +30,10 @@ def worth(text, state="dry", **options):
         "Current state,Decision,Next state (s'),Transition probability,Profit [k\u20ac]",
         "source,action,target,chance,Reward $",
         "states,actions,s_next,probs,payoff",
+        "s,a,s_,p,reward_eur",
+        "Initial state,Action,Final state,Transition probabilities,Reward in $",
+        "# s,a,s',p,r",
+        "# columns: state, action, next state, probability, reward",
     ],
 )
 def test_the_usual_headings_are_known(header):
@@ -42,6 +46,8 @@ def test_the_usual_headings_are_known(header):
         ("bonus", (",1", ",2")),
         ("stop", (",0", ",1")),
         ("over", (",no", ",yes")),
+        ("vorbei", (",FALSCH", ",WAHR")),
+        ("status", (",ongoing", ",finished")),
         ("fee", (",$3", ",")),
         ("toll", (",3 EUR", ",n/a")),
         ("otherwise", (",sunk", ",dry")),
@@ -112,6 +118,8 @@ def chain(*names):
         ("S1", "s1"),
         ("fullyLoaded", "fullyLaoded"),
         ("maintenance", "maintainance"),
+        ("harbour", "**harbour**"),
+        ("(7)", "7"),
     ],
 )
 def test_a_near_miss_is_refused_unless_it_is_declared_terminal(meant, typed):
@@ -133,6 +141,8 @@ def test_a_near_miss_is_refused_unless_it_is_declared_terminal(meant, typed):
         ("Level I", "Level II", "Level III"),
         ("1", "0", "-1"),
         ("play", "win", "won"),
+        ("gold", "hold", "goal"),
+        ("hold", "fair", "sold"),
         ("new", "infected", "uninfected"),
     ],
 )
@@ -155,6 +165,12 @@ def test_a_converted_table_declares_its_near_misses(tmp_path):
         (table(f"{HEADER},gamma", (",0.5", ",0.9")), "and also 0.5"),
         (table(f"{HEADER},gamma", (",0.5", ",0.5"), "# discount: 0.9\n"), "and also 0.5"),
         (table(above="# discount rate 5%\n"), "--discount"),
+        (table(above="# beta = 0.95\n"), "--discount"),
+        (table(above="# we discount later rewards with 0.9\n"), "--discount"),
+        (table(above="# a 0.9 discount factor\n"), "--discount"),
+        (table().replace("dry,sail,sunk", "dry,sial,sunk"), "nearly one name"),
+        (table().replace("dry,sail,sunk", "dyr,sail,sunk"), "nearly one name"),
+        ('{"states": ["dry"], "transitions": []}\n', "what kind it is"),
         ("dry,sail,dry,0.75,1\ndry,sail,sunk,0.25,5\n", "no header"),
         ("0\t0\t1\t0.5\t2\n0\t0\t0\t0.5\t2\n", "no header"),
         ("states: 2\nactions: 1\nobservations: 2\n", "partly observed"),
@@ -176,6 +192,7 @@ def test_names_in_two_letter_cases_may_be_two():
         table(above="# discount factor (gamma): 1/2\n"),
         table(above="Sailing with \u03b3 = 0.5,,,,\n"),
         table(above="discount,0.5,,,\n"),
+        table(above="# Discount factor (per year) -> 0.5\n# gamma scales rewards such as 0.25\n"),
         table() + "# gamma=.5\n",
         table(f"{HEADER},Discount", (",50%", ",")),
     ],
@@ -223,3 +240,44 @@ def test_totals_that_are_all_infinite_come_with_advice(caplog):
     solve(from_arrays([[[1]]], [-1]))
     assert "--discount" in caplog.text
     assert "--criterion average" in caplog.text
+
+
+def test_a_horizon_in_a_comment_is_the_horizon():
+    assert worth(table(above="# horizon: 2\n")) == 2 + 0.75 * 2
+    assert worth(table(above="# no discount, 2 states\n")) == 8
+
+
+@pytest.mark.parametrize(
+    ("cell", "reward"), [('"1,250"', 1250), ("(500)", -500), ('"($1,500.50)"', -1500.5), ("$ -", 0), ("-", 0)]
+)
+def test_an_accountant_s_numbers_read_as_they_look(cell, reward):
+    assert worth(f"{HEADER}\ndry,sail,sunk,1,{cell}\n") == reward
+
+
+def test_a_probability_shows_the_decimal_mark():
+    assert worth("s;a;s';p;r\ndry;sail;sunk;1.000;1.250\n") == 1.25
+
+
+def test_dashes_may_fill_a_terminal_state_s_row():
+    assert worth(table() + "sunk,-,-,-,-\n") == 8
+
+
+def test_an_action_may_be_merged_over_several_states():
+    assert worth("action,state,next_state,p,r\nsail,dry,wet,1,1\n,wet,sunk,1,2\n") == 3
+
+
+def test_an_empty_column_of_rewards_is_none():
+    with pytest.raises(WorldError, match="no rewards"):
+        solve(f"{HEADER}\ndry,sail,sunk,1,\n")
+
+
+def test_a_table_that_convert_signed_has_no_slips():
+    text = f"{HEADER},mdp-engine: discount=0.5\nsealed,go,Sealed,1,1,\nSealed,rest,sealer,1,4,\n"
+    assert worth(text, "sealed") == 3
+
+
+@pytest.mark.parametrize("length", [3, 4])
+def test_names_that_fill_a_code_are_no_misspellings(length):
+    codes = ["".join(letters) for letters in product("abcdefg", repeat=length)]
+    rows = (f"{own},go,{to},1,1\n" for own, to in zip(codes[::2], codes[1::2], strict=False))
+    assert worth(f"{HEADER}\n{''.join(rows)}", codes[0]) == 1

@@ -13,6 +13,11 @@ LOGS = {
     "a header in a comment": "# s a r s'\n1 0 4 2\n2 0 6 3\n\n2 0 10 3\n",
     "bullets": "- 1, go, 2, 4\n- 2, go, done, 6\n* 2, go, done, 10\n",
     "numbered": "1. (1, go, 2, 4)\n2. (2, go, done, 6)\n3) (2, go, done, 10)\n",
+    "labelled": "Step 1: 1, go, 2, 4\n(2) 2, go, done, 6\n\u27a2 2, go, done, 10\n",
+    "a longer header in a comment": "# episode,state,action,reward\n1,1,go,4\n1,2,go,6\n2,2,go,10\n",
+    "as Python prints": "[('1', 'go', 4, '2'), ('2', 'go', 6, 'done')]\n('2', 'go', 10, 'done')\n",
+    "angle brackets": "<1, go, 4, 2>\n<2, go, 6, done>\n<2, go, 10, done>\n",
+    "a trajectory a line": "1, go, 4, 2, go, 6, 3\n2, go, 10, 4, go, 0, 3\n",
     "no next states": "episode,state,action,reward\n1,1,go,4\n,2,go,6\n2,2,go,10\n",
     "only steps": "t,obs,action,reward\n0,1,go,4\n1,2,go,6\n0,2,go,10\n",
     "only endings": "s,a,r,is_done\n1,go,4,0\n2,go,6,1\n2,go,10,1\n1,go,99,0\n",
@@ -37,6 +42,14 @@ def test_every_log_gives_the_same_returns(text):
     [
         ("1,0,2,5\n", "order of the fields is in doubt"),
         ("P, 3, Q, 1\nR, 0, Q, 2\n", "an action or a reward"),
+        ("P, 3, Q, 1\nQ, 2, R, 2\n", "an action or a reward"),
+        ("id,s,a,r\n7,x,go,1\n7,y,go,1\n8,x,go,1\n", "--column ROLE=id"),
+        ("who,s,a,r\nann,x,go,1\nann,y,go,1\nbob,x,go,1\n", "--column ROLE=who"),
+        ("time,s,a,r\n0,x,go,1\n1,y,go,1\n0,x,go,1\n", "--column ROLE=time"),
+        ("s,a,r,sp,weight\nx,go,1,y,5\nx,go,3,y,2\n", "--column ROLE=weight"),
+        ("step,s,a,r\n1,y,go,1\n0,x,go,1\n", "out of order"),
+        ("fresh,go,stale,1\nstale,go,fresh,1\nfrseh,go,done,5\n", "starts in 'frseh'"),
+        ("x,go,y,1\ny,go,q,1\nx,go,done,5\n\nx,go,done,1\n", "the last led to 'q'"),
         ("s,a,r,landed\nx,go,1,y\ny,go,1,x\n", "'landed' would not be read"),
         ("s,a,r,sp,over\nx,go,1,y,True\n", "--column ROLE=over"),
         ("s,a,r,sp,cost\nx,go,1,y,3\n", "'r' and 'cost'"),
@@ -69,3 +82,20 @@ def test_a_misspelt_state_is_not_taken_for_an_ending():
     world = {"kind": "table", "states": {"afloat": {"actions": {"go": {"end": True}}}}}
     with pytest.raises(WorldError, match="did you mean 'afloat'"):
         learn(world, replay="afloat, go, aflaot, 1\n")
+
+
+@pytest.mark.parametrize("text", ["P, 3, Q, 1\nQ, 5\n", "P, 3, Q, 1, done\nQ, 5, done\n"])
+def test_states_and_rewards_may_alternate(text):
+    values = learn(replay=text, method="monte-carlo").fields()["values"]
+    assert (values["P"], values["Q"]) == (4, 3)
+
+
+def test_numbered_actions_are_actions_where_the_steps_join_up():
+    assert learn(replay="P, 3, Q, 1\nQ, 2, R, 2\nR, 3, S, 4\n", method="monte-carlo")["P"].value == 7
+
+
+def test_interleaved_episodes_suit_only_one_step_updates():
+    text = "episode,s,a,r,sp\n1,a,go,1,b\n2,c,go,1,d\n1,b,go,2,e\n2,d,go,5,e\n"
+    assert learn(replay=text, alpha=1)["d"].value == 5
+    with pytest.raises(WorldError, match="sort the rows"):
+        learn(replay=text, method="monte-carlo")
