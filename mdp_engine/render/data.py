@@ -14,6 +14,7 @@ from mdp_engine.render.numbers import full_column, json_numbers
 from mdp_engine.support.arrays import Numbers
 from mdp_engine.support.spreadsheets import guarded
 
+_C1_CONTROL = re.compile(r"[\x80-\x9f]")
 _NEEDS_QUOTES = re.compile(r'[",\r\n]')
 
 
@@ -47,12 +48,18 @@ def _write_value(value: object, file: TextIO) -> None:
 
 
 def json_text(value: object) -> str:
-    return orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).decode()
+    return _dumped(value, orjson.OPT_SERIALIZE_NUMPY)
+
+
+def _dumped(value: object, option: int) -> str:
+    """JSON may leave the second range of control characters as they are, and some terminals obey them."""
+    text = orjson.dumps(value, option=option).decode()
+    return text if text.isascii() else _C1_CONTROL.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 
 
 def json_texts(items: Sequence[Any]) -> list[str]:
     """Each string or number as JSON. Indented, they take a line each, and none can hold a line break."""
-    return orjson.dumps(items, option=orjson.OPT_INDENT_2)[4:-2].decode().split(",\n  ") if items else []
+    return _dumped(items, orjson.OPT_INDENT_2)[4:-2].split(",\n  ") if items else []
 
 
 def number_texts(numbers: Numbers) -> list[str]:

@@ -8,6 +8,7 @@ _AS_PRINTED = r"-?(?:0|[1-9]\d{0,14})(?:\.0|\.\d*[1-9])?$ | \d(?:\.\d+)?e[-+]\d\
 _RESPELLED = rf"""(?!{_AS_PRINTED}) (?:
     [=+\-@\t\ ]                                                 # a formula, or an indent
     | (?: \$?\.?\d[\d./:\-\ ]*+(?:e[-+]?\d+|%|[ap]m)? | \(\d+\)  # a number, a date or a time
+        | \$?\d{{1,3}}(?:,\d{{3}})+(?:\.\d+)?
         | \d+[-/\ ]?{_MONTH}[-/\ ]?\d* | {_MONTH}[-/\ ]?\d+ | true | false ) $
 )"""
 _FLAGS = re.VERBOSE | re.IGNORECASE | re.ASCII
@@ -44,9 +45,11 @@ def unguarded_all(names: Sequence[str]) -> Sequence[str]:
 
 
 def plain_name(name: str) -> str:
-    """What is alike in `3.0` and `3`, or in `(1, 2)` and `(1,2)`."""
+    """What is alike in `3.0` and `3`, in `1E-05` and `1e-05`, or in `(1, 2)` and `(1,2)`."""
     if name.startswith(("(", "[")):
         return re.sub(r" *([,()\[\]]) *", r"\1", " ".join(name.split()))
+    if "E" in name and re.fullmatch(r"\d(\.\d+)?E[-+]\d\d+", name):
+        return name.lower()
     return whole[1] if "." in name and (whole := re.fullmatch(r"(-?\d+)\.0+", name)) else name
 
 

@@ -68,13 +68,20 @@ def _read_lines(source: Source, world: Model | None) -> Transcript:
 
 
 def _has_no_actions(sample: list[str], separator: str) -> bool:
-    """Whether states and rewards alternate on all these lines, and some cannot be a step's four fields."""
+    """Whether states and rewards alternate on these lines, and they cannot be read as a step each."""
     rows = [
         records.filled_cells(line.split(separator)) for line in sample if not line.lstrip().startswith("#")
     ]
     rows = [row for row in (records.rejoined(row, separator) for row in rows) if len(row) > 1]
     alternate = all(is_number(cell) == bool(at % 2) for row in rows for at, cell in enumerate(row))
-    return alternate and any(len(row) != 4 and (len(row) % 2 == 0 or row[-1].lower() == DONE) for row in rows)
+    are_whole = all(len(row) % 2 == 0 or row[-1].lower() == DONE for row in rows)
+    return alternate and are_whole and set(map(len, rows)) not in (set(), {2}, {4})
+
+
+def _is_trajectory(fields: list[str]) -> bool:
+    """With numbers for actions, the line might as well be one step with further columns."""
+    has_rewards = len(fields) > 4 and len(fields) % 3 == 1 and all(map(is_number, fields[2::3]))
+    return has_rewards and not any(map(is_number, fields[1::3]))
 
 
 def _sense_of(line: str, separator: str) -> int:
@@ -128,7 +135,7 @@ class _Typed:
                 self._transcript.add(tuple(_inside(field)), self._line)
         elif len(fields) == 4:
             self._transcript.add(tuple(fields), self._line)
-        elif len(fields) > 4 and len(fields) % 3 == 1 and all(map(is_number, fields[2::3])):
+        elif _is_trajectory(fields):
             self._add_episode(zip(fields[::3], fields[1::3], fields[3::3], fields[2::3], strict=False))
         elif records.open_brackets(self._text):
             raise self._error("a bracket on this line is not closed", "close it, or put the name in quotes")

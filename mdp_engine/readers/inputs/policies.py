@@ -117,7 +117,7 @@ def _of_file(source: Source, world: World) -> Policy:
     if (document := by_state.read_document(source, world.settings.limits)) is not None:
         return _of_document(document, world, place)
     steps = r"|(By|That is with [\d,]+) steps left" if model.goal.horizon else ""
-    if re.search(rf"(?m)^(Likeliest actions{steps})", source.text):
+    if re.search(rf"(?m)^\**(Likeliest actions{steps})", source.text):
         raise refusal("this shows only a part of the policy", "give what --output json writes", place)
     if entries := by_state.read_results(source, model, "action"):
         return of_entries(entries, world, place)

@@ -33,39 +33,22 @@ def read_stages(sheet: Sheet, model: Model) -> list[Stage]:
     states = states_named(unmerged(state) if chances or "steps_left" in columns else state, model)
     spans = {place: span for place, own in unknown.items() if (span := _STAGES.fullmatch(own.called))}
     actions, is_repeated = set(model.actions), len(set(states)) < len(states)
-    # Beside each state's one action, only a chance or another action could say something else.
-    sheet.refuse_unread(
-        {
-            place: own
-            for place, own in unknown.items()
-            if place not in spans
-            and (
-                is_repeated
-                or actions >= set(own.texts) - {""}
-                or all(map(_FRACTION.fullmatch, filter(None, own.texts)))
-            )
-        },
-        actions.__contains__,
-    )
+    others = {at: own for at, own in unknown.items() if at not in spans}
+    telling = {at: own for at, own in others.items() if is_repeated or _may_choose(own, actions)}
+    sheet.refuse_unread(telling, actions.__contains__)
+
+    def entries_in(rows: list[int]) -> Entries:
+        own = columns["action"].take(rows)
+        return _entries([states[row] for row in rows], own, chances and chances.take(rows), model)
+
     if spans:
         stages = [
             Stage(int(span[1]), int(span[2] or span[1]), _entries(states, unknown[place], None, model))
             for place, span in spans.items()
         ]
     elif "steps_left" in columns:
-        stages = [
-            Stage(
-                left,
-                left,
-                _entries(
-                    [states[at] for at in own],
-                    columns["action"].take(own),
-                    chances and chances.take(own),
-                    model,
-                ),
-            )
-            for left, own in _by_steps_left(unmerged(columns["steps_left"])).items()
-        ]
+        by_steps_left = _by_steps_left(unmerged(columns["steps_left"]))
+        stages = [Stage(left, left, entries_in(rows)) for left, rows in by_steps_left.items()]
     else:
         return [Stage(1, 1, _entries(states, columns["action"], chances, model))]
     stages.sort(key=lambda stage: stage.fewest)
@@ -76,6 +59,12 @@ def read_stages(sheet: Sheet, model: Model) -> list[Stage]:
             cause = f"this shows only a part of the policy: it needs one rule for {last + 1:,} left"
             raise refusal(cause, "give every number of steps left, as --output json does", sheet.position)
     return stages
+
+
+def _may_choose(column: Column, actions: set[str]) -> bool:
+    """Beside each state's one action, only another action or a chance could say something else."""
+    filled = set(column.texts) - {""}
+    return filled <= actions or all(map(_FRACTION.fullmatch, filled))
 
 
 def _by_steps_left(column: Column) -> dict[int, list[int]]:

@@ -33,7 +33,7 @@ _SPELLINGS = {
     "value": "value values v v* utility",
     "idoutcome": "idoutcome",
     IGNORE: "note notes comment comments remark remarks description explanation index idx row rowid "
-    "rowno rownumber line no nr # unnamed:0",
+    "rowno rownumber line no nr level0 # unnamed:0",
 }
 """Each role's headings, as `_bare` leaves them. Of two columns that fit a role, the earlier word has it."""
 _RANKS = {role: {word: rank for rank, word in enumerate(own.split())} for role, own in _SPELLINGS.items()}

@@ -29,7 +29,7 @@ _SYNTAX_HINTS = (
 )
 _NEVER_NAMES = frozenset(
     {"discount", "horizon", "criterion", "objective", "description", "params", "legend", "slip", "moves"}
-    | {"step_reward", "reward", "terminal", "actions"}
+    | {"step_reward", "reward", "terminal", "actions", "name", "end"}
 )
 """Keys whose value `null` leaves them out. Elsewhere it may be a name, like any other word."""
 _SURROGATES = re.compile(r"(?i)\\\\|\\u(d[89ab][0-9a-f]{2})\\u(d[c-f][0-9a-f]{2})")

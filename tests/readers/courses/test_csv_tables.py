@@ -230,7 +230,10 @@ def test_what_a_program_dumps_is_read(dump):
 
 
 def test_null_in_yaml_leaves_a_setting_out_and_is_otherwise_a_name():
-    states = {"dry": {"actions": {"go": {"to": "null", "reward": 3}}}, "null": {"terminal": True}}
+    states = {
+        "dry": {"actions": {"go": {"to": "null", "end": None, "reward": 3}}},
+        "null": {"terminal": True},
+    }
     assert worth(yaml.dump({"kind": "table", "horizon": None, "states": states}).replace("'", "")) == 3
 
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import re
 from fractions import Fraction
 
@@ -21,6 +22,7 @@ NAMES = [
     "a",
     "a ",
     "1.50",
+    "1,000",
     "true",
     "Mar 3",
     "\x1b[2J",
@@ -48,6 +50,7 @@ def test_a_table_may_have_a_column_of_steps_left():
     ("text", "message"),
     [
         ("state,action,steps_left\ns,save,3\n", "only a part of the policy"),
+        ("state,action\ns,save\n\n**By steps left**\n", "only a part of the policy"),
         ("state,action,2 left,1 left\ns,save,save,cash\n", "goes up to 2"),
         ("state,action,share\ns,save,0.5\n", "'share' would not be read"),
         ("state,action,weight\ns,save,1\ns,cash,0\n", "'weight' would not be read"),
@@ -108,3 +111,15 @@ def test_a_fraction_is_not_left_to_become_a_date(saved):
     world = load("state,action,next_state,probability,reward\ns,go,end,1,9/11\n", exact=True)
     shown = saved(resaved(solve(world).render("csv")))
     assert solve(world, initial_values=shown, sweeps=0)["s"].value == Fraction(9, 11)
+
+
+def test_json_holds_no_control_character():
+    name = "a\x9b2J"
+    shown = solve({"kind": "table", "states": {name: {"actions": {name: {"end": True}}}}}).render("json")
+    assert shown.rstrip().isprintable()
+    assert json.loads(shown)["policy"] == {name: name}
+
+
+def test_a_spreadsheet_may_write_an_exponent_in_capitals():
+    world = "state,action,next_state,probability,reward\n1e-05,go,end,1,3\n1e-05,rest,end,1,0\n"
+    assert evaluate(world, "state,action\n1E-05,go\n")["1e-05"] == 3

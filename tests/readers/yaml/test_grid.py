@@ -169,3 +169,7 @@ def test_a_comment_beside_a_map_stays_one(drawn):
 )
 def test_a_map_reads_as_it_looks(drawn, cell, value):
     assert values(model_of(f"kind: grid\nstep_reward: -1\nmap: {drawn}"))[cell] == value
+
+
+def test_an_empty_item_of_a_row_is_a_free_cell():
+    assert list(model_of("kind: grid\nmap: [[S, '', 5]]\n").states) == ["(1,1)", "(2,1)", "(3,1)"]
