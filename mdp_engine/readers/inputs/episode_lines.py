@@ -12,20 +12,18 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice
 
-from mdp_engine.model.episode_log import DONE
 from mdp_engine.model.model import Model
 from mdp_engine.readers.inputs.episode_tables import LOG_HEADINGS, read_log_table
 from mdp_engine.readers.inputs.step_orders import in_usual_order
+from mdp_engine.readers.inputs.trajectories import Form, form_of
 from mdp_engine.readers.inputs.transcript import RecordedStep, Transcript
 from mdp_engine.readers.text import records
 from mdp_engine.readers.text.headings import ChosenRoles
 from mdp_engine.readers.text.sheets import Sheet
 from mdp_engine.readers.text.sources import Source, collector_paused
-from mdp_engine.readers.text.spelling import is_number
 from mdp_engine.support.errors import Fault, WorldError, raise_faults, refusal
 
 _LINES_SAMPLED = 50
-_ONLY_ACTION = "continue"
 _BULLET = re.compile(
     r"(?m)^ *(?:[\u2022\u25e6\u25aa\u2023\u25cf\u00b7\uf0b7][ \t]*|(?:[-*+\u2013]|\d+[.)]) +(?=[^\s,;|])"
     # Where spaces separate the fields, these could be names.
@@ -60,28 +58,18 @@ def _read_lines(source: Source, world: Model | None) -> Transcript:
     source = Source(source.file, _BULLET.sub(lambda bullet: " " * len(bullet[0]), source.text))
     sample = list(islice(filter(str.strip, source.lines), _LINES_SAMPLED))
     separator = max(records.SEPARATORS, key=lambda mark: sum(_sense_of(line, mark) for line in sample))
-    typed = _Typed(transcript := Transcript(source, separator), _has_no_actions(sample, separator))
+    typed = _Typed(transcript := Transcript(source, separator), form_of(_sampled_rows(sample, separator)))
     raise_faults(typed.faults())
     return (
         transcript if typed.has_whole_episodes or not transcript.codes else in_usual_order(transcript, world)
     )
 
 
-def _has_no_actions(sample: list[str], separator: str) -> bool:
-    """Whether states and rewards alternate on these lines, and they cannot be read as a step each."""
-    rows = [
-        records.filled_cells(line.split(separator)) for line in sample if not line.lstrip().startswith("#")
-    ]
-    rows = [row for row in (records.rejoined(row, separator) for row in rows) if len(row) > 1]
-    alternate = all(is_number(cell) == bool(at % 2) for row in rows for at, cell in enumerate(row))
-    are_whole = all(len(row) % 2 == 0 or row[-1].lower() == DONE for row in rows)
-    return alternate and are_whole and set(map(len, rows)) not in (set(), {2}, {4})
-
-
-def _is_trajectory(fields: list[str]) -> bool:
-    """With numbers for actions, the line might as well be one step with further columns."""
-    has_rewards = len(fields) > 4 and len(fields) % 3 == 1 and all(map(is_number, fields[2::3]))
-    return has_rewards and not any(map(is_number, fields[1::3]))
+def _sampled_rows(sample: list[str], separator: str) -> list[list[str]]:
+    """The fields of the lines that are no comments, titles or headings."""
+    lines = (line for line in sample if not line.lstrip().startswith("#") and not _HEADING.fullmatch(line))
+    rows = (records.rejoined(records.filled_cells(line.split(separator)), separator) for line in lines)
+    return [row for row in rows if len(row) > 1]
 
 
 def _sense_of(line: str, separator: str) -> int:
@@ -98,8 +86,8 @@ def _sense_of(line: str, separator: str) -> int:
 class _Typed:
     """Lines without a header."""
 
-    def __init__(self, transcript: Transcript, has_no_actions: bool) -> None:
-        self._transcript, self._has_no_actions = transcript, has_no_actions
+    def __init__(self, transcript: Transcript, form: Form | None) -> None:
+        self._transcript, self._form = transcript, form
         self._line, self._text = 0, ""
         self.has_whole_episodes = False
 
@@ -125,18 +113,16 @@ class _Typed:
         fields = self._fields(cells)
         if payoff := _PAYOFF.search(fields[-1][-200:]):
             self._take_episode([*fields[:-1], fields[-1].removesuffix(payoff[0])], payoff[1].strip())
-        elif self._has_no_actions and len(fields) > 1:
-            states = [*fields[::2], DONE]
-            self._add_episode(
-                (states[at], _ONLY_ACTION, states[at + 1], own) for at, own in enumerate(fields[1::2])
-            )
+        elif self._form and len(fields) > 1:
+            try:
+                self._add_episode(self._form(fields))
+            except ValueError:
+                raise self._error("this episode stops within a step", "end it with a state") from None
         elif all(len(_inside(field)) == 4 for field in fields):
             for field in fields:
                 self._transcript.add(tuple(_inside(field)), self._line)
         elif len(fields) == 4:
             self._transcript.add(tuple(fields), self._line)
-        elif _is_trajectory(fields):
-            self._add_episode(zip(fields[::3], fields[1::3], fields[3::3], fields[2::3], strict=False))
         elif records.open_brackets(self._text):
             raise self._error("a bracket on this line is not closed", "close it, or put the name in quotes")
         elif len(fields) > 1 or self._transcript.codes or _LIKE_A_STEP.fullmatch(self._text):

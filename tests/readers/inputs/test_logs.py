@@ -17,7 +17,7 @@ LOGS = {
     "a longer header in a comment": "# episode,state,action,reward\n1,1,go,4\n1,2,go,6\n2,2,go,10\n",
     "as Python prints": "[('1', 'go', 4, '2'), ('2', 'go', 6, 'done')]\n('2', 'go', 10, 'done')\n",
     "angle brackets": "<1, go, 4, 2>\n<2, go, 6, done>\n<2, go, 10, done>\n",
-    "a trajectory a line": "1, go, 4, 2, go, 6, 3\n2, go, 10, 4, go, 0, 3\n",
+    "a trajectory a line": "1, go, 4, 2, go, 6, 3\n2, go, 10, 3\n",
     "no next states": "episode,state,action,reward\n1,1,go,4\n,2,go,6\n2,2,go,10\n",
     "only steps": "t,obs,action,reward\n0,1,go,4\n1,2,go,6\n0,2,go,10\n",
     "only endings": "s,a,r,is_done\n1,go,4,0\n2,go,6,1\n2,go,10,1\n1,go,99,0\n",
@@ -102,3 +102,13 @@ def test_interleaved_episodes_suit_only_one_step_updates():
     assert learn(replay=text, alpha=1)["d"].value == 5
     with pytest.raises(WorldError, match="sort the rows"):
         learn(replay=text, method="monte-carlo")
+
+
+def test_a_heading_is_no_state_with_a_reward():
+    text = "Episode 1\nP 0 Q 1\nQ 1 R 2\nEpisode 2\nQ 1 R 4\n"
+    assert learn(replay=text, method="monte-carlo")["Q"].value == 3
+
+
+def test_a_long_log_of_episodes_may_not_break_off():
+    with pytest.raises(WorldError, match="61: this episode stops within a step"):
+        learn(replay="P, go, 1, Q, go, 2, R\n" * 60 + "P, go, 1, Q, go\n")
