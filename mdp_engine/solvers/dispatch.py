@@ -11,9 +11,10 @@ from mdp_engine.model.model import Model
 from mdp_engine.model.policy import Policy
 from mdp_engine.solvers.answer import Answer
 from mdp_engine.solvers.criteria.average import solve_average
+from mdp_engine.solvers.criteria.extended import solve_extended
 from mdp_engine.solvers.criteria.horizon import backward_induction, solve_horizon
 from mdp_engine.solvers.criteria.induced import Induced
-from mdp_engine.solvers.criteria.restatements import restatement, restored
+from mdp_engine.solvers.criteria.restatements import restatements, restored
 from mdp_engine.solvers.criteria.total import solve_total
 from mdp_engine.solvers.criteria.undiscounted import Reduced
 from mdp_engine.solvers.problem import Problem
@@ -83,16 +84,17 @@ def _made_precise(
     """Where `auto` has given up on a model's doubles, it tries again on a more precise statement."""
     if not (answer.failure and request.method.is_adaptive and isinstance(subject, Model)):
         return answer
-    if (
-        subject.exact
-        or subject.goal.horizon is not None
-        or not (found := restatement(subject, policy, request))
-    ):
+    if subject.exact or subject.goal.horizon is not None:
         return answer
-    (problem, policy), accuracy = found, request.accuracy()
-    return restored(
-        evaluate(problem, policy, accuracy) if policy else solve(problem, accuracy), answer, request
-    )
+    accuracy = request.accuracy()
+    for problem, given, in_decimals in restatements(subject, policy, request):
+        induced = Induced(problem, given) if given else None
+        problem = induced.problem if induced else problem
+        if found := solve_extended(Reduced(problem), accuracy) if in_decimals else solve(problem, accuracy):
+            answer = restored(induced.lift(found) if induced else found, answer, request)
+        if answer.is_proven:
+            break
+    return answer
 
 
 def _problem(subject: Model | Problem) -> Problem:

@@ -3,9 +3,11 @@
 A chance of 1 - 1e-9 keeps only seven digits of the 1e-9, and no care in solving brings back the rest.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 from fractions import Fraction
 from math import inf, nextafter
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,25 +24,39 @@ _RARE_ENDING = 1e-4
 """A likelier ending keeps twelve digits as the remainder of its row, which is enough."""
 _MOST_STATES, _MOST_TRANSITIONS = 600, 30_000
 """Up to here a solve in fractions takes seconds. Its time grows faster than the cube of the states."""
+_MOST_RESTATED = 300_000
+"""Transitions. To compile this many in fractions takes seconds, and decimals could solve few more."""
+
+
+class Restatement(NamedTuple):
+    problem: Problem
+    """The model's own states and rows come first."""
+    policy: Policy | None
+    in_decimals: bool
+    """Whether it is to be solved in extended precision, and not in its own kind of numbers."""
 
 
 def suits_fractions(model: Model) -> bool:
-    """Whether the model is small enough to be solved in fractions without being asked."""
-    return (
-        not model.exact and model.state_count <= _MOST_STATES and model.transition_count <= _MOST_TRANSITIONS
-    )
+    """Whether the model is small enough to be compiled in fractions without being asked."""
+    return not model.exact and model.transition_count <= _MOST_RESTATED
 
 
-def restatement(
-    model: Model, policy: Policy | None, request: Request
-) -> tuple[Problem, Policy | None] | None:
-    """The model, and any policy to evaluate, in a more precise form. Its own states and rows come first."""
-    if request.make_exact and (policy is None or _is_even(policy)) and (exact := _exact(model, request)):
-        return Problem.of(exact), policy and _in_fractions(policy)
-    if model.make_outcomes and not model.goal.is_average and _ends_rarely(model):
+def restatements(model: Model, policy: Policy | None, request: Request) -> Iterator[Restatement]:
+    """The model, and any policy to evaluate, in more precise forms, the cheapest to solve first."""
+    problem, given = Problem.of(model), policy
+    if model.make_outcomes and _ends_rarely(model):
         problem = _with_end_state(model)
-        return problem, policy and _extended(policy, problem)
-    return None
+        yield Restatement(problem, given := policy and _extended(policy, problem), False)
+    is_small = model.state_count <= _MOST_STATES and model.transition_count <= _MOST_TRANSITIONS
+    # The average criterion has tried decimals already.
+    suits_decimals = not model.goal.is_average and model.transition_count <= _MOST_RESTATED
+    is_wanted = (is_small or suits_decimals) and (policy is None or _is_even(policy))
+    if is_wanted and request.make_exact and (exact := _exact(model, request)):
+        problem, given = Problem.of(exact), policy and _in_fractions(policy)
+    if suits_decimals:
+        yield Restatement(problem, given, True)
+    if is_small and problem.exact:
+        yield Restatement(problem, given, False)
 
 
 def restored(restated: Answer, original: Answer, request: Request) -> Answer:
@@ -48,7 +64,8 @@ def restored(restated: Answer, original: Answer, request: Request) -> Answer:
     problem, count = original.problem, original.problem.state_count
     values, errors = restated.values[:count], np.broadcast_to(restated.errors, len(restated.values))[:count]
     try:
-        rounded, bias = values.astype(float), None if restated.bias is None else restated.bias.astype(float)
+        rounded = values.astype(float)
+        bias = None if restated.bias is None else restated.bias[:count].astype(float)
     except OverflowError:
         return original
     if restated.problem.exact:
