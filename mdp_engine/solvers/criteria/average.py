@@ -31,7 +31,7 @@ _MOST_SWEEPS = 2**15
 _LEAKS = (1e-10, 1e-12)
 """1 - discount. The bound is about this times the span of the bias. A smaller one would be all rounding."""
 _SETTLED = 4
-"""Each limit is widened by the slack of the rewards. A gap of under twice that sum has little left to lose."""
+"""Each limit is widened by the slack of the rewards. Within twice their sum, a gap has little to lose."""
 
 
 def solve_average(problem: Problem, request: Request, monitor: Monitor) -> Answer:

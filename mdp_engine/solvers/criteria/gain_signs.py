@@ -1,5 +1,6 @@
 """The sign of each end component's best gain, which decides whether total rewards are finite."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -8,13 +9,27 @@ import numpy as np
 from mdp_engine.solvers.auto.choice import vanishing_discount_values
 from mdp_engine.solvers.backup import action_values, first_rows, sweep
 from mdp_engine.solvers.criteria.reductions import PotentialShaping, Quotient, Restriction
+from mdp_engine.solvers.evaluation.decimals import Budget, DecimalRows, OutOfWork, precision
 from mdp_engine.solvers.evaluation.gain import gain_and_bias
+from mdp_engine.solvers.methods.extended import (
+    advantage_limit,
+    improved_policy,
+    precisions,
+    reward_slack,
+    rounding_of_visits,
+)
 from mdp_engine.solvers.methods.multichain import multichain_policy_iteration
 from mdp_engine.solvers.problem import Problem
 from mdp_engine.solvers.qualitative.end_components import EndComponents, end_components
 from mdp_engine.solvers.qualitative.reachability import attractor_policy, backward_search
 from mdp_engine.solvers.run import Run
-from mdp_engine.support.arrays import Flags, Indices, Numbers, flagged
+from mdp_engine.support.arrays import ROUNDOFF, Flags, Indices, Numbers, flagged
+from mdp_engine.support.errors import refusal
+
+_NARROW = 1e-11
+"""As a share of the rewards, how near 0 the rounding of a large linear solve lets a gain of 0 be shown."""
+_RARE = 1e-4
+"""Three moves in a row that are rarer than this can hide a gain below that."""
 
 
 class ComponentGains(NamedTuple):
@@ -60,23 +75,69 @@ def _solve_mixed(problem: Problem, components: EndComponents, mixed: Flags, gain
     outside = np.where(mixed, 0, 1).astype(problem.reward.dtype)
     restriction = Restriction(problem, components.inside & mixed[problem.state_of_row], outside, gains.policy)
     inner, members = restriction.reduced, np.flatnonzero(mixed)
-    label, rounded = components.label[members], inner.in_doubles()
-    # Whatever the values, a component's best gain lies between the least and greatest rise of a backup.
-    values, raised, policy = vanishing_discount_values(rounded), rounded.zeros(), first_rows(inner)
-    sweep(rounded, values, raised, policy)
-    low, high = (extreme[label] for extreme in components.extremes(members, raised - values))
-    error = _gain_error(rounded, values) * np.diff(inner.transition_start).max()
-    if ((low > error) | (high < -error)).all():
-        gains.positive[members] = low > error
-    else:
+    own = EndComponents(components.label[members], np.ones(inner.row_count, bool))
+    rounded, bias = inner.in_doubles(), inner.zeros()
+    low, high, policy = _odoni_limits(rounded, own, vanishing_discount_values(rounded))
+    if ((low <= 0) & (high >= 0)).any():
+        *_, best = multichain_policy_iteration(Run(rounded, 0, policy=policy))
+        assert best.bias is not None
+        bias = best.bias
+        low, high, policy = _odoni_limits(rounded, own, bias)
+    sign = (low > 0).astype(int) - (high < 0)
+    scale = own.extremes(inner.state_of_row, abs(rounded.reward))[1][own.label]
+    is_narrow = (high - low <= _NARROW * scale)[sign == 0].all()
+    if not sign.all() and (not is_narrow or rounded.probability.min() < _RARE):
+        if found := _signs_in_decimals(inner, own, policy):
+            sign, policy = found
+        elif not (is_narrow or inner.exact):
+            cause = "double precision cannot tell whether a loop of this world gains or loses"
+            raise refusal(cause, "give it a discount such as 0.9999, or use --criterion average")
+    if inner.exact and not sign.all():
         *_, best = multichain_policy_iteration(Run(inner, 0, policy=policy))
         assert best.policy is not None
         assert best.bias is not None
-        policy, error = best.policy, _gain_error(inner, best.bias)
-        gain = components.extremes(members, best.values)[1][label]
-        gains.positive[members], gains.zero[members] = gain > error, abs(gain) <= error
-        gains.bias[members] = np.where(gains.zero[members], best.bias, 0)
+        sign, policy, bias = np.sign(best.values), best.policy, best.bias
+    gains.positive[members], gains.zero[members] = sign > 0, sign == 0
+    gains.bias[members] = np.where(sign == 0, bias, 0)
     gains.policy[:] = problem.first(restriction.lift_rows(inner.flags(policy)))
+
+
+def _odoni_limits(problem: Problem, own: EndComponents, values: Numbers) -> tuple[Numbers, Numbers, Indices]:
+    """Whatever the values, a component's best gain lies between the least and greatest rise of a backup.
+
+    Returns those for each state's component, and the greedy policy, which earns at least the first.
+    """
+    raised, policy = problem.zeros(), first_rows(problem)
+    sweep(problem, values, raised, policy)
+    low, high = own.extremes(problem.states, raised - values)
+    error = _gain_error(problem, values) * np.diff(problem.transition_start).max()
+    return low[own.label] - error, high[own.label] + error, policy
+
+
+def _signs_in_decimals(
+    problem: Problem, own: EndComponents, policy: Indices
+) -> tuple[Indices, Indices] | None:
+    """The sign of each state's best gain, and a policy that earns the positive ones; None if too dear.
+
+    It is 0 if to move the rewards by their rounding error changes it.
+    """
+    if (share := rounding_of_visits(problem)) is None:
+        return None
+    budget = Budget()
+    with suppress(OutOfWork):
+        for digits, leak in precisions():
+            with precision(digits):
+                rows, signs = DecimalRows(problem, budget), []
+                slack = reward_slack(rows, max(share, ROUNDOFF))
+                for reward in (rows.reward + slack, rows.reward - slack):
+                    policy, _, values = improved_policy(rows, reward, policy, leak * abs(reward).max(), leak)
+                    low, high = (advantage_limit(rows, reward, values, side) for side in (-1, 1))
+                    may_fall = own.having(problem, problem.flags(policy) & (low <= 0))
+                    signs.append(own.having(problem, high >= 0).astype(int) - may_fall)
+            raised, lowered = signs
+            if ((lowered > 0) | (raised < 0) | (raised > 0) & (lowered < 0)).all():
+                return np.sign(raised + lowered), policy
+    return None
 
 
 def _gain_error(problem: Problem, bias: Numbers) -> float:

@@ -94,7 +94,6 @@ class DecimalRows:
 class _Pivot(NamedTuple):
     state: int
     leaving: Decimal
-    """0 for the last state of a recurrent class."""
     entering: list[tuple[int, Decimal]]
     """The states that led to it when it was eliminated, with their chances."""
     moves: list[tuple[int, Decimal]]
@@ -106,6 +105,8 @@ class EliminatedChain:
 
     def __init__(self, moves: list[dict[int, Decimal]], leak: list[Decimal], budget: Budget) -> None:
         self._pivots: list[_Pivot] = []
+        self._references: list[int] = []
+        """The last state of each recurrent class, which has nowhere left to go."""
         sources: list[set[int]] = [set() for _ in moves]
         for state, own in enumerate(moves):
             own.pop(state, None)
@@ -123,10 +124,12 @@ class EliminatedChain:
                 continue
             budget.spend((len(sources[state]) + 1) * (len(moves[state]) + 1), _BOOKKEEPING)
             is_gone[state], leaving = True, sum(moves[state].values(), leak[state])
+            if not leaving:
+                self._references.append(state)
+                continue
             onward = [(target, chance / leaving) for target, chance in moves[state].items()]
             entering = [(source, moves[source].pop(state)) for source in sources[state]]
-            # Reaching a recurrent class counts as an ending for the states that are left.
-            ending = leak[state] / leaving if leaving else 1
+            ending = leak[state] / leaving
             for source, share in entering:
                 own = moves[source]
                 for target, chance in onward:
@@ -142,32 +145,31 @@ class EliminatedChain:
 
     @property
     def is_proper(self) -> bool:
-        return all(pivot.leaving for pivot in self._pivots)
+        return not self._references
 
     def totals(self, reward: Numbers) -> Numbers:
-        """The expected sum of a reward by state, up to the end or to one fixed state of a recurrent class."""
+        """The expected sum of a reward by state, up to the end or to a recurrent class's reference state."""
         gathered = self._gathered(reward)
-        return self._spread([gathered[pivot.state] if pivot.leaving else ZERO for pivot in self._pivots])
+        gathered[self._references] = ZERO
+        return self._spread(gathered)
 
     def means(self, reward: Numbers) -> Numbers:
         """Its long-run mean: in a recurrent class, a round trip's reward over the trip's length."""
-        gathered, steps = self._gathered(reward), self._gathered(np.full(len(reward), ZERO + 1, object))
-        return self._spread(
-            [ZERO if pivot.leaving else gathered[pivot.state] / steps[pivot.state] for pivot in self._pivots]
-        )
+        means, references = np.full(len(reward), ZERO, object), self._references
+        means[references] = self._gathered(reward)[references] / self._gathered(means + 1)[references]
+        return self._spread(means)
 
-    def _gathered(self, reward: Numbers) -> list[Decimal]:
+    def _gathered(self, reward: Numbers) -> Numbers:
         """What each state collects until it comes to one that was eliminated later, or ends a round trip."""
-        gathered: list[Decimal] = reward.tolist()
+        gathered = reward.tolist()
         for state, leaving, entering, _ in self._pivots:
-            if leaving:
-                gathered[state] /= leaving
-                for source, share in entering:
-                    gathered[source] += share * gathered[state]
-        return gathered
+            gathered[state] /= leaving
+            for source, share in entering:
+                gathered[source] += share * gathered[state]
+        return np.array(gathered, object)
 
-    def _spread(self, constants: list[Decimal]) -> Numbers:
-        values = [ZERO] * len(constants)
-        for pivot, constant in zip(reversed(self._pivots), reversed(constants), strict=True):
-            values[pivot.state] = sum([chance * values[target] for target, chance in pivot.moves], constant)
+    def _spread(self, constants: Numbers) -> Numbers:
+        values = constants.tolist()
+        for state, _, _, moves in reversed(self._pivots):
+            values[state] = sum([chance * values[target] for target, chance in moves], values[state])
         return np.array(values, object)
