@@ -14,6 +14,8 @@ from mdp_engine.solvers.problem import Problem
 from mdp_engine.solvers.traps import futile_rows
 from mdp_engine.support.arrays import Flags, Indices, Number, Numbers
 
+_USE_EXACT = "use --exact if the world is small and its numbers are fractions"
+
 
 @dataclass(frozen=True, eq=False)
 class Answer:
@@ -105,15 +107,14 @@ def rounded_up(bound: float) -> str:
     return f"{float(Context(2, ROUND_CEILING).create_decimal(repr(float(bound)))):.2g}"
 
 
-def beyond_doubles(bound: float) -> str:
+def beyond_doubles(bound: float, remedy: str = _USE_EXACT) -> str:
     """The failure of a solve whose best bound is too wide for reasons of precision."""
-    exact = "use --exact if the world is small and its numbers are fractions"
     if not isfinite(bound):
         return (
             "double precision cannot prove any bound for this world, whose episodes can be astronomically "
-            f"long: {exact}, or a discount such as 0.9999"
+            f"long: {remedy}, or a discount such as 0.9999"
         )
     return (
         f"double precision proves no better bound than {rounded_up(bound)} for this world: "
-        f"{exact}, or --tolerance {rounded_up(2 * bound)}"
+        f"{remedy}, or --tolerance {rounded_up(2 * bound)}"
     )

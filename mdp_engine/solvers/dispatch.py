@@ -9,7 +9,7 @@ import numpy as np
 
 from mdp_engine.model.model import Model
 from mdp_engine.model.policy import Policy
-from mdp_engine.solvers.answer import Answer
+from mdp_engine.solvers.answer import Answer, beyond_doubles
 from mdp_engine.solvers.criteria.average import solve_average
 from mdp_engine.solvers.criteria.extended import solve_extended
 from mdp_engine.solvers.criteria.horizon import backward_induction, solve_horizon
@@ -52,9 +52,11 @@ def evaluate(subject: Model | Problem, policy: Policy, request: Request = _USUAL
     """The values of a policy, against an opponent's best replies if there is one."""
     if (problem := _problem(subject)).goal.horizon is not None:
         _check_request(problem, request)
-        return solve_horizon(problem, request, Monitor(request), policy)
-    induced = Induced(problem, policy)
-    return _made_precise(induced.lift(solve(induced.problem, request)), subject, policy, request)
+        answer = solve_horizon(problem, request, Monitor(request), policy)
+    else:
+        induced = Induced(problem, policy)
+        answer = induced.lift(solve(induced.problem, request))
+    return _made_precise(answer, subject, policy, request)
 
 
 def stages(model: Model, request: Request = _USUAL, policy: Policy | None = None) -> Iterator[Answer]:
@@ -82,10 +84,12 @@ def _made_precise(
     answer: Answer, subject: Model | Problem, policy: Policy | None, request: Request
 ) -> Answer:
     """Where `auto` has given up on a model's doubles, it tries again on a more precise statement."""
-    if not (answer.failure and request.method.is_adaptive and isinstance(subject, Model)):
+    if not (answer.failure and isinstance(subject, Model)) or subject.exact:
         return answer
-    if subject.exact or subject.goal.horizon is not None:
-        return answer
+    if not request.method.is_adaptive:
+        is_precision = answer.failure == beyond_doubles(answer.error_bound)
+        remedy = beyond_doubles(answer.error_bound, "use --method auto")
+        return replace(answer, failure=remedy) if is_precision else answer
     accuracy = request.accuracy()
     for problem, given, in_decimals in restatements(subject, policy, request):
         induced = Induced(problem, given) if given else None

@@ -46,7 +46,7 @@ def solve_extended(reduced: Reduced, request: Request, budget: Budget | None = N
                 rows = DecimalRows(problem, budget)
                 margin, slack = small * (abs(rows.reward).max() or 1), reward_slack(rows, share)
                 policy, _, values = improved_policy(rows, rows.reward, policy, margin)
-                tied = near_best(problem, rows.advantages(rows.reward, values), margin)
+                tied = near_best(problem, rows.advantages(rows.reward, values), np.array(margin))
                 policy = made_proper(rounded, problem.first(tied))[0]
                 if not (limits := _limits(rows, policy, slack, margin)):
                     continue

@@ -3,6 +3,8 @@
 A backup shrinks the distance between any two sets of values by the discount. So once a step has changed the
 values by at most c, the next m change them by at most c * (discount + ... + discount^m) together. When
 that is next to nothing beside the rounding that those backups would bring, the values have *settled*.
+
+One bound serves for all states until it comes near what some state is allowed. From then on each has its own.
 """
 
 from collections.abc import Iterator
@@ -14,7 +16,7 @@ import numpy as np
 
 from mdp_engine.model.policy import Policy
 from mdp_engine.solvers.answer import Answer, beyond_doubles
-from mdp_engine.solvers.backup import first_rows, greedy
+from mdp_engine.solvers.backup import action_values, expected_next, first_rows, greedy, near_best
 from mdp_engine.solvers.criteria.induced import Induced
 from mdp_engine.solvers.methods.value import value_iteration
 from mdp_engine.solvers.problem import Problem
@@ -45,13 +47,21 @@ class Stage(NamedTuple):
     change: Number = 0
     error_bound: float = 0
     steps_left: int = 0
+    state_bounds: Numbers | None = None
 
     def answer(self, request: Request) -> Answer:
-        problem, bound = self.problem, self.error_bound
-        has_choice = problem.row_count > problem.state_count
-        policy = problem.policy(greedy(problem, self.next_values) if has_choice else first_rows(problem))
-        failure = "" if request.accepts(self.values, bound) else beyond_doubles(bound)
-        answer = Answer(problem, self.values, policy, bound, not failure, (), failure, None, self.next_values)
+        problem, bound, by_state = self.problem, self.error_bound, self.state_bounds
+        if by_state is not None:
+            # The rounding of a huge value must not make ties among small ones.
+            rounding = float(problem.rounding_error(np.ones(1))) * abs(self.values)
+            rows = problem.first(near_best(problem, action_values(problem, self.next_values), rounding))
+        else:
+            has_choice = problem.row_count > problem.state_count
+            rows = greedy(problem, self.next_values) if has_choice else first_rows(problem)
+        is_proven = request.accepts(self.values, bound if by_state is None else by_state)
+        failure = "" if is_proven else beyond_doubles(bound)
+        answer = Answer(problem, self.values, problem.policy(rows), bound, is_proven, (), failure)
+        answer = replace(answer, next_values=self.next_values, state_bounds=by_state)
         return self.induced.lift(answer) if self.induced else answer
 
 
@@ -67,6 +77,8 @@ def backward_induction(
     bound, size, relative = 0.0, float(abs(values).max()), _relative_error(problem)
     horizon, discount, true_change, rounding = problem.goal.horizon or 0, float(problem.discount), inf, 0.0
     first_skip = max(_ALWAYS_TAKEN, len(policy.later) + 1 if policy else 0) if skips else horizon
+    errors: Numbers | None = None
+    patience = _TRIAL_STEPS
     for steps_left in range(1, horizon + 1):
         if policy and policy.at(steps_left) is not rule:
             induced, true_change = Induced(problem, rule := policy.at(steps_left)), inf
@@ -81,17 +93,49 @@ def backward_induction(
             true_change = min(
                 iterate.change * (1 + relative) + bound + next_bound, (shrink or 1) * true_change
             )
-        yield (stage := Stage(run.problem, induced, values, next_values, iterate.change, bound, steps_left))
+            if errors is None and _is_tight(request, values, bound):
+                errors = np.full(problem.state_count, next_bound)
+            if errors is not None:
+                errors = np.minimum(_backed_up_errors(run.problem, next_values, values, errors), bound)
+        stage = Stage(run.problem, induced, values, next_values, iterate.change, bound, steps_left, errors)
+        yield stage
         if not first_skip <= steps_left < horizon - 1:
             continue
         # Rounding may keep the computed values flickering after the true ones have come to rest.
         if (change := min(iterate.change, true_change)) <= _NEGLIGIBLE * rounding:
-            if not problem.exact:
+            if errors is not None:
+                # Errors that a backup of the same values does not raise hold for any number of steps.
+                is_closed = (_backed_up_errors(run.problem, values, values, 2 * errors) <= 2 * errors).all()
+                if not is_closed and (patience := patience - 1):
+                    continue
+                errors = 2 * errors if is_closed else None
+            if errors is not None:
+                bound = float(errors.max())
+            elif not problem.exact:
                 bound = _bound_after(horizon - steps_left, shrink, bound, rounding + shrink * iterate.change)
-            yield stage._replace(error_bound=bound, steps_left=horizon)
+            yield stage._replace(error_bound=bound, steps_left=horizon, state_bounds=errors)
             return
         if steps_left == (first_skip if problem.exact else max(first_skip, _TRIAL_STEPS)):
             _check_length(problem, change, _NEGLIGIBLE * rounding)
+
+
+def _is_tight(request: Request, values: Numbers, bound: float) -> bool:
+    """Whether one bound for all has used up half of what the smallest value is allowed."""
+    return bool(request.relative_tolerance) and bound < inf and not request.accepts(values, 2 * bound)
+
+
+def _backed_up_errors(problem: Problem, values: Numbers, updated: Numbers, errors: Numbers) -> Numbers:
+    """How far `updated` may be from the backup of the true values, which are within `errors` of `values`."""
+    relative, owner, starts = _relative_error(problem), problem.state_of_row, problem.row_start[:-1]
+    by_row = expected_next(problem, errors + relative * abs(values)) + relative * abs(problem.reward)
+    by_row = (by_row + problem.reward_error) * (1 + 2 * relative)
+    lead = action_values(problem, values) - updated[owner]
+    if problem.opponent is not None:
+        lead = np.where(problem.opponent[owner], -lead, lead)
+    # A row's error counts only as far as it can make that row the best.
+    by_row += 2 * ROUNDOFF * abs(lead)
+    above, below = np.maximum.reduceat(lead + by_row, starts), np.minimum.reduceat(by_row - lead, starts)
+    return np.maximum(above, below)
 
 
 def _bound_after(steps: int, shrink: float, bound: float, drift: float) -> float:

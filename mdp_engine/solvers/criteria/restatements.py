@@ -24,6 +24,8 @@ _RARE_ENDING = 1e-4
 """A likelier ending keeps twelve digits as the remainder of its row, which is enough."""
 _MOST_STATES, _MOST_TRANSITIONS = 600, 30_000
 """Up to here a solve in fractions takes seconds. Its time grows faster than the cube of the states."""
+_MOST_STEPS, _MOST_BACKED_UP = 1_000, 1_000_000
+"""Likewise for a horizon, and for that times the size of a sweep. Fractions grow longer with every step."""
 _MOST_RESTATED = 300_000
 """Transitions. To compile this many in fractions takes seconds, and decimals could solve few more."""
 
@@ -43,13 +45,17 @@ def suits_fractions(model: Model) -> bool:
 
 def restatements(model: Model, policy: Policy | None, request: Request) -> Iterator[Restatement]:
     """The model, and any policy to evaluate, in more precise forms, the cheapest to solve first."""
-    problem, given = Problem.of(model), policy
-    if model.make_outcomes and _ends_rarely(model):
+    problem, given, horizon = Problem.of(model), policy, model.goal.horizon
+    is_small = model.state_count <= _MOST_STATES and model.transition_count <= _MOST_TRANSITIONS
+    if horizon is not None:
+        is_plain = request.initial_values is None and not (policy and policy.later)
+        is_small = is_plain and horizon <= _MOST_STEPS and horizon * problem.size <= _MOST_BACKED_UP
+    elif model.make_outcomes and _ends_rarely(model):
         problem = _with_end_state(model)
         yield Restatement(problem, given := policy and _extended(policy, problem), False)
-    is_small = model.state_count <= _MOST_STATES and model.transition_count <= _MOST_TRANSITIONS
     # The average criterion has tried decimals already.
-    suits_decimals = not model.goal.is_average and model.transition_count <= _MOST_RESTATED
+    is_total = horizon is None and not model.goal.is_average
+    suits_decimals = is_total and model.transition_count <= _MOST_RESTATED
     is_wanted = (is_small or suits_decimals) and (policy is None or _is_even(policy))
     if is_wanted and request.make_exact and (exact := _exact(model, request)):
         problem, given = Problem.of(exact), policy and _in_fractions(policy)
@@ -65,7 +71,8 @@ def restored(restated: Answer, original: Answer, request: Request) -> Answer:
     values, errors = restated.values[:count], np.broadcast_to(restated.errors, len(restated.values))[:count]
     try:
         rounded = values.astype(float)
-        bias = None if restated.bias is None else restated.bias[:count].astype(float)
+        others = restated.bias, restated.next_values
+        bias, next_values = (None if own is None else own[:count].astype(float) for own in others)
     except OverflowError:
         return original
     if restated.problem.exact:
@@ -79,7 +86,7 @@ def restored(restated: Answer, original: Answer, request: Request) -> Answer:
     failure = "" if is_proven else restated.failure or beyond_doubles(bound)
     by_state = errors if bound > request.tolerance else None
     proved = replace(original, error_bound=bound, is_proven=is_proven, failure=failure, state_bounds=by_state)
-    return replace(proved, values=rounded, policy=policy, bias=bias)
+    return replace(proved, values=rounded, policy=policy, bias=bias, next_values=next_values)
 
 
 def _rounding_errors(values: Numbers, rounded: Numbers) -> Numbers:

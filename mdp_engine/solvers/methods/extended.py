@@ -50,7 +50,7 @@ def rounding_of_visits(problem: Problem) -> float | None:
 def reward_slack(rows: DecimalRows, share: float) -> Numbers:
     """Raised by this, the rewards pay every policy at least its due. Lowered, they pay it at most that."""
     error = 0.0 if rows.problem.exact else 1.01 * rows.problem.reward_error
-    slack: Numbers = Decimal(share) * abs(rows.reward) + as_decimals(np.array(error, ndmin=1))
+    slack: Numbers = as_decimals(np.array([share])) * abs(rows.reward) + as_decimals(np.array(error, ndmin=1))
     return slack
 
 
