@@ -14,8 +14,9 @@ from mdp_engine.parametric.pieces import Piece, distinct
 from mdp_engine.parametric.pivoting import ParametricFailure
 from mdp_engine.parametric.rationals import as_fraction
 from mdp_engine.parametric.scanning import Scan
-from mdp_engine.parametric.thresholds import along_discount, along_rewards
+from mdp_engine.parametric.thresholds import along_discount, along_rewards, along_rewards_in_decimals
 from mdp_engine.readers.world import Role, World
+from mdp_engine.solvers import suits_fractions
 from mdp_engine.support.arrays import Number
 from mdp_engine.support.errors import Fault, WorldError, refusal, suggestion
 
@@ -53,7 +54,11 @@ def thresholds(
         found = along_rewards(model_at, *(ends if exact else (first, last)))
     elif role == "discount":
         found = along_discount(rounded_at(first), first, last)
-    if not (pieces := _followed(found or (), first, last, report)):
+    pieces = _followed(found or (), first, last, report)
+    if not pieces and role == "rewards" and world.model.goal.is_average and suits_fractions(world.model):
+        exact_at = partial(_model_at, world.varied(exact=True), vary)
+        pieces = _followed(along_rewards_in_decimals(exact_at, first, last), first, last, report)
+    if not pieces:
         scan = Scan(rounded_at, first, last, report)
         pieces = list(distinct(scan.pieces()))
     caveat = _scan_caveat(scan, pieces) if scan else _rounding_caveat(pieces, last - first)

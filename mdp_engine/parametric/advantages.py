@@ -14,7 +14,7 @@ import numpy as np
 from mdp_engine.parametric.pivoting import ExactPolicy, FactoredPolicy, SignedRows
 from mdp_engine.support.arrays import ROUNDOFF, Flags, Indices, Number, Numbers
 
-_RESOLUTION = 2e-13
+RESOLUTION = 2e-13
 """A difference below this share of the size of its terms counts as a tie."""
 _SPILL = 0.02
 """A linear solve spreads rounding error, so this share of the largest value is added to each row's terms."""
@@ -65,7 +65,7 @@ def margins(policy: FactoredPolicy, column: int, terms: Numbers) -> Numbers:
     In the policy's values, `column` is for the rewards' absolute values, and the last for expected steps.
     """
     sizes = terms + policy.values[:, column][policy.signed.owner] + _SPILL * policy.largest[column]
-    margins: Numbers = (_RESOLUTION + 8 * ROUNDOFF * policy.largest[-1]) * sizes
+    margins: Numbers = (RESOLUTION + 8 * ROUNDOFF * policy.largest[-1]) * sizes
     return margins
 
 

@@ -1,13 +1,12 @@
 """Pivoting: a policy whose values are kept up to date while its actions are switched, a few at a time."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from mdp_engine.solvers import Problem, chain_values, envelope, ordering_for, sparse_lu
+from mdp_engine.solvers import ChainSolver, Problem, chain_solver, envelope, sparse_lu
 from mdp_engine.support.arrays import Indices, Number, Numbers, reduce_runs, starts_from
 
 if TYPE_CHECKING:
@@ -18,9 +17,6 @@ _ALWAYS_FACTORED, _WIDEST_FRONT = 3_000, 600
 """LU takes about the cube of the envelope's width, which on a random network grows with its states."""
 _STEADY = 100
 """A rank-one update whose denominator is beyond this factor of 1 would lose digits, so is not made."""
-
-_Solver = Callable[[Numbers], Numbers]
-"""From a reward for each state, or several columns of them, to the values."""
 
 
 class ParametricFailure(Exception):
@@ -88,21 +84,13 @@ class ExactPolicy:
         return np.column_stack([reduce_runs(np.add, column, rows.transition_start) for column in terms])
 
     def _evaluate(self) -> None:
-        self.values = self._chain_solver()(self.rewards[self.rows])
+        self.values = chain_solver(self._chain())(self.rewards[self.rows])
 
-    def _chain_solver(self) -> _Solver:
+    def _chain(self) -> Problem:
         # With no reward of 0, no row is taken for an idle one and dropped.
         paid = self.rewards[:, 0] * 0 + 1
         rows = replace(self.signed.with_stops, reward=paid, reward_error=0.0).with_discount(self.discount)
-        chain = rows.following(self.rows)
-        ordering = ordering_for(chain, chain.zeros())
-
-        def values_of(rewards: Numbers) -> Numbers:
-            if rewards.ndim > 1:
-                return np.column_stack([values_of(column) for column in rewards.T])
-            return chain_values(replace(chain, reward=rewards.copy()), ordering=ordering)
-
-        return values_of
+        return rows.following(self.rows)
 
 
 class FactoredPolicy(ExactPolicy):
@@ -132,14 +120,14 @@ class FactoredPolicy(ExactPolicy):
         if not np.isfinite(self.largest).all():
             raise ParametricFailure
 
-    def _factored(self) -> tuple[_Solver, int]:
+    def _factored(self) -> tuple[ChainSolver, int]:
         """A solver, which iterates where LU would fill in, and how many updates to make before the next."""
         from scipy.sparse import eye_array
 
         count = len(self.rows)
         matrix = eye_array(count, format="csr") - self.discount * self.signed.matrix[self.rows]
         if count > _ALWAYS_FACTORED and envelope(matrix).mean() > _WIDEST_FRONT:
-            return self._chain_solver(), _FEWEST_UPDATES
+            return chain_solver(self._chain()), _FEWEST_UPDATES
         try:
             factors = sparse_lu(matrix)
         except RuntimeError:

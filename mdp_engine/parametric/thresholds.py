@@ -1,6 +1,6 @@
 """Every threshold of the discount, or of a parameter that enters the rewards alone, affinely.
 
-Both searches raise `ParametricFailure` for a world that they cannot follow.
+The searches raise `ParametricFailure` for a world that they cannot follow.
 """
 
 from collections.abc import Iterator
@@ -12,12 +12,19 @@ import numpy as np
 
 from mdp_engine.model.model import Model
 from mdp_engine.parametric.advantages import LinearAdvantages
+from mdp_engine.parametric.long_run import (
+    DecimalLongRunPolicy,
+    FactoredLongRunPolicy,
+    LongRunAdvantages,
+    LongRunPolicy,
+)
 from mdp_engine.parametric.pieces import ModelAt, Piece
 from mdp_engine.parametric.pivoting import ParametricFailure, SignedRows, unrolled
 from mdp_engine.parametric.policy_iteration import Segment, parametric_policy_iteration
 from mdp_engine.parametric.series import SeriesAdvantages
 from mdp_engine.solvers import METHODS, Problem, Request, end_components, first_rows, futile_rows, solve
 from mdp_engine.support.arrays import ROUNDOFF, Flags, Indices, Number, Numbers
+from mdp_engine.support.errors import WorldError
 
 _FAR = 2**20
 """The slope is measured between 0 and this, so that the rounding of a large reward hardly affects it."""
@@ -40,6 +47,9 @@ def along_discount(model: Model, low: float, high: float) -> Iterator[Piece]:
 def along_rewards(model_at: ModelAt, low: Number, high: Number) -> Iterator[Piece]:
     family = _Family.of(model_at)
     model, problem = family.model, family.base
+    if model.goal.is_average:
+        yield from family.long_run(LongRunPolicy if problem.exact else FactoredLongRunPolicy, low, high)
+        return
     if problem.discount == 1 and model.goal.horizon is None:
         for first, last in pairwise([low, *family.gain_roots(low, high), high]):
             yield from family.undiscounted(first, last)
@@ -51,9 +61,18 @@ def along_rewards(model_at: ModelAt, low: Number, high: Number) -> Iterator[Piec
         yield _piece(model, problem, segment)
 
 
+def along_rewards_in_decimals(exact_at: ModelAt, low: float, high: float) -> Iterator[Piece]:
+    """Under the average criterion, for chains that mix too slowly for doubles."""
+    try:
+        family = _Family.of(exact_at)
+    except WorldError:  # Some number of the world is not a fraction.
+        raise ParametricFailure from None
+    yield from family.long_run(DecimalLongRunPolicy, low, high)
+
+
 def _without_horizon(model: Model, problem: Problem) -> Problem:
     horizon = model.goal.horizon
-    if model.goal.is_average or horizon == 0 or (horizon or 0) * problem.row_count > _MOST_ROWS_UNROLLED:
+    if horizon == 0 or (horizon or 0) * problem.row_count > _MOST_ROWS_UNROLLED:
         raise ParametricFailure
     return problem if horizon is None else unrolled(problem, horizon)
 
@@ -92,6 +111,13 @@ class _Family:
 
     def at(self, parameter: Number | Numbers) -> Problem:
         return replace(self.base, reward=self.base.reward + parameter * self.slope)
+
+    def long_run(self, kind: type[LongRunPolicy], low: Number, high: Number) -> Iterator[Piece]:
+        rounded = _Family(self.model, self.base.in_doubles(), self.slope.astype(float))
+        rows = solve(rounded.at(float(low))).policy.rows
+        lines = LongRunAdvantages(kind, _signed_rows(self.base), self.slope, rows, high)
+        for segment in parametric_policy_iteration(lines, low):
+            yield _piece(self.model, self.base, segment)
 
     def gain_roots(self, low: Number, high: Number) -> list[Number]:
         """Where the best gain of some end component passes 0, and so values become infinite."""

@@ -57,7 +57,7 @@ def as_fractions(numbers: Numbers) -> Numbers:
 class DecimalRows:
     """A problem's rows as their chances of leaving. What these lack of 1 is the chance of staying put.
 
-    The discount counts as a chance of ending. The problem must have no idle rows.
+    The discount counts as a chance of ending. An idle row stays put for ever.
     """
 
     def __init__(self, problem: Problem, budget: Budget) -> None:
@@ -158,6 +158,11 @@ class EliminatedChain:
         means, references = np.full(len(reward), ZERO, object), self._references
         means[references] = self._gathered(reward)[references] / self._gathered(means + 1)[references]
         return self._spread(means)
+
+    def deviations(self, reward: Numbers) -> Numbers:
+        """For a reward whose long-run mean is 0, the h = r + P h of which that is true as well."""
+        relative = self.totals(reward)
+        return relative - self.means(relative)
 
     def _gathered(self, reward: Numbers) -> Numbers:
         """What each state collects until it comes to one that was eliminated later, or ends a round trip."""

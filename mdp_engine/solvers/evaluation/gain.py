@@ -1,43 +1,85 @@
 """A policy's average reward: the gain and the bias of its chain (Puterman, 1994, section 8.2)."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
-from mdp_engine.solvers.backup import expected_next
 from mdp_engine.solvers.evaluation.chains import chain_values, ordering_for
 from mdp_engine.solvers.problem import Problem
 from mdp_engine.solvers.qualitative.end_components import EndComponents, end_components
-from mdp_engine.support.arrays import Flags, Indices, Numbers, owners
+from mdp_engine.support.arrays import Flags, Indices, Numbers, owners, pick_runs
 
 _MIXING_STEPS = 64
+"""Enough to find where a chain gathers, and cheap beside one linear solve."""
+
+ChainSolver = Callable[[Numbers], Numbers]
+"""From a reward for each state to a chain's values."""
+
+
+def chain_solver(chain: Problem) -> ChainSolver:
+    """For a chain that is discounted or sure to end. It takes several columns of rewards too."""
+    ordering = ordering_for(chain, chain.zeros())
+
+    def values_of(reward: Numbers) -> Numbers:
+        if reward.ndim > 1:
+            return np.column_stack([values_of(column) for column in reward.T])
+        return chain_values(replace(chain, reward=reward.copy()), ordering=ordering)
+
+    return values_of
+
+
+class LongRun:
+    """A chain with each recurrent class cut at a reference state. Rewards have a column for each kind.
+
+    By the renewal-reward theorem, a class's gain is the expected reward of a round trip from there over the
+    trip's expected length.
+    """
+
+    def __init__(self, chain: Problem, solver_for: Callable[[Problem], ChainSolver] = chain_solver) -> None:
+        self._references = _reference_states(chain, end_components(chain, ~chain.may_end))
+        is_cut = np.repeat(chain.flags(self._references), np.diff(chain.transition_start))
+        self._solve = solver_for(chain.ending_at(is_cut))
+        self._start, moves = pick_runs(chain.transition_start, self._references)
+        self._successor, self._chance = chain.successor[moves], chain.probability[moves, np.newaxis]
+        self._steps = chain.zeros()[:, np.newaxis] + chain.discount
+
+    def totals(self, rewards: Numbers) -> Numbers:
+        """The expected sums, up to a reference state or the end."""
+        rewards = rewards.copy()
+        rewards[self._references] = 0
+        return self._solve(rewards)
+
+    def mean(self, rewards: Numbers) -> Numbers:
+        """The gains."""
+        paid = np.zeros_like(rewards)
+        if not len(self._references):
+            return paid
+        paid[self._references] = self._round_trip(rewards) / self._length
+        return self._solve(paid)
+
+    def deviation(self, rewards: Numbers) -> Numbers:
+        """For rewards whose long-run mean is 0, the h = r + P h of which that is true as well."""
+        relative = self.totals(rewards)
+        return relative - self.mean(relative)
+
+    @cached_property
+    def _length(self) -> Numbers:
+        return self._round_trip(self._steps)
+
+    def _round_trip(self, rewards: Numbers) -> Numbers:
+        ahead = self._chance * self.totals(rewards)[self._successor]
+        trips: Numbers = rewards[self._references] + np.add.reduceat(ahead, self._start[:-1])
+        return trips
 
 
 def gain_and_bias(problem: Problem, policy: Indices) -> tuple[Numbers, Numbers]:
-    """Each state's gain g, and its bias h, whose long-run mean is 0: g = P g, and g + h = r + P h.
-
-    Each recurrent class is cut at a reference state. By the renewal-reward theorem, its gain is the
-    expected reward of a round trip from there over the trip's expected length.
-    """
+    """Each state's gain g, and its bias h, whose long-run mean is 0: g = P g, and g + h = r + P h."""
     chain = problem.following(policy)
-    references = _reference_states(chain, end_components(chain, ~chain.may_end))
-    cut = chain.ending_at(np.repeat(chain.flags(references), np.diff(chain.transition_start)))
-    ordering = ordering_for(cut, cut.zeros())
-
-    def totals(reward: Numbers, at_references: Numbers | int) -> Numbers:
-        reward = reward.copy()
-        reward[references] = at_references
-        return chain_values(replace(cut, reward=reward), ordering=ordering)
-
-    def round_trip(reward: Numbers) -> Numbers:
-        return (reward + expected_next(chain, totals(reward, 0)))[references]
-
-    if not len(references):
-        return chain.zeros(), totals(chain.reward, 0)
-    length = round_trip(chain.zeros() + chain.discount)
-    gain = totals(chain.zeros(), round_trip(chain.reward) / length)
-    relative = totals(chain.reward - gain, 0)
-    return gain, relative - totals(chain.zeros(), round_trip(relative) / length)
+    long_run, rewards = LongRun(chain), chain.reward[:, np.newaxis]
+    gain = long_run.mean(rewards)
+    return gain[:, 0], long_run.deviation(rewards - gain)[:, 0]
 
 
 def _reference_states(chain: Problem, classes: EndComponents) -> Indices:
