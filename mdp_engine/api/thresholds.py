@@ -123,11 +123,15 @@ def _scan_caveat(scan: Scan, pieces: list[Piece]) -> str:
     missed = f"a change that is undone between two of the scan's {scan.samples} samples is missed"
     resolution = 2 * max(piece.error_bound for piece in pieces)
     merged = f", and thresholds within {resolution:.1g} of one another are given as one"
-    return missed + merged if resolution else missed
+    unproved = f"; around {_places(scan.unproved)}, the values could not be proved" if scan.unproved else ""
+    return missed + (merged if resolution else "") + unproved
 
 
 def _rounding_caveat(pieces: list[Piece], span: float) -> str:
     if not (imprecise := [float(piece.low) for piece in pieces if piece.error_bound > _IMPRECISE * span]):
         return ""
-    places = " to ".join(dict.fromkeys(f"{at:.3g}" for at in (imprecise[0], imprecise[-1])))
-    return f"around {places}, some actions differ by too little for doubles to rank them"
+    return f"around {_places(imprecise)}, some actions differ by too little for doubles to rank them"
+
+
+def _places(places: list[float]) -> str:
+    return " to ".join(dict.fromkeys(f"{at:.3g}" for at in (min(places), max(places))))

@@ -97,6 +97,7 @@ class DecimalLongRunPolicy(LongRunPolicy):
 
     def __init__(self, signed: SignedRows, discount: Number, rewards: Numbers, rows: Indices) -> None:
         self._precisions, self._budget = precisions(), Budget()
+        self._scale = abs(rewards.astype(float)).max(axis=0)
         self._decimals: DecimalRows | None = None
         super().__init__(signed, discount, rewards, rows)
 
@@ -114,22 +115,24 @@ class DecimalLongRunPolicy(LongRunPolicy):
 
     def _expand_in_decimals(self, rows: DecimalRows) -> bool:
         """Returns whether there are digits enough. Each term may be the one before times the steps."""
-        owner, lines, gains = rows.problem.state_of_row, np.zeros((len(self.rewards), _TERMS, 2)), []
+        owner, lines = rows.problem.state_of_row, np.zeros((len(self.rewards), _TERMS, 2))
+        zero = float(self._small) * self._scale
+
+        def set_term(term: int, paid: list[Numbers], values: list[Numbers]) -> None:
+            line = np.array([rows.advantages(*own) for own in zip(paid, values, strict=True)], float).T
+            lines[: len(owner), term] = np.where(abs(line) <= zero, 0, line)
+
         with precision(self._digits):
             chain = rows.chain(self.rows)
-            if chain.totals(as_decimals(np.ones(len(self.rows)))).max() ** 2 * self._small > 1:
+            if chain.longest_trip**2 * self._small > 1:
                 return False
-            for column, reward in enumerate(self._columns):
-                gains.append(gain := chain.means(reward[self.rows]))
-                bias = chain.deviations(reward[self.rows] - gain)
-                terms = (
-                    (0 * reward, gain),
-                    (reward - gain[owner], bias),
-                    (-bias[owner], chain.deviations(-bias)),
-                )
-                for term, (paid, values) in enumerate(terms):
-                    lines[: len(owner), term, column] = rows.advantages(paid, values)
-        lines[abs(lines) <= float(self._small) * abs(self.rewards.astype(float)).max(axis=0)] = 0
+            gains = [chain.means(reward[self.rows]) for reward in self._columns]
+            excess = [reward - gain[owner] for reward, gain in zip(self._columns, gains, strict=True)]
+            biases = [chain.deviations(own[self.rows]) for own in excess]
+            set_term(0, [0 * own for own in excess], gains)
+            set_term(1, excess, biases)
+            if np.count_nonzero(~lines[: len(owner)].any(axis=(1, 2))) > len(self.rows):  # Some rows tie.
+                set_term(2, [-bias[owner] for bias in biases], [chain.deviations(-bias) for bias in biases])
         self.values, self.lines, self.margins = np.array(gains, float).T, lines, RESOLUTION * abs(lines)
         return True
 
@@ -147,7 +150,7 @@ class LongRunAdvantages(LinearAdvantages):
         policy = self.policy
         lines = policy.lines * policy.signed.sign[:, np.newaxis, np.newaxis]
         lines[policy.rows] = 0
-        is_level = (abs(lines) <= policy.margins).all(axis=2)
+        is_level = np.logical_and.reduce(abs(lines) <= policy.margins, axis=2)
         ruling = np.arange(len(lines)), np.where(is_level[:, 0], 1 + is_level[:, 1], 0)
         self._base, self._slope = lines[ruling].T
         self._base_margin, self._slope_margin = policy.margins[ruling].T

@@ -51,6 +51,8 @@ class Scan:
         self._solves, self._budget = 0, _FEWEST_SOLVES
         self._changes: list[_Change] = []
         self.samples = 0
+        self.unproved: list[float] = []
+        """The values of the parameter at which the solve gave up."""
 
     def pieces(self) -> list[Piece]:
         samples = self._evenly_spread()
@@ -158,7 +160,9 @@ class Scan:
     def _sample(self, at: float, nearby: Sample | None = None) -> Sample:
         self._solves += 1
         self._progress(min(self._solves / self._budget, 1))
-        return Sample.of(self._model_at, at, nearby.piece if nearby else None)
+        sample = Sample.of(self._model_at, at, nearby.piece if nearby else None)
+        self.unproved += [] if sample.is_proved else [at]
+        return sample
 
 
 def _differing(samples: Iterable[Sample]) -> list[_Bracket]:

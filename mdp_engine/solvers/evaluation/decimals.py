@@ -8,6 +8,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal, getcontext, localcontext
 from fractions import Fraction
+from functools import cached_property
 from heapq import heapify, heappop, heappush
 from typing import NamedTuple
 
@@ -147,6 +148,14 @@ class EliminatedChain:
     def is_proper(self) -> bool:
         return not self._references
 
+    @property
+    def longest_trip(self) -> Decimal:
+        """The most steps that a state expects to take, to the end or to a reference state."""
+        steps = self._steps.copy()
+        steps[self._references] = ZERO
+        longest: Decimal = self._spread(steps).max()
+        return longest
+
     def totals(self, reward: Numbers) -> Numbers:
         """The expected sum of a reward by state, up to the end or to a recurrent class's reference state."""
         gathered = self._gathered(reward)
@@ -156,13 +165,17 @@ class EliminatedChain:
     def means(self, reward: Numbers) -> Numbers:
         """Its long-run mean: in a recurrent class, a round trip's reward over the trip's length."""
         means, references = np.full(len(reward), ZERO, object), self._references
-        means[references] = self._gathered(reward)[references] / self._gathered(means + 1)[references]
+        means[references] = self._gathered(reward)[references] / self._steps[references]
         return self._spread(means)
 
     def deviations(self, reward: Numbers) -> Numbers:
         """For a reward whose long-run mean is 0, the h = r + P h of which that is true as well."""
         relative = self.totals(reward)
         return relative - self.means(relative)
+
+    @cached_property
+    def _steps(self) -> Numbers:
+        return self._gathered(np.full(len(self._pivots) + len(self._references), Decimal(1), object))
 
     def _gathered(self, reward: Numbers) -> Numbers:
         """What each state collects until it comes to one that was eliminated later, or ends a round trip."""
