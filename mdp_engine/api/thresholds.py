@@ -24,6 +24,8 @@ _DISCOUNT = "discount"
 _LARGEST_END = 10**100
 _IMPRECISE = 1e-6
 """As a share of the range: a threshold whose error bound is above this rests on differences near rounding."""
+_SHARP = 1e-7
+"""Likewise. Under `average` thresholds come in clusters, so above this decimals are asked to part them."""
 
 
 def thresholds(
@@ -55,9 +57,10 @@ def thresholds(
     elif role == "discount":
         found = along_discount(rounded_at(first), first, last)
     pieces = _followed(found or (), first, last, report)
-    if not pieces and role == "rewards" and world.model.goal.is_average and suits_fractions(world.model):
+    is_sharp = pieces and max(piece.error_bound for piece in pieces) <= _SHARP * (last - first)
+    if not is_sharp and role == "rewards" and world.model.goal.is_average and suits_fractions(world.model):
         exact_at = partial(_model_at, world.varied(exact=True), vary)
-        pieces = _followed(along_rewards_in_decimals(exact_at, first, last), first, last, report)
+        pieces = _followed(along_rewards_in_decimals(exact_at, first, last), first, last, report) or pieces
     if not pieces:
         scan = Scan(rounded_at, first, last, report)
         pieces = list(distinct(scan.pieces()))

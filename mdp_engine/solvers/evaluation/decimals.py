@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mdp_engine.solvers.problem import Problem
-from mdp_engine.support.arrays import Indices, Numbers, owners, reduce_runs
+from mdp_engine.support.arrays import Indices, Numbers, owners, pick_runs, reduce_runs
 
 ZERO = Decimal(0)
 _MOST_WORK = 200_000_000
@@ -70,9 +70,9 @@ class DecimalRows:
         self.chance[problem.successor == self.source] = ZERO
         self.reward = as_decimals(problem.reward)
         going_on = np.full(problem.row_count, Fraction(1), object)
-        ending = problem.keeping(problem.may_end)
+        start, moves = pick_runs(problem.transition_start, np.flatnonzero(problem.may_end))
         going_on[problem.may_end] = reduce_runs(
-            np.add, as_fractions(ending.probability), ending.transition_start, Fraction(0)
+            np.add, as_fractions(problem.probability[moves]), start, Fraction(0)
         )
         self.leak = as_decimals(np.maximum(1 - discount * going_on, 0))
 
