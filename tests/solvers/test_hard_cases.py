@@ -243,3 +243,18 @@ def test_a_loop_that_breaks_even_through_a_free_component_is_given_no_false_valu
     solution = mdp_engine.solve(world(states))
     assert not solution.converged
     assert all(map(isnan, solution.values))
+
+
+@pytest.mark.parametrize("name", ["forest", "racing", "taxi", "inventory", "cliff", "gambler", "book-grid"])
+def test_bundled_worlds_converge_at_a_discount_near_1(name):
+    assert mdp_engine.solve(name, discount="0.99999").converged
+
+
+def test_quadratic_costs_are_proved_to_a_share_of_their_size():
+    """A queue that only grows costs the sum of d^k (x + k)^2, until it is full."""
+    rules = {"kind": "rules", "objective": "minimize", "discount": 0.98, "variables": {"x": "0..20000"}}
+    actions = {"wait": {"reward": "x ** 2", "next": {"x": "min(x + 1, 20000)"}}}
+    solution = mdp_engine.solve({**rules, "actions": actions})
+    assert solution.converged
+    for x in (0, 10, 15_000):
+        assert solution.values[x] == pytest.approx(50 * x**2 + 4900 * x + 242_550, rel=1e-9)

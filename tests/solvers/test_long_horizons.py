@@ -62,3 +62,30 @@ def test_a_settled_policy_reads_back_for_any_horizon(mdp, saved):
 @pytest.mark.parametrize("line", ["solve racing --all", "solve racing --trace", "report racing --to r.html"])
 def test_every_output_by_steps_left_ends(mdp, line):
     assert mdp(f"{line} --horizon 1e9").status == 0
+
+
+def fortune_and_stall(**keys):
+    """Beside a huge income, one of the stall's two actions pays a ten-thousandth more."""
+    states = {"fortune": {"actions": {"keep": {"to": "fortune", "reward": 10**12}}}}
+    actions = {"plain": {"to": "stall", "reward": 1}, "better": {"to": "stall", "reward": "1.0001"}}
+    return {"kind": "table", "states": {**states, "stall": {"actions": actions}}, **keys}
+
+
+@pytest.mark.parametrize(("discount", "horizon"), [("1", 7), ("1", 3000), ("0.99", 3000), ("0.9", FAR)])
+def test_a_huge_value_spoils_neither_the_bound_nor_the_choice_of_a_small_one(discount, horizon):
+    solution = mdp_engine.solve(fortune_and_stall(discount=discount, horizon=horizon), method="value")
+    rate = Fraction(discount)
+    steps = horizon if rate == 1 else (1 - rate ** min(horizon, 3000)) / (1 - rate)
+    assert solution.converged
+    assert abs(Fraction(solution.values[0]) - 10**12 * steps) <= solution.error_bound <= 10**3 * steps
+    assert abs(Fraction(solution.values[1]) - Fraction("1.0001") * steps) <= 1e-6
+    assert solution["stall"].optimal_actions == ["better"]
+
+
+@pytest.mark.parametrize(("method", "converges"), [("value", False), ("auto", True)])
+def test_a_small_difference_of_huge_rewards_takes_fractions(method, converges):
+    states = {"lend": {"actions": {"go": {"to": "collect", "reward": -(10**17)}}}}
+    states["collect"] = {"actions": {"go": {"end": True, "reward": 10**17 + 1}}}
+    solution = mdp_engine.solve({"kind": "table", "states": states}, horizon=2, method=method)
+    assert solution.converged == converges
+    assert abs(solution.values[0] - 1) <= (1e-6 if converges else solution.error_bound)
