@@ -9,11 +9,11 @@ import numpy as np
 
 from mdp_engine.solvers.answer import Answer, beyond_doubles
 from mdp_engine.solvers.auto.choice import solve_roughly, vanishing_discount_values
-from mdp_engine.solvers.backup import first_rows, greedy, near_best
+from mdp_engine.solvers.backup import greedy, near_best
 from mdp_engine.solvers.criteria.gain_limits import GainLimits, GainProof, rises
 from mdp_engine.solvers.criteria.reductions import PotentialShaping
 from mdp_engine.solvers.evaluation.decimals import DecimalRows, OutOfWork, precision
-from mdp_engine.solvers.evaluation.gain import gain_and_bias
+from mdp_engine.solvers.evaluation.gain import LongRun, gain_and_bias
 from mdp_engine.solvers.methods.extended import (
     advantage_limit,
     improved_policy,
@@ -93,9 +93,8 @@ def _discounted(limits: GainLimits) -> Iterator[GainProof]:
         shaped = PotentialShaping(discounted, gain / (1 - discounted.discount)).reduced
         values = solve_roughly(shaped, 0)
         policy, (low, high) = greedy(shaped, values), rises(problem, values)
-        moves = replace(problem.following(policy), reward=values)
-        mean = np.clip(gain_and_bias(moves, first_rows(moves))[0], min(values.min(), 0), max(values.max(), 0))
-        yield limits.proof(policy, gain_and_bias(problem, policy)[0], values - mean, low, high)
+        means = LongRun(problem.following(policy)).mean(np.column_stack([problem.reward[policy], values]))
+        yield limits.proof(policy, means[:, 0], values - means[:, 1], low, high)
         gain = limits.upper(high)[0]
 
 

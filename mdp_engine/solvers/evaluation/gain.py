@@ -38,9 +38,10 @@ class LongRun:
     """
 
     def __init__(self, chain: Problem, solver_for: Callable[[Problem], ChainSolver] = chain_solver) -> None:
-        self._references = _reference_states(chain, end_components(chain, ~chain.may_end))
-        is_cut = np.repeat(chain.flags(self._references), np.diff(chain.transition_start))
-        self._solve = solver_for(chain.ending_at(is_cut))
+        self._chain, self._solver_for = chain, solver_for
+        classes = end_components(chain, ~chain.may_end)
+        self._label, self._references = classes.label, _reference_states(chain, classes)
+        self._solve = self._solver_up_to(chain.flags(self._references))
         self._start, moves = pick_runs(chain.transition_start, self._references)
         self._successor, self._chance = chain.successor[moves], chain.probability[moves, np.newaxis]
         self._steps = chain.zeros()[:, np.newaxis] + chain.discount
@@ -52,17 +53,28 @@ class LongRun:
         return self._solve(rewards)
 
     def mean(self, rewards: Numbers) -> Numbers:
-        """The gains."""
-        paid = np.zeros_like(rewards)
+        """The gains. They are the same throughout a class, however badly rounded its round trips are."""
         if not len(self._references):
-            return paid
-        paid[self._references] = self._round_trip(rewards) / self._length
-        return self._solve(paid)
+            return np.zeros_like(rewards)
+        by_class = np.clip(self._round_trip(rewards) / self._length, rewards.min(axis=0), rewards.max(axis=0))
+        gains: Numbers = by_class[self._label]
+        if (is_transient := self._label < 0).any() and (len(by_class) > 1 or self._chain.may_end.any()):
+            gains[is_transient] = 0
+            return self._solve_transients(gains)
+        return gains
 
     def deviation(self, rewards: Numbers) -> Numbers:
         """For rewards whose long-run mean is 0, the h = r + P h of which that is true as well."""
         relative = self.totals(rewards)
         return relative - self.mean(relative)
+
+    def _solver_up_to(self, states: Flags) -> ChainSolver:
+        chain = self._chain
+        return self._solver_for(chain.ending_at(np.repeat(states, np.diff(chain.transition_start))))
+
+    @cached_property
+    def _solve_transients(self) -> ChainSolver:
+        return self._solver_up_to(self._label >= 0)
 
     @cached_property
     def _length(self) -> Numbers:
