@@ -108,7 +108,7 @@ class DecimalLongRunPolicy(LongRunPolicy):
                 with precision(self._digits):
                     self._decimals = DecimalRows(self.signed.problem, self._budget)
                     self._columns = [as_decimals(own[: len(self._decimals.reward)]) for own in self.rewards.T]
-        except OutOfWork:
+        except (OutOfWork, StopIteration):
             raise ParametricFailure from None
         if not np.isfinite(self.lines).all():
             raise ParametricFailure

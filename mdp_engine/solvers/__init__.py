@@ -7,7 +7,6 @@ from mdp_engine.solvers.answer import Answer, rounded_up
 from mdp_engine.solvers.backup import action_values, first_rows, near_best
 from mdp_engine.solvers.criteria.restatements import suits_fractions
 from mdp_engine.solvers.dispatch import check, evaluate, numbered_stages, solve, stages
-from mdp_engine.solvers.evaluation.chains import chain_values, ordering_for
 from mdp_engine.solvers.evaluation.decimals import Budget, DecimalRows, OutOfWork, as_decimals, precision
 from mdp_engine.solvers.evaluation.gain import ChainSolver, LongRun, chain_solver
 from mdp_engine.solvers.evaluation.linear_systems import envelope, sparse_lu
@@ -26,7 +25,6 @@ __all__ += ["EVALUATORS", "METHODS", "RELATIVE_TOLERANCE", "SWEEPERS", "method_n
 __all__ += ["ActionValue", "Event", "Round", "Sweep", "Term", "Tracer", "Update"]
 # Parts for algorithms that build on the solvers, as parametric policy iteration does.
 __all__ += ["Problem", "action_values", "end_components", "first_rows", "near_best", "surely_ends"]
-__all__ += ["chain_values", "envelope", "ordering_for", "sparse_lu"]
-__all__ += ["ChainSolver", "LongRun", "chain_solver"]
+__all__ += ["ChainSolver", "LongRun", "chain_solver", "envelope", "sparse_lu"]
 __all__ += ["Budget", "DecimalRows", "OutOfWork", "as_decimals", "precision", "precisions"]
 __all__ += ["futile_rows", "numbered_stages", "recurrent_states"]

@@ -1,6 +1,7 @@
 """Solve a model, or evaluate a policy on it, by the driver of whichever criterion its goal names."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from math import inf
 from weakref import WeakKeyDictionary
@@ -14,7 +15,7 @@ from mdp_engine.solvers.criteria.average import solve_average
 from mdp_engine.solvers.criteria.extended import solve_extended
 from mdp_engine.solvers.criteria.horizon import backward_induction, solve_horizon
 from mdp_engine.solvers.criteria.induced import Induced
-from mdp_engine.solvers.criteria.restatements import restatements, restored
+from mdp_engine.solvers.criteria.restatements import Restatement, restatements, restored
 from mdp_engine.solvers.criteria.total import solve_total
 from mdp_engine.solvers.criteria.undiscounted import Reduced
 from mdp_engine.solvers.problem import Problem
@@ -22,7 +23,7 @@ from mdp_engine.solvers.qualitative.reachability import made_proper
 from mdp_engine.solvers.registry import METHODS
 from mdp_engine.solvers.request import Monitor, Request
 from mdp_engine.support.arrays import Indices
-from mdp_engine.support.errors import listing, refusal
+from mdp_engine.support.errors import WorldError, listing, refusal
 
 _USUAL = Request()
 _reductions: WeakKeyDictionary[Model, Reduced] = WeakKeyDictionary()
@@ -90,15 +91,23 @@ def _made_precise(
         is_precision = answer.failure == beyond_doubles(answer.error_bound)
         remedy = beyond_doubles(answer.error_bound, "use --method auto")
         return replace(answer, failure=remedy) if is_precision else answer
-    accuracy = request.accuracy()
-    for problem, given, in_decimals in restatements(subject, policy, request):
-        induced = Induced(problem, given) if given else None
-        problem = induced.problem if induced else problem
-        if found := solve_extended(Reduced(problem), accuracy) if in_decimals else solve(problem, accuracy):
-            answer = restored(induced.lift(found) if induced else found, answer, request)
+    for restatement in restatements(subject, policy, request, answer):
+        # A limit on work in fractions is no fault of a world that was not asked for in them.
+        with suppress(WorldError):
+            if found := _solve_restated(restatement, request.accuracy()):
+                answer = restored(found, answer, request)
         if answer.is_proven:
             break
     return answer
+
+
+def _solve_restated(restatement: Restatement, request: Request) -> Answer | None:
+    problem, policy, in_decimals = restatement
+    if not in_decimals:
+        return evaluate(problem, policy, request) if policy else solve(problem, request)
+    induced = Induced(problem, policy) if policy else None
+    found = solve_extended(Reduced(induced.problem if induced else problem), request)
+    return induced.lift(found) if induced and found else found
 
 
 def _problem(subject: Model | Problem) -> Problem:

@@ -43,7 +43,9 @@ def suits_fractions(model: Model) -> bool:
     return not model.exact and model.transition_count <= _MOST_RESTATED
 
 
-def restatements(model: Model, policy: Policy | None, request: Request) -> Iterator[Restatement]:
+def restatements(
+    model: Model, policy: Policy | None, request: Request, answer: Answer
+) -> Iterator[Restatement]:
     """The model, and any policy to evaluate, in more precise forms, the cheapest to solve first."""
     problem, given, horizon = Problem.of(model), policy, model.goal.horizon
     is_small = model.state_count <= _MOST_STATES and model.transition_count <= _MOST_TRANSITIONS
@@ -55,7 +57,7 @@ def restatements(model: Model, policy: Policy | None, request: Request) -> Itera
         yield Restatement(problem, given := policy and _extended(policy, problem), False)
     # The average criterion has tried decimals already.
     is_total = horizon is None and not model.goal.is_average
-    suits_decimals = is_total and model.transition_count <= _MOST_RESTATED
+    suits_decimals = is_total and model.transition_count <= _MOST_RESTATED and _fits_doubles(answer, request)
     is_wanted = (is_small or suits_decimals) and (policy is None or _is_even(policy))
     if is_wanted and request.make_exact and (exact := _exact(model, request)):
         problem, given = Problem.of(exact), policy and _in_fractions(policy)
@@ -87,6 +89,13 @@ def restored(restated: Answer, original: Answer, request: Request) -> Answer:
     by_state = errors if bound > request.tolerance else None
     proved = replace(original, error_bound=bound, is_proven=is_proven, failure=failure, state_bounds=by_state)
     return replace(proved, values=rounded, policy=policy, bias=bias, next_values=next_values)
+
+
+def _fits_doubles(answer: Answer, request: Request) -> bool:
+    """False if the values are sure to be so large that to round them to doubles uses up the tolerance."""
+    finite = answer.values[np.isfinite(answer.values)]
+    least = np.append(abs(finite) - answer.error_bound, 0).max()
+    return bool(request.relative_tolerance or 4 * ROUNDOFF * least <= request.tolerance)
 
 
 def _rounding_errors(values: Numbers, rounded: Numbers) -> Numbers:

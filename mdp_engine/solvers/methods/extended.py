@@ -10,7 +10,6 @@ however rare a move is. To move each reward by that share of itself therefore co
 
 from collections.abc import Iterator
 from decimal import Decimal, getcontext
-from itertools import count
 
 import numpy as np
 
@@ -21,6 +20,8 @@ from mdp_engine.support.arrays import ROUNDOFF, Indices, Numbers, reduce_runs
 
 _FIRST_PLACES = 32
 """Enough for two moves of 1e-9 in a row, and hardly dearer than fewer."""
+_MOST_ATTEMPTS = 8
+"""The last has 4,096 places, which is over 400 moves of 1e-9 in a row."""
 _GUARD_DIGITS = 20
 """They keep the rounding of an elimination, and the scale of the rewards, clear of the margin."""
 _LARGEST_SHARE = 1e-3
@@ -28,8 +29,8 @@ _LARGEST_SHARE = 1e-3
 
 
 def precisions() -> Iterator[tuple[int, Decimal]]:
-    """Ever more digits, each with a small number whose square they resolve. A `Budget` ends the series."""
-    for places in (_FIRST_PLACES * 2**doublings for doublings in count()):
+    """Ever more digits, each with a small number whose square they resolve."""
+    for places in (_FIRST_PLACES * 2**doublings for doublings in range(_MOST_ATTEMPTS)):
         yield 2 * places + _GUARD_DIGITS, Decimal(f"1e-{places}")
 
 
