@@ -14,8 +14,9 @@ from mdp_engine.parametric.pieces import Piece, distinct
 from mdp_engine.parametric.pivoting import ParametricFailure
 from mdp_engine.parametric.rationals import as_fraction
 from mdp_engine.parametric.scanning import Scan
-from mdp_engine.parametric.thresholds import along_discount, along_rewards
+from mdp_engine.parametric.thresholds import along_discount, along_rewards, along_rewards_in_decimals
 from mdp_engine.readers.world import Role, World
+from mdp_engine.solvers import suits_fractions
 from mdp_engine.support.arrays import Number
 from mdp_engine.support.errors import Fault, WorldError, refusal, suggestion
 
@@ -23,6 +24,8 @@ _DISCOUNT = "discount"
 _LARGEST_END = 10**100
 _IMPRECISE = 1e-6
 """As a share of the range: a threshold whose error bound is above this rests on differences near rounding."""
+_SHARP = 1e-7
+"""Likewise. Under `average` thresholds come in clusters, so above this decimals are asked to part them."""
 
 
 def thresholds(
@@ -53,7 +56,12 @@ def thresholds(
         found = along_rewards(model_at, *(ends if exact else (first, last)))
     elif role == "discount":
         found = along_discount(rounded_at(first), first, last)
-    if not (pieces := _followed(found or (), first, last, report)):
+    pieces = _followed(found or (), first, last, report)
+    is_sharp = pieces and max(piece.error_bound for piece in pieces) <= _SHARP * (last - first)
+    if not is_sharp and role == "rewards" and world.model.goal.is_average and suits_fractions(world.model):
+        exact_at = partial(_model_at, world.varied(exact=True), vary)
+        pieces = _followed(along_rewards_in_decimals(exact_at, first, last), first, last, report) or pieces
+    if not pieces:
         scan = Scan(rounded_at, first, last, report)
         pieces = list(distinct(scan.pieces()))
     caveat = _scan_caveat(scan, pieces) if scan else _rounding_caveat(pieces, last - first)
@@ -118,11 +126,15 @@ def _scan_caveat(scan: Scan, pieces: list[Piece]) -> str:
     missed = f"a change that is undone between two of the scan's {scan.samples} samples is missed"
     resolution = 2 * max(piece.error_bound for piece in pieces)
     merged = f", and thresholds within {resolution:.1g} of one another are given as one"
-    return missed + merged if resolution else missed
+    unproved = f"; around {_places(scan.unproved)}, the values could not be proved" if scan.unproved else ""
+    return missed + (merged if resolution else "") + unproved
 
 
 def _rounding_caveat(pieces: list[Piece], span: float) -> str:
     if not (imprecise := [float(piece.low) for piece in pieces if piece.error_bound > _IMPRECISE * span]):
         return ""
-    places = " to ".join(dict.fromkeys(f"{at:.3g}" for at in (imprecise[0], imprecise[-1])))
-    return f"around {places}, some actions differ by too little for doubles to rank them"
+    return f"around {_places(imprecise)}, some actions differ by too little for doubles to rank them"
+
+
+def _places(places: list[float]) -> str:
+    return " to ".join(dict.fromkeys(f"{at:.3g}" for at in (min(places), max(places))))

@@ -1,6 +1,7 @@
 """Solve a model, or evaluate a policy on it, by the driver of whichever criterion its goal names."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from math import inf
 from time import perf_counter
@@ -10,11 +11,12 @@ import numpy as np
 
 from mdp_engine.model.model import Model
 from mdp_engine.model.policy import Policy
-from mdp_engine.solvers.answer import Answer
+from mdp_engine.solvers.answer import Answer, beyond_doubles
 from mdp_engine.solvers.criteria.average import solve_average
+from mdp_engine.solvers.criteria.extended import solve_extended
 from mdp_engine.solvers.criteria.horizon import backward_induction, solve_horizon
 from mdp_engine.solvers.criteria.induced import Induced
-from mdp_engine.solvers.criteria.restatements import restatement, restored
+from mdp_engine.solvers.criteria.restatements import Restatement, restatements, restored
 from mdp_engine.solvers.criteria.total import solve_total
 from mdp_engine.solvers.criteria.undiscounted import Reduced
 from mdp_engine.solvers.problem import Problem
@@ -23,7 +25,7 @@ from mdp_engine.solvers.registry import METHODS
 from mdp_engine.solvers.request import Monitor, Request
 from mdp_engine.solvers.strategy import Step, StepName
 from mdp_engine.support.arrays import Indices
-from mdp_engine.support.errors import listing, refusal
+from mdp_engine.support.errors import WorldError, listing, refusal
 
 _USUAL = Request()
 _reductions: WeakKeyDictionary[Model, Reduced] = WeakKeyDictionary()
@@ -53,12 +55,12 @@ def evaluate(subject: Model | Problem, policy: Policy, request: Request = _USUAL
     """The values of a policy, against an opponent's best replies if there is one."""
     if (problem := _problem(subject)).goal.horizon is not None:
         _check_request(problem, request)
-        since = perf_counter()
-        return _in_one_step(
-            "backward-induction", solve_horizon(problem, request, Monitor(request), policy), since
-        )
-    induced = Induced(problem, policy)
-    return _made_precise(induced.lift(solve(induced.problem, request)), subject, policy, request)
+        since, answer = perf_counter(), solve_horizon(problem, request, Monitor(request), policy)
+        answer = _in_one_step("backward-induction", answer, since)
+    else:
+        induced = Induced(problem, policy)
+        answer = induced.lift(solve(induced.problem, request))
+    return _made_precise(answer, subject, policy, request)
 
 
 def stages(model: Model, request: Request = _USUAL, policy: Policy | None = None) -> Iterator[Answer]:
@@ -86,23 +88,36 @@ def _made_precise(
     answer: Answer, subject: Model | Problem, policy: Policy | None, request: Request
 ) -> Answer:
     """Where `auto` has given up on a model's doubles, it tries again on a more precise statement."""
-    if not (answer.failure and request.method.is_adaptive and isinstance(subject, Model)):
+    if not (answer.failure and isinstance(subject, Model)) or subject.exact:
         return answer
-    if (
-        subject.exact
-        or subject.goal.horizon is not None
-        or not (found := restatement(subject, policy, request))
-    ):
-        return answer
-    since, (problem, policy), accuracy = perf_counter(), found, request.accuracy()
-    restated = evaluate(problem, policy, accuracy) if policy else solve(problem, accuracy)
-    return _in_one_step("restatement", restored(restated, answer, request), since)
+    if not request.method.is_adaptive:
+        is_precision = answer.failure == beyond_doubles(answer.error_bound)
+        remedy = beyond_doubles(answer.error_bound, "use --method auto")
+        return replace(answer, failure=remedy) if is_precision else answer
+    since = perf_counter()
+    for restatement in restatements(subject, policy, request, answer):
+        # A limit on work in fractions is no fault of a world that was not asked for in them.
+        with suppress(WorldError):
+            if found := _solve_restated(restatement, request.accuracy()):
+                answer = restored(found, answer, request)
+        if answer.is_proven:
+            break
+    return _in_one_step("restatement", answer, since)
 
 
 def _in_one_step(name: StepName, answer: Answer, since: float) -> Answer:
     """With all the time from `since` added to its strategy."""
     step = Step(name, answer.problem.state_count, perf_counter() - since)
     return replace(answer, strategy=(*answer.strategy, step))
+
+
+def _solve_restated(restatement: Restatement, request: Request) -> Answer | None:
+    problem, policy, in_decimals = restatement
+    if not in_decimals:
+        return evaluate(problem, policy, request) if policy else solve(problem, request)
+    induced = Induced(problem, policy) if policy else None
+    found = solve_extended(Reduced(induced.problem if induced else problem), request)
+    return induced.lift(found) if induced and found else found
 
 
 def _problem(subject: Model | Problem) -> Problem:

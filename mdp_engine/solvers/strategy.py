@@ -9,6 +9,7 @@ StepName: TypeAlias = Literal[
     "topological",
     "action-elimination",
     "modified-policy-iteration",
+    "best-first",
     "banded-gauss-seidel",
     "policy-iteration",
     "renumbering",

@@ -114,8 +114,9 @@ def _as_a_whole(run: Run) -> Iterator[Iterate]:
     elif ranking := best_first(problem):
         is_banded = suits_a_band(problem, ranking)
         values, order = pessimistic(run, ranking, solve_roughly), ranking.order
+        run.strategy.note("best-first", problem.state_count, since)
         if is_banded:
-            yield from run.step("banded-gauss-seidel", banded_gauss_seidel(run, ranking, values), since)
+            yield from run.step("banded-gauss-seidel", banded_gauss_seidel(run, ranking, values))
         start = Greedy(problem, values)
     else:
         start = towards_rare_rewards(run, solve_roughly) or perpetuities(problem)
