@@ -21,6 +21,7 @@ from .api.results.bandits import Concentration as Concentration
 from .api.results.comparison import Comparison as Comparison
 from .api.results.constraints import Solutions as Solutions
 from .api.results.evaluation import Evaluation as Evaluation
+from .api.results.given_tree import TreeAnalysis as TreeAnalysis
 from .api.results.learned import Learned as Learned
 from .api.results.report import Report as Report
 from .api.results.search import Search as Search

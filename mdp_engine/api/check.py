@@ -17,13 +17,14 @@ from mdp_engine.support.files import encodable
 if TYPE_CHECKING:
     from mdp_engine.readers.inputs.features import FeatureFile
     from mdp_engine.readers.yaml.constraints import ConstraintsFile
+    from mdp_engine.readers.yaml.tree import TreeFile
     from mdp_engine.real_constraints.system import ConstraintSystem
 
 _MOST_TERMINALS_LISTED = 1000
 
 
 def check(world: AnyWorld, **options: Unpack[WorldOptions]) -> Summary:
-    """Validate and compile a world, constraints or features, and say what it holds."""
+    """Validate and compile a world, constraints, features or a search tree, and say what it holds."""
     world = load(world, **options)
     facts: dict[str, object] = {"name": encodable(world.name), "format": world.format}
     world.check_tables(needs_rewards=False)
@@ -32,6 +33,9 @@ def check(world: AnyWorld, **options: Unpack[WorldOptions]) -> Summary:
         table = Table(["feature", "expression"], [list(texts), list(texts.values())])
         verdict = f"{world.name} is a valid file of features. `mdp learn` checks its names against a world."
         return Summary(facts | {"features": texts}, [verdict, table], table)
+    if world.format == "tree":
+        facts["nodes"] = len(cast("TreeFile", world.definition).tree().names)
+        return Summary(facts, [f"{world.name} is a valid search tree.", _table(facts)], _table(facts))
     if world.format == "constraints":
         system = cast("ConstraintsFile", world.definition).system(world.settings)
         facts |= {"variables": len(system.variables), "constraints": len(system.constraints)}

@@ -1,10 +1,13 @@
 """`search`: Monte Carlo tree search from one state."""
 
 from dataclasses import replace
+from math import sqrt
 from typing import Unpack
 
 from mdp_engine.api.amounts import limited
+from mdp_engine.api.given_tree import analysis_of
 from mdp_engine.api.load import AnyNumber, AnyWorld, WorldOptions, exact_number, load
+from mdp_engine.api.results.given_tree import TreeAnalysis
 from mdp_engine.api.results.result import Progress, Trace, listener_for
 from mdp_engine.api.results.search import Search
 from mdp_engine.mcts import search as mcts
@@ -26,8 +29,9 @@ def search(
     world: AnyWorld,
     state: str | int | None = None,
     *,
-    iterations: int = mcts.ITERATIONS,
+    iterations: int | None = None,
     exploration: AnyNumber | None = None,
+    winner: str | None = None,
     depth: int | None = None,
     tree: bool = False,
     tree_after: int | None = None,
@@ -36,13 +40,28 @@ def search(
     seed: int | None = None,
     progress: Progress | None = None,
     **options: Unpack[WorldOptions],
-) -> Search:
-    """Choose an action by UCT, from `state` or the world's start. The keywords are those of `mdp search`."""
-    iterations = limited(iterations, "iterations", mcts.MOST_ITERATIONS)
+) -> Search | TreeAnalysis:
+    """Choose an action by UCT, from `state` or the world's start. The keywords are those of `mdp search`.
+
+    Given a file of `kind: tree`, it backs up a playout that `winner` wins, and says what is selected next.
+    """
+    world = load(world, **options)
+    if world.format == "tree":
+        unsuited = {"iterations": iterations, "depth": depth, "tree-after": tree_after, "seed": seed}
+        unsuited |= {"tree-depth": tree_depth}
+        for name, given in (unsuited | world.settings.chosen_goal()).items():
+            if given is not None:
+                raise refusal(f"--{name} is for searching a world, and this is a given tree", "leave it out")
+        constant = sqrt(2) if exploration is None else _checked(exploration)
+        return analysis_of(world, None if state is None else str(state), winner, constant)
+    if winner is not None:
+        raise refusal("in a world the playouts decide who wins", "use --winner with a file of kind: tree")
+    iterations = limited(
+        mcts.ITERATIONS if iterations is None else iterations, "iterations", mcts.MOST_ITERATIONS
+    )
     depth = None if depth is None else limited(depth, "depth", mcts.MOST_DEPTH)
     levels = None if tree_depth is None else limited(tree_depth, "tree depth", mcts.MOST_DEPTH, 0)
     after = iterations if tree_after is None else limited(tree_after, "the tree's iteration", iterations)
-    world = load(world, **options)
     world.check_tables()
     model = _with_returns(world.model, depth)
     root, (seed, random) = _root(model, state), seeded(seed)

@@ -8,7 +8,7 @@ from mdp_engine.cli.declaring import argument, command
 from mdp_engine.cli.invocation import Invocation
 from mdp_engine.readers.bundled import starters
 
-_KIND = argument("kind", "table, grid, rules, lab, constraints or features.", lambda: list(starters()))
+_KIND = argument("kind", "table, grid, rules, lab, constraints, features or tree.", lambda: list(starters()))
 
 
 @command(*options.OUTPUT, argument("name", "Print this one's file.", options.world_names, None))

@@ -14,9 +14,14 @@ from mdp_engine.support.errors import refusal
     *options.WORLD,
     *options.OUTPUT,
     options.PLOT,
-    option("--state STATE", "Where to search from.", unless_given="the start"),
-    option("--iterations N", "Each adds one node, and plays out once.", whole, ITERATIONS),
+    option(
+        "--state STATE",
+        "Where to search from or, in a given tree, to play out from.",
+        unless_given="the start",
+    ),
+    option("--iterations N", "Each adds one node, and plays out once.", whole, unless_given=str(ITERATIONS)),
     option("--exploration C", "c in c * sqrt(log N / n).", unless_given="from the spread of returns"),
+    option("--winner PLAYER", "In a given tree, back up a playout that this player wins, or a draw."),
     option("--depth STEPS", "Cut playouts short this far below the root.", whole),
     option("--tree NAME", "Print the tree too, or only the tree for Graphviz.", ("text", "dot")),
     option("--tree-after K", "Print the tree as it stood after iteration K.", whole),
@@ -25,7 +30,7 @@ from mdp_engine.support.errors import refusal
     options.SEED,
 )
 def search(call: Invocation) -> None:
-    """Choose an action by Monte Carlo tree search (UCT), beside the exact values.
+    """Choose an action by Monte Carlo tree search (UCT), or continue a given tree.
 
     Example: mdp search blackjack --state 14 --iterations 5000
     """
@@ -41,4 +46,5 @@ def search(call: Invocation) -> None:
     sys.stdout.write(result.dot(view.digits, view.everything))
     if call.plot is not None:
         result.plot(file=call.plot)
-    return tell("\n".join([*result.tree_omission(view), result.summary]))
+    omission = result.tree_omission(view) if isinstance(result, mdp_engine.Search) else ()
+    return tell("\n".join([*omission, result.summary]))

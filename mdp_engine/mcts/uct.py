@@ -80,11 +80,11 @@ def back_up(rules: Rules, tree: Tree, depth: int, value: float) -> None:
         branches.mean[branch], branches.inverse_root[branch] = total / count, 1 / sqrt(count)
         # Selecting now, not on the way down, lets the processor work on several levels at once.
         if nodes.tried[node] == dynamics.row_start[state + 1] - dynamics.row_start[state]:
-            nodes.chosen[node] = _select(tree, node, rules.sign[state])
+            nodes.chosen[node] = select(tree, node, rules.sign[state])
 
 
 @helper
-def _select(tree: Tree, node: int, sign: int) -> int:
+def select(tree: Tree, node: int, sign: int) -> int:
     """UCB1: the first branch with the highest `sign * mean + c * sqrt(log N / n)`."""
     branches, exploration, highest = tree.branches, tree.exploration_term[tree.nodes.visits[node]], -inf
     best: int = tree.nodes.first_branch[node]

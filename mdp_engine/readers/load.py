@@ -21,13 +21,14 @@ from mdp_engine.readers.yaml.nodes import read_yaml
 from mdp_engine.readers.yaml.schema import check_schema
 from mdp_engine.support.errors import Position, nearest, refusal, suggestion
 
-_KINDS = ("table", "grid", "rules", "constraints", "features")
+_KINDS = ("table", "grid", "rules", "constraints", "features", "tree")
 _READERS = {
     "table": "yaml.table:TableWorld",
     "grid": "yaml.grid:GridWorld",
     "rules": "yaml.rules:RulesWorld",
     "constraints": "yaml.constraints:ConstraintsFile",
     "features": "inputs.features:FeatureFile",
+    "tree": "yaml.tree:TreeFile",
     **{course: f"courses.{course}:read_{course}" for course in ("lab", "cs747", "nyu", "utdallas")},
     "csv": "courses.csv_table:read_csv",
     "npz": "npz:read_npz",

@@ -1,5 +1,6 @@
 from . import bandits as bandits
 from . import curves as curves
+from . import given_trees as given_trees
 from . import learning as learning
 from . import picture as picture
 from . import returns as returns

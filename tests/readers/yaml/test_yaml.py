@@ -29,6 +29,8 @@ def test_shipped_files_compile_and_suit_an_editor(path):
     world = read_world(path, Settings())
     if world.format == "constraints":
         assert world.definition.system(Settings()).constraints
+    elif world.format == "tree":
+        assert world.definition.tree().children()
     else:
         assert world.model.transition_count > 0
     if path.suffix == ".yaml":
