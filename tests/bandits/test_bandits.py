@@ -172,6 +172,9 @@ def test_histograms_are_printed_and_plotted_at_the_chosen_sizes(tmp_path):
     result = mdp_engine.concentration(0.7, 0.1, histogram="5,20", runs=100)
     titles = [axes.get_title() for axes in result.plot(file=tmp_path / "coin.pdf").figure.axes]
     assert titles[1:] == ["N = 5", "N = 20"]
+    assert {axes.get_xlim() for axes in result.plot(file=tmp_path / "coin.pdf").figure.axes[1:]} == {
+        (-0.1, 1.1)
+    }
     assert set(titles[1:]) < set(result.render().splitlines())
 
 

@@ -40,14 +40,16 @@ def draw_concentration(
     chances: Mapping[str, Numbers],
     histograms: Mapping[int, Histogram],
 ) -> None:
-    """The chance of a miss against N, above the histograms."""
+    """The chance of a miss against N, above the histograms, which all run from 0 to 1."""
     rows = ceil(len(histograms) / 3)
     resize(axes, 8.5, 3.8 + 2.3 * rows)
     upper, lower = panels(axes, 2, 1, heights=[3.8, 2.3 * rows])
     _draw_chances(upper, title, sizes, chances)
     below = panels(lower, len(histograms))
+    overhang = max(0.5 / min(histograms), 0.01)  # A bar is centred on its mean.
     for panel, histogram in zip(below, histograms.values(), strict=True):
         _draw_histogram(panel, coin, histogram)
+        panel.set(xlim=(-overhang, 1 + overhang), xticks=np.linspace(0, 1, 6))
     for panel in below[::3]:
         panel.set_ylabel("share of runs")
 
