@@ -28,6 +28,7 @@ _NOT_FOR_COMPARING = (
     "limits",
     "input_format",
     "column",
+    "explain",
     "trace",
     "trace_state",
     "progress",

@@ -6,7 +6,7 @@ from typing import Unpack
 from mdp_engine import solvers
 from mdp_engine.api.compare import comparable
 from mdp_engine.api.load import AnyNumber, AnyWorld, WorldOptions, load
-from mdp_engine.api.requests import request_for, tracer_for
+from mdp_engine.api.requests import request_for, states_to_explain, tracer_for
 from mdp_engine.api.results.evaluation import Evaluation, PartialEvaluation
 from mdp_engine.api.results.result import Progress, Trace
 from mdp_engine.readers.inputs.initial_values import AnyValues
@@ -26,6 +26,7 @@ def evaluate(
     stop_change: AnyNumber | None = None,
     initial_values: AnyValues | None = None,
     q: bool = False,
+    explain: str | Iterable[str] = (),
     trace: Trace[Event] = False,
     trace_state: str | Iterable[str] = (),
     progress: Progress | None = None,
@@ -40,8 +41,11 @@ def evaluate(
         raise refusal(cause, f"choose from {listing(EVALUATORS)}")
     world = load(world, **options)
     model, given = world.model, read_policy(policy, world)
+    explained = states_to_explain(model, explain)
     tracer = tracer_for(model, trace, trace_state, q, given)
     request = request_for(world, method, tolerance, sweeps, stop_change, initial_values, tracer, progress)
     answer = solvers.evaluate(model, given, request)
     is_partial = request.stops_early or (request.method.is_textbook and answer.failure)
-    return (PartialEvaluation if is_partial else Evaluation)(model, request, answer, q, given).warned()
+    return (PartialEvaluation if is_partial else Evaluation)(
+        model, request, answer, q, given, explained
+    ).warned()

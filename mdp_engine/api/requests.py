@@ -24,7 +24,7 @@ from mdp_engine.solvers import (
     method_named,
     suits_fractions,
 )
-from mdp_engine.support.arrays import Flags, Number
+from mdp_engine.support.arrays import Flags, Number, flagged
 from mdp_engine.support.errors import refusal
 
 
@@ -92,6 +92,22 @@ def _checked_change(change: AnyNumber, model: Model) -> Number:
     return exact if model.exact else float(exact)
 
 
+def _states_named(model: Model, given: str | Iterable[str]) -> Flags | None:
+    states = [model.states.index(str(name)) for name in ([given] if isinstance(given, str | int) else given)]
+    return flagged(np.array(states), model.state_count) if states else None
+
+
+def states_to_explain(model: Model, explain: str | Iterable[str]) -> Flags | None:
+    states = _states_named(model, explain)
+    if states is not None and model.goal.is_average:
+        raise refusal(
+            "a gain is a long-run mean, which no one backup explains", "use --q in place of --explain"
+        )
+    if states is not None and model.goal.horizon == 0:
+        raise refusal("with a horizon of 0 there is no step to explain", "give a horizon of 1 or more")
+    return states
+
+
 def tracer_for(
     model: Model,
     trace: Trace[Event],
@@ -99,11 +115,10 @@ def tracer_for(
     every_action: bool,
     policy: Policy | None = None,
 ) -> Tracer | None:
-    names = [trace_state] if isinstance(trace_state, str) else list(trace_state)
-    if not (trace := trace or bool(names)):
+    named = _states_named(model, trace_state)
+    if not (trace := trace or named is not None):
         return None
-    watched: Flags = np.full(model.state_count, not names)
-    watched[[model.states.index(str(name)) for name in names]] = True
+    watched = np.ones(model.state_count, bool) if named is None else named
     is_lab = isinstance(trace, Printer) and trace.output == "lab" and policy is None
     listener = listener_for(trace, (LabNarrator if is_lab else SolveNarrator)(model, watched, every_action))
     return Tracer(model, listener, watched, policy) if listener else None

@@ -7,7 +7,7 @@ from typing import Unpack
 from mdp_engine import solvers
 from mdp_engine.api.compare import comparable
 from mdp_engine.api.load import AnyNumber, AnyWorld, WorldOptions, load
-from mdp_engine.api.requests import request_for, tracer_for
+from mdp_engine.api.requests import request_for, states_to_explain, tracer_for
 from mdp_engine.api.results.result import Progress, Trace
 from mdp_engine.api.results.solution import Solution
 from mdp_engine.model.sampling import seeded
@@ -27,6 +27,7 @@ def solve(
     initial_values: AnyValues | None = None,
     initial_policy: AnyPolicy | None = None,
     q: bool = False,
+    explain: str | Iterable[str] = (),
     trace: Trace[Event] = False,
     trace_state: str | Iterable[str] = (),
     seed: int | None = None,
@@ -40,8 +41,9 @@ def solve(
     """
     world = load(world, **options)
     model, first = world.model, None if initial_policy is None else read_policy(initial_policy, world)
+    explained = states_to_explain(model, explain)
     tracer = tracer_for(model, trace, trace_state, q)
     stopping = tolerance, sweeps, stop_change
     request = request_for(world, method, *stopping, initial_values, tracer, progress, first)
     request = replace(request, seed=seeded(seed)[0]) if request.method.is_random else request
-    return Solution(model, request, solvers.solve(model, request), q).warned()
+    return Solution(model, request, solvers.solve(model, request), q, None, explained).warned()

@@ -77,6 +77,9 @@ SWEEPING = (
     option("--stop-change NUMBER", "Stop after the first sweep whose largest change is below this."),
     option("--initial-values VALUES", "Where to start: one number, one for each state, or a file."),
     option("--q", "Show every action's value, in the trace too."),
+    option(
+        "--explain STATE", "Show this state's arithmetic at the final values. It may repeat.", repeats=True
+    ),
     TRACE,
     option("--trace-state STATE", "Trace this state only. Repeat it for several.", repeats=True),
 )

@@ -42,6 +42,10 @@ def bracketed(text: str) -> str:
     return f"({text})" if text.startswith("-") or "/" in text else text
 
 
+def value_name(state: str) -> str:
+    return f"V{state}" if state.startswith("(") and state.endswith(")") else f"V({state})"
+
+
 def arithmetic(model: Model, update: Update, working: ActionValue, digits: int) -> str:
     """`R(s) + discount * (p * V + ...)`, or where outcomes pay `R(s) + p * (r + discount * V) + ...`."""
     if model.terminal[update.state]:
@@ -84,8 +88,7 @@ class SolveNarrator:
             yield from self._round(event, view)
 
     def update_lines(self, update: Update, digits: int) -> Iterator[str]:
-        model, name = self.model, self.model.states[update.state]
-        value = f"V{name}" if name.startswith("(") and name.endswith(")") else f"V({name})"
+        model, value = self.model, value_name(self.model.states[update.state])
         if model.terminal[update.state]:
             yield f"  {value} = {as_given(update.new, digits)}  terminal"
             return

@@ -206,3 +206,24 @@ def test_a_trace_of_the_average_criterion_shows_each_update():
         (event.sweep, event.state, event.new) for event in events if isinstance(event, mdp_engine.Update)
     ]
     assert updates == [(1, 0, 2), (1, 1, 1), (1, 2, 0), (2, 0, 3.5), (2, 1, 2.5), (2, 2, 0)]
+
+
+@pytest.mark.parametrize(
+    ("options", "lines"),
+    [
+        ("", ["fast  0.5*(2 + 0.9*15.5) + 0.5*(2 + 0.9*14.5) = 15.5", "V(cool) = 15.5, V(warm) = 14.5"]),
+        ("--horizon 2", ["V(cool) = 3.35  best: fast", "slow  1*(1 + 0.9*2) = 2.8"]),
+        ("--horizon 1", ["V(cool) = 2  best: fast", "slow  1*(1 + 0.9*0) = 1"]),
+        ("--sweeps 1", ["V(cool) = 3.35  best: fast"]),
+        ("--exact", ["V(cool) = 31/2  best: fast"]),
+        ("--objective minimize --horizon 2", ["V(cool) = -2.05  best: fast"]),
+    ],
+)
+def test_one_backup_explains_a_value(mdp, options, lines):
+    shown = mdp(f"solve racing --explain cool {options}").stdout
+    assert [line for line in lines if line not in shown] == []
+
+
+def test_a_policys_value_is_explained_by_its_own_action(mdp):
+    backup = json.loads(mdp("evaluate racing --policy slow --explain cool -o json").stdout)["backups"]["cool"]
+    assert (backup["action"], backup["q"]) == ("slow", pytest.approx({"slow": 10, "fast": 11}))

@@ -11,6 +11,7 @@ from typing import Any, Self
 import numpy as np
 
 from mdp_engine import solvers
+from mdp_engine.api.results.backups import Backups
 from mdp_engine.api.results.result import Result
 from mdp_engine.model.layout import Layout
 from mdp_engine.model.model import Model
@@ -37,6 +38,8 @@ class Certified(Result):
     shows_q: bool = False
     given: Policy | None = None
     """The policy that was evaluated, if any."""
+    explained: Flags | None = None
+    """The states whose backups are shown."""
 
     def __post_init__(self) -> None:
         # The run is over, and what listened to it cannot be pickled.
@@ -130,6 +133,22 @@ class Certified(Result):
         """The value of each row of the model, with these values to follow."""
         return self.model.goal.signed(self.answer.q)
 
+    @cached_property
+    def _backups(self) -> Backups | None:
+        if self.explained is None:
+            return None
+        ahead, horizon = self.answer.values, self.model.goal.horizon
+        if horizon is not None:
+            ahead = (
+                np.zeros_like(ahead) if self.request.initial_values is None else self.request.initial_values
+            )
+            for left, stage in self.by_steps_left():
+                ahead = stage.answer.values if left < horizon else ahead
+        return Backups(self.model, self.explained, self.answer, ahead, self.given)
+
+    def details(self, view: View) -> Iterable[Block]:
+        return self._backups.blocks(view) if self._backups else ()
+
     @property
     @abstractmethod
     def optimal(self) -> Flags:
@@ -158,6 +177,7 @@ class Certified(Result):
         fields = {
             **self._fields(*keys),
             **self._verdict_fields(*keys),
+            **({"backups": self._backups.fields()} if self._backups else {}),
             "method": self.request.method.name,
             "converged": self.converged,
             "error_bound": json_number(self.error_bound),
@@ -189,6 +209,7 @@ class Certified(Result):
         yield from self._q_tables(states)
         if self.shows_q or not layout:
             yield from omission(len(states), self.model.state_count)
+        yield from self.details(view)
         yield from self._closing(view)
 
     def _q_tables(self, states: Indices) -> list[Table]:
