@@ -77,7 +77,7 @@ def _most_exact(world: World) -> Model:
 def _lines(model: Model, format: str, description: str, notes: list[str]) -> Iterator[str]:
     if format == "dot":
         return dot_lines(model)
-    check_one_player(model, f"the format {format}")
     if format == "yaml":
         return yaml_lines(model, description)
+    check_one_player(model, f"the format {format}")
     return {"lab": lab_lines, "csv": csv_lines, "cs747": cs747_lines}[format](model, notes)

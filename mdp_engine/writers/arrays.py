@@ -29,7 +29,9 @@ class Arrays(NamedTuple):
 
 def check_one_player(model: Model, target: str) -> None:
     if model.opponent is not None and model.opponent.any():
-        raise refusal(f"{target} cannot hold a game: it has no second player", "convert to .npz, which can")
+        raise refusal(
+            f"{target} cannot hold a game: it has no second player", "convert to .yaml or .npz, which can"
+        )
 
 
 def arrays_of(model: Model, layout: Literal["rows", "ass"]) -> Arrays:

@@ -36,6 +36,8 @@ def yaml_lines(model: Model, description: str = "") -> Iterator[str]:
         yield f"  {states[state]}:"
         if reward:
             yield f"    reward: {exactly(reward)}"
+        if model.opponent is not None and model.opponent[state]:
+            yield "    opponent: true"
         yield "    actions:"
         for row in range(first, last):
             yield from _action(actions[model.action_of_row[row]], states, outcomes_in(model, row))

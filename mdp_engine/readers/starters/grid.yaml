@@ -8,7 +8,7 @@ map: |
   .  .  .  .
   S  #  #  +1
   .  M  .  -1
-legend:                    # symbols of your own: reward, terminal, wall, start, teleport
+legend:                    # symbols of your own: reward, terminal, wall, start, teleport, jump
   M: {reward: mud}
 step_reward: -0.04         # the reward of every other cell
 slip: 0.2                  # the chance of going sideways; or {left: 0.1, right: 0.1, back: 0, stay: 0}

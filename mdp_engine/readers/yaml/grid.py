@@ -32,14 +32,15 @@ class GridWorld(YamlWorld):
 
     def compile(self, settings: Settings) -> Model:
         root, params, exact = self.root, self.parameters(settings), settings.exact
-        goal, meanings, moves, (slips, notes), step_reward = together(
+        goal, meanings, moves, (slips, notes), step_reward, bump_reward = together(
             lambda: self.goal(settings, params),
             lambda: self._map(settings).meanings(root.get("legend"), params, exact),
             lambda: _moves(root.get("moves"), params),
             lambda: _slips(root.get("slip"), params, settings),
             lambda: number_of(root["step_reward"], params, exact) if "step_reward" in root else 0,
+            lambda: number_of(root["bump_reward"], params, exact) if "bump_reward" in root else 0,
         )
-        board = self._board(self._map(settings), meanings, step_reward, exact)
+        board = self._board(self._map(settings), meanings, step_reward, bump_reward, exact)
         names = CellNames(root.value.get("coordinates", "aima"), board.state_at)
         if not len(names):
             raise root["map"].error("the map has no cell to stand on", "add a free cell: .")
@@ -60,7 +61,7 @@ class GridWorld(YamlWorld):
     def role_of(self, parameter: str, settings: Settings) -> Role:
         file = self.root.value
         cells = file.get("legend", {}).values()
-        rewards = [file.get("step_reward"), *(cell.get("reward") for cell in cells)]
+        rewards = [file.get("step_reward"), file.get("bump_reward"), *(cell.get("reward") for cell in cells)]
         flags = [cell.get(key) for cell in cells for key in ("terminal", "wall", "start")]
         others = [file.get("slip"), *file.get("moves", {}).values(), *flags]
         return self.role_among(parameter, settings, rewards, others)
@@ -69,7 +70,9 @@ class GridWorld(YamlWorld):
         self._drawn = self._drawn or read_map(self.root["map"], self.root.entries("legend"), settings.limits)
         return self._drawn
 
-    def _board(self, drawn: Map, meanings: list[Meaning], step_reward: Fraction, exact: bool) -> Board:
+    def _board(
+        self, drawn: Map, meanings: list[Meaning], step_reward: Fraction, bump_reward: Fraction, exact: bool
+    ) -> Board:
         def by_cell(values: Sequence[object], kind: type) -> Numbers:
             return np.array(values, kind)[drawn.cells]
 
@@ -78,12 +81,21 @@ class GridWorld(YamlWorld):
         is_state = state_at == 0
         state_at[is_state] = np.arange(np.count_nonzero(is_state))
         rewards = [step_reward if cell.reward is None else cell.reward for cell in meanings]
+        entering = [
+            step_reward if cell.jump >= 0 else own for cell, own in zip(meanings, rewards, strict=True)
+        ]
+        convention = self.root.value.get("convention", "state")
+        # Added as fractions, so that a bump and a cell's reward that cancel do so exactly.
+        bumping = [bump_reward + own * (convention == "entry") for own in entering]
         return Board(
             state_at=state_at,
             reward=by_cell(rewards, object if exact else float),
+            entry_reward=by_cell(entering, object if exact else float),
+            bump_total=by_cell(bumping, object if exact else float)[is_state] if bump_reward else None,
+            jump=by_cell([cell.jump for cell in meanings], np.int32)[is_state],
             stops=by_cell([cell.terminal for cell in meanings], bool)[is_state],
             teleport=by_cell([cell.teleport for cell in meanings], np.int32),
-            convention=self.root.value.get("convention", "state"),
+            convention=convention,
         )
 
 

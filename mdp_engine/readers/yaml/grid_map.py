@@ -26,6 +26,8 @@ class Meaning(NamedTuple):
     start: bool = False
     teleport: int = -1
     """The cell, counted row by row, where whoever lands here is put."""
+    jump: int = -1
+    """The cell on which every move from here lands."""
 
 
 _BUILT_IN = {**dict.fromkeys("._ ", Meaning()), "#": Meaning(wall=True), "S": Meaning(start=True)}
@@ -47,10 +49,13 @@ class Map:
         raise_faults(self._unknown(symbol, list(known)) for symbol in meanings if meanings[symbol] is None)
         found = [meaning for meaning in meanings.values() if meaning is not None]
         for symbol, meaning in zip(self.symbols, found, strict=True):
-            target = found[self.cells.flat[meaning.teleport]]
-            if legend and meaning.teleport >= 0 and (target.wall or target.teleport >= 0):
-                cause = "a teleport cannot lead to a wall or to another teleport"
-                raise legend[symbol]["teleport"].error(cause, "name the cell where the move ends")
+            for key, cell in (("teleport", meaning.teleport), ("jump", meaning.jump)):
+                target = found[self.cells.flat[cell]]
+                if legend and cell >= 0 and (target.wall or target.teleport >= 0):
+                    cause = (
+                        f"a {key} cannot lead to a wall or to {'a' if key == 'jump' else 'another'} teleport"
+                    )
+                    raise legend[symbol][key].error(cause, "name the cell where the move ends")
         raise_faults(islice(self._numbers_for_free_cells(found, known), 1))
         return found
 
@@ -80,13 +85,19 @@ class Map:
         ):
             cause = "nobody stands on a wall or a teleport, so its other keys cannot apply"
             raise entry.error(cause, "a wall takes no other key, and a teleport only a reward")
-        is_used = "teleport" in entry and entry.path[-1] in self.symbols
-        return Meaning(reward, terminal, wall, start, self._only_cell(entry["teleport"]) if is_used else -1)
+        if "jump" in entry and (wall or terminal or "teleport" in entry):
+            cause = "no move is made from a wall, a teleport or a terminal cell, so it cannot jump"
+            raise entry.error(cause, "keep one of these keys")
+        is_used = entry.path[-1] in self.symbols
+        leads = (
+            self._only_cell(entry[key]) if is_used and key in entry else -1 for key in ("teleport", "jump")
+        )
+        return Meaning(reward, terminal, wall, start, *leads)
 
     def _only_cell(self, symbol: Node) -> int:
         count = self._census[1][self.symbols[symbol.text]] if symbol.text in self.symbols else 0
         if count != 1:
-            cause = f"a teleport needs one cell to lead to, and the map has {count} marked '{symbol.text}'"
+            cause = f"a {symbol.path[-1]} needs one cell to lead to, and the map has {count} marked '{symbol.text}'"
             raise symbol.error(cause, "give its destination a symbol of its own")
         return int(self._census[0][self.symbols[symbol.text]])
 

@@ -36,6 +36,12 @@ class Board:
     """(rows, columns): a state, `NO_STATE` or `TELEPORT`."""
     reward: Numbers
     """(rows, columns)"""
+    entry_reward: Numbers
+    """(rows, columns): the same, except that a cell which jumps keeps its own reward for the jump."""
+    bump_total: Numbers | None
+    """(states,): all that a bump pays for landing. None where that is no more than staying put pays."""
+    jump: Indices
+    """(states,): the cell on which every move lands, or -1."""
     teleport: Indices
     """(rows, columns): the cell that a teleport leads to."""
     stops: Flags
@@ -76,12 +82,12 @@ class Board:
     def _own_reward(self) -> Numbers:
         """What each state pays wherever its move lands."""
         own: Numbers = self.reward.ravel()[self._cells]
-        return np.zeros_like(own) if self.convention == "entry" else own
+        return np.where(self.jump >= 0, own, 0) if self.convention == "entry" else own
 
     @cached_property
     def _landing_reward(self) -> Numbers:
         pays = (self.state_at == TELEPORT) | (self.convention == "entry")
-        return np.where(pays, self.reward, 0).ravel()
+        return np.where(pays, self.entry_reward, 0).ravel()
 
     @cached_property
     def _arrival(self) -> Indices:
@@ -99,7 +105,21 @@ class Board:
         source, target = zip(*map(_overlap, (-offset[1], offset[0]), here.shape), strict=True)
         landing = here.copy()
         np.copyto(landing[source], here[target], where=self.state_at[target] != NO_STATE)
-        return landing.ravel()[self._cells]
+        landed: Indices = landing.ravel()[self._cells]
+        landed[self._jumpers] = self.jump[self._jumpers]
+        return landed
+
+    @cached_property
+    def _jumpers(self) -> Indices:
+        return np.flatnonzero(self.jump >= 0)
+
+    def _paid(self, offset: tuple[int, int], landed: Indices) -> Numbers:
+        """What each state's step pays, beside the state's own reward."""
+        paid: Numbers = self._landing_reward[landed]
+        if self.bump_total is not None and offset != (0, 0):
+            paid = np.where(landed == self._cells, self.bump_total, paid)
+        paid[self._jumpers] = 0
+        return paid
 
     def _chances(self, moves: Moves) -> Numbers:
         return np.array([step.chance for step in moves[0]], self.reward.dtype)
@@ -128,11 +148,11 @@ class Board:
         self, moves: Moves, landing: Callable[[tuple[int, int]], Indices]
     ) -> tuple[Numbers, float]:
         own, chances = self._own_reward, self._chances(moves)
-        if not (self._landing_reward != 0).any():
+        if self.bump_total is None and not (self._landing_reward != 0).any():
             return np.broadcast_to(own[:, np.newaxis], (len(own), len(moves))), 0.0
         rewards, errors = [], []
         for steps in moves:
-            paid = np.stack([self._landing_reward[landing(step.offset)] for step in steps])
+            paid = np.stack([self._paid(step.offset, landing(step.offset)) for step in steps])
             paid[:, self.stops] = 0
             total, magnitude = paid[0].copy(), np.abs(paid[0])
             mixed = np.flatnonzero((paid[1:] != paid[0]).any(axis=0))
@@ -146,8 +166,9 @@ class Board:
     def _outcomes(self, moves: Moves) -> Outcomes:
         shape = (len(self.stops), len(moves), len(moves[0]))
         landing = cache(self._landing)
-        cell = np.stack([landing(step.offset) for steps in moves for step in steps], 1).reshape(shape)
-        successor, reward = self._arrival[cell], self._landing_reward[cell]
+        offsets = [step.offset for steps in moves for step in steps]
+        successor = self._arrival[np.stack([landing(offset) for offset in offsets], 1).reshape(shape)]
+        reward = np.stack([self._paid(offset, landing(offset)) for offset in offsets], 1).reshape(shape)
         probability = np.tile(self._chances(moves), (*shape[:2], 1))
         kept = np.ones(shape, bool)
         successor[self.stops], probability[self.stops], reward[self.stops] = END, 1, 0

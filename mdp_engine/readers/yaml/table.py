@@ -16,10 +16,14 @@ from mdp_engine.readers.world import Role, Settings
 from mdp_engine.readers.yaml.common import YamlWorld, name_of
 from mdp_engine.readers.yaml.nodes import Node
 from mdp_engine.readers.yaml.params import Constants, column_of, flag_of
+from mdp_engine.support.arrays import Flags
 from mdp_engine.support.errors import MOST_FAULTS, Fault, Position, raise_faults
 
 KeyPath: TypeAlias = tuple[str | int, ...]
 """The way to a node from `states`. The table is walked as plain data; nodes are made for faults only."""
+
+ONLY_ACTION = "next"
+"""That of a state in which chance alone decides."""
 
 
 class TableWorld(YamlWorld):
@@ -27,17 +31,30 @@ class TableWorld(YamlWorld):
         params = self.parameters(settings)
         with collector_paused():
             listing = _TableReader(self.root["states"], params, settings.exact).listing()
-        goal, start = together(
+        goal, start, opponent = together(
             lambda: self.goal(settings, params),
             lambda: self.named_start(listing.states, settings, params),
+            lambda: self._opponent(params),
         )
-        return listing.built(settings, name=name_of(self.root), goal=goal, start=start)
+        return listing.built(settings, name=name_of(self.root), goal=goal, start=start, opponent=opponent)
+
+    def _opponent(self, params: Constants) -> Flags | None:
+        states = self.root["states"]
+        listed = states.value.items()
+        flags = np.array(
+            ["opponent" in own and flag_of(states[name]["opponent"], params) for name, own in listed]
+        )
+        return flags if flags.any() else None
 
     def role_of(self, parameter: str, settings: Settings) -> Role:
         states = self.root.value["states"].values()
-        listed = (outcomes for state in states for outcomes in state.get("actions", {}).values())
+        listed = (
+            outcomes
+            for state in states
+            for outcomes in (*state.get("actions", {}).values(), state.get("outcomes", []))
+        )
         parts = [*states, *(part for own in listed for part in ([own] if isinstance(own, dict) else own))]
-        others = {part.get(key) for part in parts for key in ("terminal", "end", "p")}
+        others = {part.get(key) for part in parts for key in ("terminal", "opponent", "end", "p")}
         others.update(*(part["to"].values() for part in parts if isinstance(part.get("to"), dict)))
         return self.role_among(parameter, settings, {part.get("reward") for part in parts}, others)
 
@@ -81,20 +98,30 @@ class _TableReader:
     def _add_state(self, number: int, name: str, state: dict[str, Any]) -> None:
         actions = state.get("actions", {})
         terminal = "terminal" in state and flag_of(self._states[name]["terminal"], self._params)
-        if terminal and actions:
+        ways = [key for key in ("actions", "to", "outcomes") if state.get(key) not in (None, {})]
+        if len(ways) > 1:
+            self._fault((name,), f"the state '{name}' has both '{ways[0]}' and '{ways[1]}'", "keep one")
+        elif terminal and ways:
             self._fault((name,), f"the terminal state '{name}' has actions", "remove them, or terminal: true")
-        elif not terminal and not actions:
+        elif not terminal and not ways:
             self._fault((name,), f"the state '{name}' has no actions", "give it some, or terminal: true")
         if not name or "" in actions:
             self._fault((name,), "a state or an action has an empty name", "give it one")
         for action, outcomes in actions.items():
-            before = len(self._outcomes)
-            if isinstance(outcomes, dict):
-                self._add_outcome(outcomes, (name, "actions", action), alone=True)
-            else:
-                for index, outcome in enumerate(outcomes):
-                    self._add_outcome(outcome, (name, "actions", action, index), len(outcomes) == 1)
-            self._rows.append((number, self._actions[action], len(self._outcomes) - before))
+            self._add_row(number, action, outcomes, (name, "actions", action))
+        if "to" in state:
+            self._add_row(number, ONLY_ACTION, {"to": state["to"]}, (name,))
+        elif "outcomes" in state:
+            self._add_row(number, ONLY_ACTION, state["outcomes"], (name, "outcomes"))
+
+    def _add_row(self, state: int, action: str, outcomes: dict[str, Any] | list[Any], path: KeyPath) -> None:
+        before = len(self._outcomes)
+        if isinstance(outcomes, dict):
+            self._add_outcome(outcomes, path, alone=True)
+        else:
+            for index, outcome in enumerate(outcomes):
+                self._add_outcome(outcome, (*path, index), len(outcomes) == 1)
+        self._rows.append((state, self._actions[action], len(self._outcomes) - before))
 
     def _add_outcome(self, outcome: dict[str, Any], path: KeyPath, alone: bool) -> None:
         target, reward = outcome.get("to"), outcome.get("reward", "0")
@@ -103,11 +130,14 @@ class _TableReader:
             self._fault(path, "an outcome that ends the episode has no next state", "remove 'to' or 'end'")
         elif not ends and target is None:
             self._fault(path, "this outcome does not say where it leads", "add to: STATE, or end: true")
-        elif isinstance(target, dict):
+        elif isinstance(target, dict | list):
             if "p" in outcome:
                 fix = "remove p, and give each next state its whole probability"
                 self._fault(path, "this outcome has probabilities both in 'to' and in 'p'", fix)
-            self._outcomes += [(name, chance, reward, path) for name, chance in target.items()]
+            chances = (
+                target.items() if isinstance(target, dict) else [(to, f"1/{len(target)}") for to in target]
+            )
+            self._outcomes += [(name, chance, reward, path) for name, chance in chances]
         elif alone or "p" in outcome:
             self._outcomes.append((target, outcome.get("p", "1"), reward, path))
         else:
@@ -124,6 +154,7 @@ class _TableReader:
 
     def _target(self, path: KeyPath, target: str) -> Position:
         to = self._node(path)["to"]
+        to = to[to.value.index(target)] if to.is_list else to
         return to[target].key_position if to.is_mapping else to.position
 
     def _fault(self, path: KeyPath, cause: str, fix: str) -> None:

@@ -1,6 +1,7 @@
 from collections import Counter
 from fractions import Fraction
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -169,3 +170,40 @@ def test_a_comment_beside_a_map_stays_one(drawn):
 )
 def test_a_map_reads_as_it_looks(drawn, cell, value):
     assert values(model_of(f"kind: grid\nstep_reward: -1\nmap: {drawn}"))[cell] == value
+
+
+JUMPS = """
+kind: grid
+map: "J . # t"
+coordinates: index
+legend: {J: {reward: 10, jump: t}, t: {reward: 3}}
+moves: {left: [-1, 0], right: [1, 0], wait: [0, 0]}
+slip: {stay: 1/4}
+step_reward: -1
+bump_reward: -20
+"""
+
+
+@pytest.mark.parametrize("convention", ["state", "entry", "exit"])
+def test_a_jump_pays_on_leaving_and_a_bump_only_where_a_move_is_blocked(convention):
+    model = read_world(f"{JUMPS}convention: {convention}", Settings(exact=True)).model
+    found = rows(model)
+    assert found["0", "left"] == found["0", "wait"] == (10, {"3": 1})
+    assert found["1", "left"] == (-1, {"0": Fraction(3, 4), "1": Fraction(1, 4)})
+    assert [found["1", "right"], found["1", "wait"]] == [(-1 - 15, {"1": 1}), (-1, {"1": 1})]
+    assert found["3", "right"] == (3 - 15, {"3": 1})
+    own = model.outcomes
+    paid = np.add.reduceat(own.probability * own.reward, own.start[:-1])
+    assert (paid + own.state_reward[model.state_of_row]).tolist() == model.reward.tolist()
+
+
+@pytest.mark.parametrize(
+    ("entry", "cause"),
+    [
+        ("jump: x", "has 0 marked 'x'"),
+        ("jump: '#'", "lead to a wall"),
+        ("jump: t, terminal: true", "cannot jump"),
+    ],
+)
+def test_a_jump_that_cannot_be_made_is_refused(entry, cause):
+    assert cause in complaint(JUMPS.replace("jump: t", entry))

@@ -217,3 +217,36 @@ def test_a_fault_in_a_mapping_shows_its_entry():
 def test_a_state_of_a_mapping_may_be_a_tuple():
     states = {(0, 0): {"actions": {"go": {"to": (0, 1), "reward": 2}}}, (0, 1): {"terminal": True}}
     assert mdp_engine.solve({"kind": "table", "states": states})[0, 0].value == 2
+
+
+def test_a_reward_process_needs_no_action():
+    assert mdp_engine.solve("random-walk", exact=True).values.tolist() == [
+        Fraction(k, 6) for k in range(1, 6)
+    ]
+    weather = (
+        "kind: table\ndiscount: 1/2\nstates: {sun: {reward: 3, to: {sun: 1/2, rain: 1/2}}, rain: {to: rain}}"
+    )
+    assert mdp_engine.solve(weather, exact=True).values.tolist() == [4, 0]
+
+
+def test_a_game_tree_keeps_its_players_through_a_conversion(tmp_path):
+    leaves = "actions: {a: {end: true, reward: 3}, b: {end: true, reward: 12}}"
+    states = f"root: {{to: [min, max, max]}}, min: {{opponent: true, {leaves}}}, max: {{{leaves}}}"
+    tree = f"kind: table\nstates: {{{states}}}"
+    mdp_engine.convert(tree, tmp_path / "tree.yaml")
+    for world in (tree, tmp_path / "tree.yaml"):
+        assert mdp_engine.solve(world, exact=True).values.tolist() == [9, 3, 12]
+
+
+@pytest.mark.parametrize(
+    ("state", "cause"),
+    [
+        ("{to: a, actions: {go: {to: a}}}", "both"),
+        ("{to: [a, c]}", "'c'"),
+        ("{to: {a: 1/2}}", "sum"),
+        ("{to: []}", "at least"),
+    ],
+)
+def test_a_faulty_state_of_chance_is_refused(state, cause):
+    with pytest.raises(WorldError, match=cause):
+        mdp_engine.solve(f"kind: table\nstates: {{a: {state}}}")
