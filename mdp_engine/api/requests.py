@@ -92,13 +92,13 @@ def _checked_change(change: AnyNumber, model: Model) -> Number:
     return exact if model.exact else float(exact)
 
 
-def _states_named(model: Model, given: str | Iterable[str]) -> Flags | None:
+def states_named(model: Model, given: str | Iterable[str]) -> Flags | None:
     states = [model.states.index(str(name)) for name in ([given] if isinstance(given, str | int) else given)]
     return flagged(np.array(states), model.state_count) if states else None
 
 
 def states_to_explain(model: Model, explain: str | Iterable[str]) -> Flags | None:
-    states = _states_named(model, explain)
+    states = states_named(model, explain)
     if states is not None and model.goal.is_average:
         raise refusal(
             "a gain is a long-run mean, which no one backup explains", "use --q in place of --explain"
@@ -115,7 +115,7 @@ def tracer_for(
     every_action: bool,
     policy: Policy | None = None,
 ) -> Tracer | None:
-    named = _states_named(model, trace_state)
+    named = states_named(model, trace_state)
     if not (trace := trace or named is not None):
         return None
     watched = np.ones(model.state_count, bool) if named is None else named

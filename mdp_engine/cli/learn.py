@@ -4,12 +4,16 @@ from functools import partial
 from typing import get_args
 
 import mdp_engine
+from mdp_engine.api.results.learned import Panel
 from mdp_engine.cli import options
 from mdp_engine.cli.declaring import argument, command, option, whole
 from mdp_engine.cli.invocation import Invocation
+from mdp_engine.learning.defaults import PLANNING
 from mdp_engine.learning.learners import LearnerName
+from mdp_engine.learning.setup import Importance
+from mdp_engine.support.errors import listing
 
-_of_play = partial(option, panel="Playing")
+_of_play, _of_method = partial(option, panel="Playing"), partial(option, panel="Some methods")
 
 
 @command(
@@ -17,12 +21,26 @@ _of_play = partial(option, panel="Playing")
     *options.SETTINGS,
     *options.OUTPUT,
     options.PLOT,
-    option("--method NAME", "Monte Carlo counts first visits.", get_args(LearnerName), "q-learning"),
+    option("--panel NAME", f"Plot only these: {listing(get_args(Panel))}.", repeats=True, panel="The output"),
+    option("--error-state STATE", "Take a curve's error over these only.", repeats=True, panel="The output"),
+    option("--method NAME", "Each is one update rule.", get_args(LearnerName), "q-learning"),
     option("--replay FILE", "Learn from these recorded episodes."),
     option("--steps N", "Stop after N steps.", whole),
     option("--episodes N", "Stop after N episodes.", whole),
-    option("--alpha RATE", "The step size: 0.1 or, with n updates of a value, 1/n or 20/(19+n)."),
+    option("--alpha RATE", "The step size: 0.1, or an expression of n, t and episode, such as 1/n."),
+    option(
+        "--ties HOW",
+        "Which of equally good actions is greedy: random, first, or this action.",
+        unless_given="random",
+    ),
     option("--lookahead N", "Update towards the next N rewards.", whole, 1),
+    _of_method("--lambda L", "Accumulating traces, for td, sarsa and q-learning.", keyword="lambda_"),
+    _of_method(
+        "--planning N", "Remembered steps that dyna-q rehearses a step.", whole, unless_given=str(PLANNING)
+    ),
+    _of_method("--every-visit", "Let monte-carlo count every visit, not only first ones."),
+    _of_method("--target-policy POLICY", "Let monte-carlo estimate this, while --policy is played."),
+    _of_method("--importance NAME", "The default is weighted.", get_args(Importance)),
     option("--features FILE", "Learn Q as a weighted sum of these."),
     option("--initial-values VALUES", "Where to start: a number for every state, or a file."),
     options.TRACE,
@@ -32,6 +50,8 @@ _of_play = partial(option, panel="Playing")
     ),
     _of_play("--policy POLICY", f"Follow this. {options.POLICY_HELP}"),
     _of_play("--start STATE", "Begin every episode here."),
+    _of_play("--exploring-starts", "Begin every episode in a random state, with a random action."),
+    _of_play("--runs N", "Average so many runs.", whole, 1),
     _of_play("--episode-length N", "Cut an episode off after N steps.", whole),
     _of_play("--record FILE", "Write every step as CSV, for --replay."),
     options.COMPARE,

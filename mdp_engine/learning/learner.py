@@ -3,17 +3,19 @@
 Rates are given as a user would type them.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from functools import cache
 from importlib import import_module
-from typing import get_args
+from typing import Any, get_args
 
 import numpy as np
 
 from mdp_engine.learning import learners
-from mdp_engine.learning.agent import UpdateRule
+from mdp_engine.learning.agent import Agent, Transition, UpdateRule
+from mdp_engine.learning.setup import Setup
 from mdp_engine.model.model import Model
-from mdp_engine.support.arrays import Numbers
+from mdp_engine.support.arrays import Indices, Numbers
 from mdp_engine.support.errors import refusal, suggestion
 
 FALLING_EPSILON = "0.5*(1-t)**4"
@@ -44,23 +46,39 @@ def alpha_for_weights(features: Numbers) -> str:
 @dataclass(frozen=True)
 class Learner:
     update: UpdateRule
+    options: Collection[str]
+    """Those that it takes, of the options that suit only some methods."""
     learns_v: bool = False
     """Whether it keeps state values of its own, which it can only in a table."""
     learns_q: bool = True
-    """Whether it learns action values even where it does not pick its own actions. Features need that."""
+    """Whether it learns action values even where it does not pick its own actions."""
+    further_tables: int = 0
+    """How many more copies of Q it keeps among its estimates."""
     is_off_policy: bool = False
     """Whether it estimates the optimal values, whatever policy it follows."""
+    is_random: bool = False
+    """Whether it draws from `Agent.stream`, and so needs a seed even for a replay."""
     reads_next_action: bool = False
     takes_whole_episodes: bool = False
-    """Whether its returns run to the episode's end, so that it takes no lookahead."""
-    own: Callable[[Model], Numbers] = lambda model: np.zeros(0)
+    """Whether its returns run to the episode's end."""
+    own: Callable[[Setup], Any] = lambda setup: 0
     """Makes `Agent.own`."""
+    details: Callable[[Agent, int, Transition, int], dict[str, Any]] = lambda agent, entry, step, time: {}
+    """The fields that it adds to the `LearningUpdate` of an entry."""
+    plan: Callable[[Agent, Model], Indices] | None = None
+    """After the run, solves the model that it has learned, into its estimates. Returns the best rows."""
     alpha: Callable[[Model, bool], str] = lambda model, chooses: harmonic_alpha(model, targets_drift=False)
     """For a table, given whether it picks its own actions."""
     one_step_epsilon: Callable[[Model, bool], str] = lambda model, from_zeros: FALLING_EPSILON
     """For a lookahead of 1, given whether a table of values starts at 0. Any longer one is on policy."""
 
 
+def steady_epsilon(model: Model, from_zeros: bool) -> str:
+    """Off policy, a learner finds the optimal values while it goes on exploring."""
+    return "0.3"
+
+
+@cache
 def learner_named(name: str) -> Learner:
     if name not in (known := get_args(learners.LearnerName)):
         raise refusal(f"there is no method '{name}'", suggestion(str(name), known))

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
 
-from mdp_engine.learning.agent import Agent, Transition, UpdateRule, estimate, slot
+from mdp_engine.learning.agent import Agent, Transition, UpdateRule, estimate, greedy_row, slot
+from mdp_engine.learning.curves import Log, note_episode, note_step
 from mdp_engine.learning.schedules import rate_at
 from mdp_engine.model.sampling import Dynamics, draw_outcome, draw_row, draw_start
 from mdp_engine.model.tensors import END
@@ -30,6 +31,8 @@ class Clock(NamedTuple):
     state: int = 0
     earned: Number = 0
     """The sum of all rewards."""
+    gathered: Number = 0
+    """That of the episode under way."""
 
 
 class Environment(NamedTuple):
@@ -52,32 +55,35 @@ class Recorded(NamedTuple):
 
 
 @cache
-def loop_of(update: UpdateRule) -> Kernel[..., tuple[tuple[int, int, int, int, Number], int]]:
+def loop_of(update: UpdateRule) -> Kernel[..., tuple[tuple[int, int, int, int, Number, Number], int]]:
     """A kernel for each update rule: Numba cannot cache one that takes a function as an argument."""
 
     def take_steps(
         agent: Agent,
+        log: Log,
         environment: Environment | None,
         recorded: Recorded | None,
         on_step: Callable[[Transition], None] | None,
         run: RunLength,
-        pause: RunLength,
+        pause: int,
         clock: Clock,
-    ) -> tuple[tuple[int, int, int, int, Number], int]:
-        """Play, or replay, as far as `pause`. Returns the clock then, and how many steps are in the record.
+    ) -> tuple[tuple[int, int, int, int, Number, Number], int]:
+        """Play, or replay, up to step `pause`. Returns the clock then, and how many steps are in the record.
 
         Numba drops the branches for arguments that are None, and only the uncompiled loop takes `on_step`.
         """
-        steps, episodes, time, state, earned = clock
+        steps, episodes, time, state, earned, gathered = clock
         first_step, kept = steps, 0
         row, reward, successor, is_cut = 0, 0, 0, False
-        while steps < pause.steps and episodes < pause.episodes and not agent.diverged[0]:
+        while steps < pause and episodes < run.episodes and not agent.diverged[0]:
             share = max(steps / run.steps, episodes / run.episodes)
             if environment is not None:
                 dynamics, chances, draws = environment.dynamics, environment.chances, steps - first_step
                 if time == 0:
                     state = draw_start(dynamics, chances[draws, 0])
-                row = _epsilon_greedy(agent, state, share, chances[draws, 1])
+                epsilon = float(rate_at(agent.epsilon, int(agent.visits[state]) + 1, share, episodes + 1))
+                epsilon = 1.0 if time == 0 and agent.starts_at_random else epsilon
+                row = _epsilon_greedy(agent, state, epsilon, chances[draws, 1])
                 outcome = draw_outcome(dynamics, row, chances[draws, 2])
                 reward = dynamics.state_reward[state] + dynamics.reward[outcome]
                 successor, is_cut = dynamics.successor[outcome], time + 1 == environment.episode_length
@@ -92,29 +98,38 @@ def loop_of(update: UpdateRule) -> Kernel[..., tuple[tuple[int, int, int, int, N
                 final_value, has_ended = agent.terminal_value[successor], True
                 agent.visits[successor] += 1
                 earned += final_value
+            gathered += reward + final_value
             agent.buffered_row[slot(agent, time)], agent.buffered_reward[slot(agent, time)] = row, reward
             is_last = has_ended or is_cut or steps == run.steps
             step = Transition(episodes + 1, time, row, successor, has_ended, final_value, is_last, share)
             if on_step is not None:
                 on_step(step)
             update(agent, step)
-            state, episodes, time = successor, episodes + int(is_last), 0 if is_last else time + 1
+            state, time = successor, time + 1
+            if is_last:
+                episodes += 1
+                note_episode(
+                    log, agent, episodes, time, gathered, steps == run.steps or episodes == run.episodes
+                )
+                time, gathered = 0, 0
+            note_step(log, steps, episodes, earned)
         # Returning a named tuple would run Python, and Numba crashes if Ctrl-C is waiting there.
-        return (steps, episodes, time, int(state), earned), kept
+        return (steps, episodes, time, int(state), earned, gathered), kept
 
     return Kernel(take_steps)
 
 
 @helper
-def _epsilon_greedy(agent: Agent, state: int, share: float, chance: float) -> int:
-    """A random row, or else the policy's or the best. Ties break evenly, each using part of the `chance`."""
-    epsilon = float(rate_at(agent.epsilon, int(agent.visits[state]) + 1, share))
+def _epsilon_greedy(agent: Agent, state: int, epsilon: float, chance: float) -> int:
+    """A random row, or else the policy's or the best. Random ties each use part of the `chance`."""
     if chance < epsilon:
         first, stop = agent.exploring_start[state], agent.exploring_start[state + 1]
         return int(agent.exploring_rows[min(first + int(chance / epsilon * (stop - first)), stop - 1)])
     chance = (chance - epsilon) / (1 - epsilon)
     if not agent.chooses:
         return draw_row(agent.policy, 0, state, chance)[0]
+    if len(agent.tie_row):
+        return greedy_row(agent, state, 0)
     chosen, best, ties = int(agent.row_start[state]), 0.0, 0
     for row in range(agent.row_start[state], agent.row_start[state + 1]):
         value = agent.sign[state] * estimate(agent, row)

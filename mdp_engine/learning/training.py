@@ -1,116 +1,73 @@
 """One run of a learner on a model: what it starts from, how it is driven, and what it has learned."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from copy import copy
 from functools import cached_property
+from threading import Lock
+from typing import Any, Self
 
 import numpy as np
 
-from mdp_engine.learning.agent import NEVER, Agent
+from mdp_engine.learning.agent import NEVER, Agent, Traces
+from mdp_engine.learning.curves import Curves, error_work, new_log
+from mdp_engine.learning.draws import new_stream
 from mdp_engine.learning.events import UpdateTracer
 from mdp_engine.learning.learner import Learner, learner_named
-from mdp_engine.learning.loop import Clock, Environment, Recorded, RunLength, loop_of
-from mdp_engine.learning.schedules import Schedule
-from mdp_engine.model.model import Model, Start
+from mdp_engine.learning.loop import Clock, Environment, loop_of
+from mdp_engine.learning.setup import Setup, playable_start
 from mdp_engine.model.policy import Policy
-from mdp_engine.model.sampling import dynamics_of, policy_arrays
-from mdp_engine.solvers import Problem, near_best
-from mdp_engine.support.arrays import Flags, Indices, Number, Numbers
-from mdp_engine.support.errors import refusal
+from mdp_engine.model.sampling import policy_arrays
+from mdp_engine.support.arrays import Indices, Number, Numbers
 
 _WORK_BETWEEN_PAUSES = 1 << 21
 """Milliseconds when compiled: Ctrl-C is heard only at a pause."""
-_WORK_OF_A_STEP = 25
-_POINTS_OF_A_CURVE = 200
+_WORK_OF_A_STEP, _WORK_OF_TRACES = 25, 100
+_FIRST_BATCH = 512
 _FAR_BEYOND = 1e6
+_NEGLIGIBLE_TRACE = 1e-12
+_COMPILING = Lock()
 
 
-@dataclass(frozen=True, eq=False)
-class Features:
-    names: Sequence[str]
-    values: Numbers
-    """(rows, features)"""
-    weights: Numbers
-    """Where they start."""
-
-
-def environment_of(model: Model, start: int | None, episode_length: int) -> Environment:
-    """No episode starts in a terminal state: one that is over before its first step teaches nothing."""
-    states, chances = model.initial_distribution(start)
-    if not (playable := ~model.terminal[states]).any():
-        cause = "episodes start in a terminal state, so there is nothing to learn"
-        raise refusal(cause, "choose another start")
-    if not playable.all():
-        model = replace(model, start=Start(states[playable], chances[playable] / chances[playable].sum()))
-    return Environment(dynamics_of(model, start), episode_length, np.zeros((0, 3)), np.zeros((2, 0), int))
-
-
-@dataclass(eq=False)
 class Training:
-    """`q`, `greedy_rows` and `values` are worked out once, so they are for after `run`."""
+    """`q`, `greedy_rows`, `values` and `curves` are worked out once, so they are for after `run`."""
 
-    model: Model
-    method: str
-    experience: Environment | Recorded
-    length: RunLength
-    alpha: Schedule
-    epsilon: Schedule
-    lookahead: int
-    policy: Policy | None
-    features: Features | None
-    initial_values: Numbers | None
+    def __init__(self, setup: Setup, measured: Indices, truth: Numbers) -> None:
+        """The error is taken over the `measured` states, whose true values are given."""
+        self.setup, self.model, self.features, self.number = setup, setup.model, setup.features, 0
+        self.agent = _new_agent(setup, self.learner)
+        self.log = new_log(self.agent, setup.length, measured, truth, self.learns_v)
+        zero = 0 if self.model.exact else 0.0
+        self.clock = Clock(earned=zero, gathered=zero)
+        self.runs = 1
+        """How many runs its estimates are the mean of."""
+        self._planned_rows: Indices | None = None
+        widest, width = int(np.diff(self.model.row_start).max()), max(self.agent.features.shape[1], 1)
+        work = _WORK_OF_A_STEP + setup.lookahead + 2 * (widest + 2) * width
+        self.work = work * (1 + setup.planning) + _WORK_OF_TRACES * (setup.trace_decay is not None)
+        """Of one step."""
+        self._error_work = error_work(self.agent, measured)
 
-    def __post_init__(self) -> None:
-        self.agent = self._new_agent()
-        self.clock = Clock(earned=0 if self.model.exact else 0.0)
-        self.curve = [(0, self.clock.earned)]
-        """The steps so far and the sum of their rewards, at even intervals."""
+    def another(self, number: int) -> Self:
+        """The run of that number, with chances of its own. This one must not have begun."""
+        other, agent = copy(self), self.agent
+        changing = {
+            name: _copied(getattr(agent, name)) for name in Agent._fields[Agent._fields.index("alpha") :]
+        }
+        other.agent, other.log, other.number = agent._replace(**changing), _copied(self.log), number
+        if self.learner.is_random:
+            other.agent.stream[:] = new_stream(self.setup.seed, number)
+        return other
+
+    def averaged(self, runs: int, values: Numbers, curves: Curves) -> Self:
+        """Itself as the mean of so many runs, once its agent, log and clock hold their means."""
+        for name in ("q", "_q", "greedy_rows"):
+            vars(self).pop(name, None)
+        self.runs, self.values, self.curves = runs, values, curves
+        return self
 
     @property
     def learner(self) -> Learner:
-        return learner_named(self.method)
-
-    def _new_agent(self) -> Agent:
-        model, number, lookahead = self.model, self.model.reward.dtype, self.lookahead
-        if self.learner.takes_whole_episodes and isinstance(self.experience, Environment):
-            lookahead = min(self.experience.episode_length, self.length.steps)
-        elif self.learner.takes_whole_episodes and isinstance(self.experience, Recorded):
-            lookahead = int(np.diff(np.flatnonzero(self.experience.last), prepend=-1).max())
-        opposed = np.zeros(model.state_count, bool) if model.opponent is None else model.opponent
-        idle, ring = _idle_rows(model), 1 << lookahead.bit_length()
-        only_idle = np.logical_and.reduceat(idle, model.row_start[:-1])
-        exploring_rows = np.flatnonzero(~idle | only_idle[model.state_of_row])
-        terminal_value = np.where(model.terminal, model.reward[model.row_start[:-1]], 0)
-        first_values = 0 if self.initial_values is None else self.initial_values
-        v = np.where(model.terminal, terminal_value, first_values)
-        q = np.where(idle, 0, v[model.state_of_row])
-        estimates = self.features.weights.copy() if self.features else np.append(q, v)
-        return Agent(
-            row_start=model.row_start.astype(np.int64),
-            state_of_row=model.state_of_row.astype(np.int32),
-            sign=np.where(opposed, -model.goal.sense, model.goal.sense).astype(number),
-            terminal=model.terminal.copy(),
-            terminal_value=terminal_value,
-            features=self.features.values if self.features else np.zeros((0, 0)),
-            discount=model.discount if model.exact else float(model.discount),
-            alpha=self.alpha,
-            lookahead=lookahead,
-            epsilon=self.epsilon,
-            exploring_start=np.searchsorted(exploring_rows, model.row_start),
-            exploring_rows=exploring_rows,
-            # With no policy any will do: it is never read, and kernels are spared a second compilation.
-            policy=policy_arrays(self.policy or Policy(model.row_start, model.row_start[:-1])),
-            chooses=isinstance(self.experience, Environment) and self.policy is None,
-            estimates=estimates,
-            first_nonzero=np.repeat(np.where(estimates == 0, NEVER, 0)[:, None], 2, axis=1),
-            updates=np.zeros(len(q) + len(v), np.int64),
-            visits=np.zeros(len(v), np.int64),
-            diverged=np.zeros(1, bool),
-            buffered_row=np.zeros(ring, np.int64),
-            buffered_reward=np.zeros(ring, number),
-            buffered_return=np.zeros(ring, number),
-            own=self.learner.own(model),
-        )
+        return learner_named(self.setup.method)
 
     @property
     def learns_v(self) -> bool:
@@ -125,91 +82,188 @@ class Training:
     def _q(self) -> Numbers:
         agent, owner = self.agent, self.model.state_of_row
         q = agent.features @ agent.estimates if self.features else agent.estimates[: len(owner)]
+        q = np.where(agent.updates[: len(owner)] == 0, np.nan, q) if self.learner.plan else q
         return np.where(agent.terminal[owner], agent.terminal_value[owner], q)
 
     @cached_property
     def greedy_rows(self) -> Indices:
-        """Each state's best row: the first, among ties."""
-        problem = Problem.of(self.model)
-        return problem.first(near_best(problem, self.model.goal.signed(self._q), 0))
+        """Each state's best row. A tie goes to the one that was asked for, or else to the first."""
+        firsts, owner = self.model.row_start[:-1], self.model.state_of_row
+        signed = np.where(self._q == self._q, self.agent.sign[owner] * self._q, -np.inf)
+        is_best = signed == np.maximum.reduceat(signed, firsts)[owner]
+        best = np.flatnonzero(is_best)
+        rows: Indices = best[np.searchsorted(best, firsts)]
+        if (asked := self.setup.tie_row) is not None:
+            return np.where(is_best[asked], asked, rows)
+        return rows if self._planned_rows is None or self.runs > 1 else self._planned_rows
 
     @cached_property
     def values(self) -> Numbers:
         """V where it is learned, else the best Q."""
-        return self.agent.estimates[self.model.row_count :] if self.learns_v else self._q[self.greedy_rows]
+        rows = self.model.row_count
+        return (
+            self.agent.estimates[rows : rows + self.model.state_count]
+            if self.learns_v
+            else self._q[self.greedy_rows]
+        )
+
+    @property
+    def greedy_path(self) -> list[int]:
+        """From a single start, each greedy action's likeliest next state, until it ends or repeats."""
+        model, start = self.model, self.model.initial_distribution(self.setup.start).states
+        path = {int(start[0]): None} if len(start) == 1 else {}
+        while path:
+            row = self.greedy_rows[next(reversed(path))]
+            own = slice(*model.transition_start[row : row + 2])
+            chances = model.probability[own]
+            if not len(chances) or 1 - chances.sum() > chances.max():
+                break
+            if (state := int(model.successor[own][chances.argmax()])) in path:
+                return [*path, state]
+            path[state] = None
+        return list(path)
+
+    @cached_property
+    def curves(self) -> Curves:
+        return Curves.of(self.log, self.clock.episodes)
+
+    @property
+    def reward_by_step(self) -> dict[int, Number]:
+        """The sum of the rewards so far, at even intervals."""
+        marks = slice(self.log.counters[0])
+        noted = dict(zip(self.log.steps[marks].tolist(), self.log.earned[marks].tolist(), strict=True))
+        return noted | {self.clock.steps: self.clock.earned}
 
     def from_start(self, values: Numbers) -> Number:
-        """The mean of the values over the states in which its episodes begin."""
-        states, chances = self.model.initial_distribution()
-        if isinstance(self.experience, Environment):
-            dynamics = self.experience.dynamics
-            states, chances = dynamics.start_state, np.diff(dynamics.start_cumulative, prepend=0)
+        """The mean of the values over the states in which episodes are meant to begin."""
+        is_played = isinstance(self.setup.experience, Environment)
+        states, chances = (
+            playable_start(self.model, self.setup.start) if is_played else self.model.initial_distribution()
+        )
         with np.errstate(invalid="ignore"):
             mean: Number = np.dot(values[states], chances)
         return mean
 
     def has_diverged(self) -> bool:
-        """Whether features give values that dwarf both any return and those that they began with."""
-        experience, discount = self.experience, self.model.discount
-        if not self.features or self.agent.diverged[0]:
+        """Whether features or traces give values that dwarf both any return and the initial ones."""
+        experience, discount = self.setup.experience, self.model.discount
+        if self.agent.diverged[0] or not (self.features or self.agent.traces):
             return bool(self.agent.diverged[0])
         if isinstance(experience, Environment):
             rewards = abs(experience.dynamics.reward).max() + abs(experience.dynamics.state_reward).max()
         else:
             rewards = abs(experience.reward).max() + abs(self.agent.terminal_value).max()
         horizon = min(self.clock.steps, 1 / (1 - discount) if discount < 1 else self.model.state_count)
-        plausible = rewards * horizon + abs(self.features.values @ self.features.weights).max()
-        return bool(abs(self._q).max() > _FAR_BEYOND * plausible)
+        first = self.features.values @ self.features.weights if self.features else self.setup.initial_values
+        plausible = rewards * horizon + (0 if first is None else abs(first).max())
+        return bool(abs(self._q if self.features else self.agent.estimates).max() > _FAR_BEYOND * plausible)
 
     def run(
         self,
-        random: np.random.Generator,
-        tracer: UpdateTracer | None,
-        progress: Callable[[float], None] | None,
-        record: Callable[[Indices, Indices], None] | None,
+        tracer: UpdateTracer | None = None,
+        progress: Callable[[float], None] | None = None,
+        record: Callable[[Indices, Indices], None] | None = None,
     ) -> None:
         """`record` is handed the episodes and outcomes of each batch of steps that is played."""
-        agent, experience, loop = self.agent, self.experience, loop_of(self.learner.update)
+        agent, experience, length = self.agent, self.setup.experience, self.setup.length
         agent, on_step = (agent._replace(on_update=tracer.updated), tracer.saw) if tracer else (agent, None)
-        widest, sums = int(np.diff(agent.row_start).max()), self.lookahead
-        work = _WORK_OF_A_STEP + sums + 2 * (widest + 2) * max(agent.features.shape[1], 1)
-        batch = max(_WORK_BETWEEN_PAUSES // work, 1)
-        chances, room = np.empty((batch, 3)), np.zeros((2, 2 * batch if record else 0), np.int64)
-        # The steps to expect: at first the least that the run takes, and then those of the latest call.
-        expected = min(self.length)
-        for goal in self._goals():
-            before, used = self.clock.steps, self.clock.steps % batch
-            sources: tuple[Environment | Recorded | None, ...] = (None, experience)
+        random, most = (
+            np.random.default_rng([self.setup.seed, self.number]),
+            max(_WORK_BETWEEN_PAUSES // self.work, 1),
+        )
+        chances, room = np.empty((most, 3)), np.zeros((2, 2 * most if record else 0), np.int64)
+        # At first the least that the run takes, and from then on what the next batch does.
+        batch, work = min(_FIRST_BATCH, most), self.least_work
+        while (
+            self.clock.steps < length.steps
+            and self.clock.episodes < length.episodes
+            and not agent.diverged[0]
+        ):
+            sources: tuple[Any, ...] = (None, experience)
             if isinstance(experience, Environment):
-                if not used:  # Drawn here: Numba crashes if Ctrl-C comes while it takes hold of a generator.
-                    random.random(out=chances)
-                sources = (experience._replace(chances=chances[used:], record=room), None)
-            pause = RunLength(min(goal.steps, before + batch - used), goal.episodes)
-            take_steps = loop.sized(expected * work, exact=tracer is not None or self.model.exact)
-            clock, kept = take_steps(agent, *sources, on_step, self.length, pause, self.clock)
-            self.clock, expected = Clock(*clock), clock[0] - before
+                random.random(
+                    out=chances[:batch]
+                )  # Here: Numba crashes if Ctrl-C comes while it takes a generator.
+                sources = (experience._replace(chances=chances, record=room), None)
+            take_steps = self.loop_for(work, is_traced=tracer is not None)
+            pause = min(length.steps, self.clock.steps + batch)
+            clock, kept = take_steps(agent, self.log, *sources, on_step, length, pause, self.clock)
+            self.clock, batch = Clock(*clock), min(4 * batch, most)
+            work = batch * self.work
             if record:
                 record(*room[:, :kept])
             if progress:
-                steps, episodes = self.length
-                progress(max(self.clock.steps / steps, self.clock.episodes / episodes))
+                progress(max(self.clock.steps / length.steps, self.clock.episodes / length.episodes))
+        if self.learner.plan:
+            self._planned_rows = self.learner.plan(self.agent, self.model)
 
-    def _goals(self) -> Iterator[RunLength]:
-        """Where to pause next: at the reward curve's next point, which is recorded once it is reached."""
-        diverged = self.agent.diverged
-        for point in range(1, _POINTS_OF_A_CURVE + 1):
-            goal = RunLength._make(-(-whole * point // _POINTS_OF_A_CURVE) for whole in self.length)
-            while self.clock.steps < goal.steps and self.clock.episodes < goal.episodes and not diverged[0]:
-                yield goal
-            if self.clock.steps > self.curve[-1][0]:
-                self.curve.append((self.clock.steps, self.clock.earned))
+    @property
+    def least_work(self) -> int:
+        fewest = min(self.setup.length)
+        return fewest * self.work + min(fewest, len(self.log.points)) * self._error_work
+
+    def loop_for(self, work: int, is_traced: bool = False) -> Callable[..., Any]:
+        with _COMPILING:
+            return loop_of(self.learner.update).sized(min(work, 10**7), exact=is_traced or self.model.exact)
 
 
-def _idle_rows(model: Model) -> Flags:
-    """At discount 1, the rows that pay nothing and surely stay put. Exploration leaves them at 0.
+def _copied(part: Any) -> Any:
+    """An array, or named tuples of them, to be changed apart from the original."""
+    if isinstance(part, tuple):
+        return type(part)(*map(_copied, part))
+    return part.copy() if isinstance(part, np.ndarray) else part
 
-    Such a row's target is its own state's value, so it would keep the luckiest estimate for ever.
-    """
-    if model.discount != 1:
-        return np.zeros(model.row_count, bool)
-    return model.flags(Problem.of(model).idle) & ~model.may_end
+
+def _new_agent(setup: Setup, learner: Learner) -> Agent:
+    model, number = setup.model, setup.model.reward.dtype
+    lookahead = setup.longest_episode if learner.takes_whole_episodes else setup.lookahead
+    opposed = np.zeros(model.state_count, bool) if model.opponent is None else model.opponent
+    exploring_rows, ring = np.flatnonzero(setup.explorable), 1 << lookahead.bit_length()
+    terminal_value = np.where(model.terminal, model.reward[model.row_start[:-1]], 0)
+    v = np.where(model.terminal, terminal_value, 0 if setup.initial_values is None else setup.initial_values)
+    q = np.where(setup.idle, 0, v[model.state_of_row])
+    table = np.concatenate([q, v, *[q] * learner.further_tables])
+    estimates = setup.features.weights.copy() if setup.features else table
+    return Agent(
+        row_start=model.row_start.astype(np.int64),
+        state_of_row=model.state_of_row.astype(np.int32),
+        sign=np.where(opposed, -model.goal.sense, model.goal.sense).astype(number),
+        terminal=model.terminal.copy(),
+        terminal_value=terminal_value,
+        features=setup.features.values if setup.features else np.zeros((0, 0)),
+        discount=model.discount if model.exact else float(model.discount),
+        lookahead=lookahead,
+        exploring_start=np.searchsorted(exploring_rows, model.row_start),
+        exploring_rows=exploring_rows,
+        tie_row=np.zeros(0, np.int64) if setup.tie_row is None else setup.tie_row,
+        # With no policy any will do: it is never read, and kernels are spared a second compilation.
+        policy=policy_arrays(setup.policy or Policy(model.row_start, model.row_start[:-1])),
+        chooses=setup.chooses,
+        starts_at_random=setup.chooses and setup.exploring_starts,
+        alpha=setup.alpha,
+        epsilon=setup.epsilon,
+        estimates=estimates,
+        first_nonzero=np.repeat(np.where(estimates == 0, NEVER, 0)[:, None], 2, axis=1),
+        updates=np.zeros(len(table), np.int64),
+        visits=np.zeros(len(v), np.int64),
+        diverged=np.zeros(1, bool),
+        buffered_row=np.zeros(ring, np.int64),
+        buffered_reward=np.zeros(ring, number),
+        buffered_return=np.zeros(ring, number),
+        traces=_new_traces(setup, estimates),
+        stream=new_stream(setup.seed, 0),
+        own=learner.own(setup),
+    )
+
+
+def _new_traces(setup: Setup, estimates: Numbers) -> Traces | None:
+    if setup.trace_decay is None:
+        return None
+    decay, (eligibility, alpha) = (
+        setup.model.discount * setup.trace_decay,
+        np.zeros((2, len(estimates)), estimates.dtype),
+    )
+    decay, negligible = (decay, 0) if setup.model.exact else (float(decay), _NEGLIGIBLE_TRACE)
+    return Traces(
+        decay, negligible, eligibility, alpha, np.zeros(len(estimates), np.int64), np.zeros(1, np.int64)
+    )

@@ -7,8 +7,11 @@ from typing import Any
 import numpy as np
 
 from mdp_engine.learning.agent import NEVER
+from mdp_engine.learning.learners.model_based import estimated
 from mdp_engine.learning.training import Training
+from mdp_engine.model.episode_log import DONE
 from mdp_engine.model.layout import Layout
+from mdp_engine.model.tensors import END
 from mdp_engine.render import tables
 from mdp_engine.render.blocks import Block, Table, View
 from mdp_engine.render.by_state import ByState
@@ -20,6 +23,11 @@ from mdp_engine.support.arrays import Indices, Numbers
 @dataclass(frozen=True, eq=False)
 class LearnerSheet:
     training: Training
+
+    @property
+    def _has_moments(self) -> bool:
+        """Whether it means anything to say when a value first became non-zero."""
+        return self.training.runs == 1 and not self.training.learner.plan
 
     def fields(self, every: ByState, acting: ByState) -> dict[str, Any]:
         training, agent = self.training, self.training.agent
@@ -38,7 +46,43 @@ class LearnerSheet:
         if training.learns_v:
             rows = training.model.row_count
             first["values"] = acting.texts(lambda states: self._json_moments(rows + states))
-        return fields | {"visits": every.numbers(agent.visits), "first_nonzero": iter(first.items())}
+        fields["visits"] = every.numbers(agent.visits)
+        if self._has_moments:
+            fields["first_nonzero"] = iter(first.items())
+        for number, table in self._further_tables().items():
+            fields[number] = acting.row_numbers(table)
+        if columns := self._estimated_model(None):
+            cells = [
+                own if isinstance(own, list) else json_numbers(np.asarray(own)) for own in columns.values()
+            ]
+            fields["model"] = [
+                dict(zip(columns, outcome, strict=True)) for outcome in zip(*cells, strict=True)
+            ]
+        return fields
+
+    def _further_tables(self) -> dict[str, Numbers]:
+        """Double Q-learning's two."""
+        model, count = self.training.model, self.training.learner.further_tables
+        further = (
+            self.training.agent.estimates[model.row_count + model.state_count :] if count else np.zeros(0)
+        )
+        return {f"q{at}": table for at, table in enumerate(further.reshape(count, model.row_count), 1)}
+
+    def _estimated_model(self, most: int | None) -> dict[str, Cells]:
+        """The first outcomes that a model-based learner has counted, if it is one."""
+        if not self.training.learner.plan or self.training.runs > 1:
+            return {}
+        model = self.training.model
+        row, successor, seen, probability, reward = (own[:most] for own in estimated(self.training.agent))
+        reached = zip(successor.tolist(), model.states.take(successor.clip(0)), strict=True)
+        return {
+            "state": model.states.take(model.state_of_row[row]),
+            "action": model.action_names(row),
+            "next_state": [DONE if state == END else name for state, name in reached],
+            "count": seen,
+            "probability": probability,
+            "reward": reward,
+        }
 
     def columns(self, states: Indices, beside: Mapping[str, Numbers]) -> dict[str, Cells]:
         """`beside` holds further numbers for every state, by their headings."""
@@ -61,12 +105,18 @@ class LearnerSheet:
         if features := training.features:
             moments = Labels(self._worded_moments, np.arange(len(features.names)))
             weights: list[Cells] = [features.names, training.agent.estimates, moments]
-            yield Table(["feature", "weight", "non-zero since"], weights)
+            yield Table(
+                ["feature", "weight", "non-zero since"][: 2 + self._has_moments],
+                weights[: 2 + self._has_moments],
+            )
+        if columns := self._estimated_model(None if view.everything else tables.MOST_ROWS):
+            yield Table.of(columns, "The estimated model")
+            yield from tables.omission(len(columns["count"]), training.agent.own.used[0], "outcomes")
         if layout := tables.grid_layout(model, view):
             yield from self._grids(layout, view)
         if not layout or view.everything or (training.learns_v and is_by_hand):
             columns = self.columns(states := tables.shown_states(model, view), beside)
-            if training.learns_v:
+            if training.learns_v and self._has_moments:
                 columns["non-zero since"] = Labels(self._worded_moments, model.row_count + states)
             yield Table.of(columns)
             yield from tables.omission(len(states), model.state_count)
@@ -88,9 +138,10 @@ class LearnerSheet:
             "state": tables.state_labels(model, model.state_of_row[rows]),
             "action": tables.action_labels(model, rows),
             "value": q[rows],
+            **{name: table[rows] for name, table in self._further_tables().items()},
             "updates": self.training.agent.updates[rows],
         }
-        if not self.training.features:
+        if self._has_moments and not self.training.features:
             columns["non-zero since"] = Labels(self._worded_moments, rows)
         yield Table.of(columns, "Action values")
         yield from tables.omission(len(rows), len(acting), "actions")

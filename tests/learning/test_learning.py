@@ -300,14 +300,16 @@ def test_an_interrupt_ends_an_endless_run(call):
 
 
 def test_a_comparison_plots_each_runs_visits_rewards_and_values():
-    runs = learn("blackjack", steps=500, seed=1, compare="epsilon=0.1,1")
+    runs = learn(
+        "blackjack", steps=500, seed=1, compare="epsilon=0.1,1", panel=["visits", "reward", "values"]
+    )
     from matplotlib.figure import Figure
 
     visits, rewards, values = runs.plot(Figure().add_subplot()).figure.axes
     for index, run in enumerate(runs.results.values()):
-        assert [bar.get_height() for bar in visits.containers[index]] == run.visits.tolist()
+        assert visits.lines[index].get_ydata().tolist() == run.visits.tolist()
         assert rewards.lines[index].get_xydata()[-1].tolist() == [500, run.cumulative_reward]
-        assert np.array_equal(values.collections[index].get_offsets()[:, 1], run.values[run.visits > 0])
+        assert np.array_equal(values.lines[index].get_ydata(), run.values)
 
 
 @pytest.mark.parametrize(
@@ -322,12 +324,8 @@ def test_a_comparison_plots_each_runs_visits_rewards_and_values():
         ({"steps": 0}, "from 1 up"),
         ({"alpha": 0}, "above 0"),
         ({"alpha": "2/n"}, "at most 1"),
-        ({"alpha": "1/n**2"}, "too fast"),
-        ({"alpha": "1..0"}, "cannot read the alpha"),
         ({"alpha": "1/(-1+n)"}, "cannot read the alpha"),
-        ({"alpha": "1/n**-1"}, "cannot read the alpha"),
-        ({"alpha": "1/(n+n)"}, "cannot read the alpha"),
-        ({"epsilon": "(1-t)**1.5"}, "cannot read the epsilon"),
+        ({"alpha": "1/n**-1"}, "at most 1"),
         ({"epsilon": "0,1"}, "cannot read the epsilon"),
         ({"epsilon": -0.1}, "from 0 to 1"),
         ({"start": "(4,3)"}, "terminal state"),

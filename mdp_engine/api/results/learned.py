@@ -1,16 +1,21 @@
 """The result of learning, beside the truth where there is a world to ask."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from itertools import compress
+from math import inf
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 
 from mdp_engine import solvers
 from mdp_engine.api.results.result import PlotAxes, Result
 from mdp_engine.api.results.solution import Solution
-from mdp_engine.learning.loop import Recorded
+from mdp_engine.learning.curves import MEASURES
+from mdp_engine.learning.learner import learner_named
+from mdp_engine.learning.loop import Environment, Recorded
+from mdp_engine.learning.setup import Setup
 from mdp_engine.learning.training import Training
 from mdp_engine.model.model import Model
 from mdp_engine.model.policy import Policy
@@ -18,11 +23,25 @@ from mdp_engine.render import plots
 from mdp_engine.render.blocks import Block, Table, View
 from mdp_engine.render.by_state import ByState
 from mdp_engine.render.learned import LearnerSheet
-from mdp_engine.render.numbers import DIGITS, counted, fixed, json_number, trimmed
+from mdp_engine.render.numbers import DIGITS, as_given, counted, fixed, json_number, json_numbers, trimmed
 from mdp_engine.render.tables import MOST_ROWS, acting_rows
 from mdp_engine.support.arrays import Indices, Number, Numbers
 from mdp_engine.support.errors import refusal
 from mdp_engine.support.limits import Limits
+
+Panel: TypeAlias = Literal["return", "steps", "error", "reward", "episodes", "visits", "values", "policy"]
+
+_NEAR_ENOUGH, _ROUNDING = 0.05, 1e-5
+
+
+def target_of(setup: Setup) -> Policy | None:
+    """The policy whose values a run is after. None for the best."""
+    return None if learner_named(setup.method).is_off_policy else setup.target_policy or setup.policy
+
+
+def values_of(model: Model, policy: Policy | None) -> Numbers:
+    answer = solvers.evaluate(model, policy) if policy else solvers.solve(model)
+    return Solution(model, solvers.Request(), answer).warned().values
 
 
 @dataclass(frozen=True)
@@ -31,19 +50,39 @@ class LearnedState:
     action: str | None
     """None in a terminal state, and where no action values were learned."""
     q: dict[str, Number]
-    visits: int
+    visits: float
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Learned(Result):
-    """Arrays are in state order; `learned["name"]` looks one state up."""
+    """Arrays are in state order; `learned["name"]` looks one state up. Several runs give means."""
 
     training: Training
-    has_world: bool
-    """False where the model is only an outline of a replay, and so has no true values."""
+    true_values: Numbers | None
+    """What the method is after: the optimal values, or those of a policy. None without a world."""
     rates: Mapping[str, str]
     """Alpha and epsilon, as they would be typed."""
-    seed: int | None
+    ties: str | None = None
+    panels: Sequence[Panel] = ()
+    """What its plot shows. Empty for the usual."""
+
+    @property
+    def seed(self) -> int | None:
+        setup = self.training.setup
+        return (
+            setup.seed
+            if self.training.learner.is_random or isinstance(setup.experience, Environment)
+            else None
+        )
+
+    @property
+    def by_episode(self) -> dict[str, Numbers]:
+        """The curves `return`, `steps` and `error`, against `episode`; of several runs, with margins."""
+        curves, count = self.training.curves, 3 if len(self.training.log.measured) else 2
+        fields = {"episode": curves.episode, **dict(zip(MEASURES[:count], curves.means.T, strict=False))}
+        if curves.margins is not None:
+            fields |= {f"{name}_margin": curves.margins[:, at] for at, name in enumerate(MEASURES[:count])}
+        return fields
 
     @property
     def model(self) -> Model:
@@ -67,7 +106,7 @@ class Learned(Result):
     def as_policy(self, limits: Limits | None) -> Policy:
         """The greedy policy, which is the same whatever the steps left."""
         if self.q is None:
-            cause = f"this run of {self.training.method} learned no action values, so it has no policy"
+            cause = f"this run of {self.training.setup.method} learned no action values, so it has no policy"
             raise refusal(cause, "learn with the method q-learning or sarsa")
         return Policy(self.model.row_start, self.training.greedy_rows)
 
@@ -97,22 +136,14 @@ class Learned(Result):
 
     @property
     def _target(self) -> Policy | None:
-        """The policy whose values an on-policy method was given to learn."""
-        return None if self.training.learner.is_off_policy else self.training.policy
-
-    @cached_property
-    def true_values(self) -> Numbers | None:
-        """What the method is after: the optimal values or, on policy, those of a policy that it was given."""
-        return self._values_of(self._target) if self.has_world else None
+        return target_of(self.training.setup)
 
     @cached_property
     def policy_values(self) -> Numbers | None:
         """What the learned policy really earns; in a game, against the best opponent."""
-        return self._values_of(self.as_policy(None)) if self.has_world and self.q is not None else None
-
-    def _values_of(self, policy: Policy | None) -> Numbers:
-        answer = solvers.evaluate(self.model, policy) if policy else solvers.solve(self.model)
-        return Solution(self.model, solvers.Request(), answer).warned().values
+        if self.true_values is None or self.q is None:
+            return None
+        return values_of(self.model, self.as_policy(None))
 
     @cached_property
     def errors(self) -> Numbers | None:
@@ -121,17 +152,19 @@ class Learned(Result):
 
     @cached_property
     def failure(self) -> str:
-        """Empty, unless the weights diverged."""
+        """Empty, unless the estimates diverged."""
         if not self.training.has_diverged():
             return ""
-        return (
-            f"after {counted(self.steps, 'step')} the weights give values far beyond any return. "
-            "Use a smaller --alpha, or scale the features to about 1"
+        steps, has_weights = counted(self.steps, "step"), self.training.features is not None
+        cause = (
+            f"after {steps} the {'weights' if has_weights else 'traces'} give values far beyond any return"
         )
+        other = "scale the features to about 1" if has_weights else "a smaller --lambda"
+        return f"{cause}. Use a smaller --alpha, or {other}"
 
     def __getitem__(self, name: str | int) -> LearnedState:
         model, state = self.model, self.model.states.index(str(name))
-        value, visits = self.values[[state]].tolist()[0], int(self.visits[state])
+        value, visits = self.values[[state]].tolist()[0], self.visits[state].item()
         if self.q is None:
             return LearnedState(value, None, {}, visits)
         rows = acting_rows(model, np.array([state]))
@@ -157,12 +190,16 @@ class Learned(Result):
         if self.errors is not None:
             fields["error"] = json_number(self.errors[self._worst(self.errors)], exact)
         return fields | {
-            "method": self.training.method,
-            **self.rates,
+            "method": self.training.setup.method,
+            **self._settings,
+            "runs": self.training.runs,
             "steps": self.steps,
             "episodes": self.episodes,
             "cumulative_reward": json_number(self.cumulative_reward, exact),
-            "reward_by_step": {str(step): json_number(earned, exact) for step, earned in self.training.curve},
+            "reward_by_step": {
+                str(step): json_number(earned, exact) for step, earned in self.training.reward_by_step.items()
+            },
+            "by_episode": {name: json_numbers(own) for name, own in self.by_episode.items()},
             "diverged": bool(self.failure),
             **({"failure": self.failure} if self.failure else {}),
             **({} if self.seed is None else {"seed": self.seed}),
@@ -176,19 +213,41 @@ class Learned(Result):
 
     def blocks(self, view: View) -> Iterator[Block]:
         if not self.failure:
-            is_by_hand = isinstance(self.training.experience, Recorded) or self.steps <= MOST_ROWS
-            yield from LearnerSheet(self.training).blocks(view, self._beside, is_by_hand)
+            is_by_hand = isinstance(self.training.setup.experience, Recorded) or self.steps <= MOST_ROWS
+            yield from LearnerSheet(self.training).blocks(
+                view, self._beside, is_by_hand and self.training.runs == 1
+            )
         yield self._summary(view.digits)
 
     @property
     def summary(self) -> str:
         return self._summary(DIGITS)
 
+    @property
+    def _settings(self) -> dict[str, Any]:
+        """The rates, and whatever else shaped the updates."""
+        setup = self.training.setup
+        others = {
+            "ties": self.ties,
+            "lookahead": setup.lookahead if setup.lookahead > 1 else None,
+            "lambda": None if setup.trace_decay is None else as_given(float(setup.trace_decay)),
+            "planning": setup.planning if "planning" in self.training.learner.options else None,
+            "importance": setup.importance,
+            "every_visit": setup.every_visit or None,
+            "exploring_starts": setup.exploring_starts or None,
+        }
+        return {**self.rates, **{name: own for name, own in others.items() if own is not None}}
+
     def _summary(self, digits: int) -> str:
         model, training = self.model, self.training
-        parts = [training.method, *(f"{name} {rate}" for name, rate in self.rates.items())]
-        if training.lookahead > 1:
-            parts.append(f"lookahead {training.lookahead}")
+        settings = (
+            name.replace("_", " ") if own is True else f"{name} {own}" for name, own in self._settings.items()
+        )
+        parts = [
+            training.setup.method,
+            *settings,
+            *[f"means of {training.runs:,} runs"] * (training.runs > 1),
+        ]
         parts.append(f"{counted(self.steps, 'step')} in {counted(self.episodes, 'episode')}")
         parts.append(f"cumulative {model.goal.payment} {trimmed(self.cumulative_reward, digits)}")
         line = f"{model.name}: {', '.join(parts)}{'' if self.seed is None else f', seed {self.seed}'}"
@@ -209,6 +268,32 @@ class Learned(Result):
             learned, best, earned = (fixed(value, digits) for value in starts)
             verb = "earns" if model.goal.sense > 0 else "costs"
             yield f"The start is valued at {learned}. The learned policy {verb} {earned}, the best {best}."
+            if advice := self.advice:
+                yield advice
+
+    @property
+    def advice(self) -> str:
+        """What to try, if a learner that picks its own actions ends more than 5% short of the best."""
+        training, setup = self.training, self.training.setup
+        if not setup.chooses or self.policy_values is None or self.true_values is None:
+            return ""
+        best, earned = (float(training.from_start(own)) for own in (self.true_values, self.policy_values))
+        if not abs(best - earned) > _NEAR_ENOUGH * abs(best) + _ROUNDING:
+            return ""
+        never_ends = self.model.discount == 1 and self.model.may_end.any() and earned in (0, inf, -inf)
+        is_unexplored = not setup.exploring_starts and (self.visits[~self.model.terminal] == 0).any()
+        remedies = {
+            "better --features": bool(training.features),
+            "--exploring-starts": is_unexplored,
+            "optimistic --initial-values": is_unexplored and not training.features,
+            "a --discount below 1 against endless loops": never_ends and not is_unexplored,
+            "more --steps": True,
+            "--method q-learning": not training.learner.is_off_policy,
+            "--method model-based": not training.learner.plan and not training.features,
+        }
+        return (
+            f"That is more than 5% short. Things to try: {', '.join(compress(remedies, remedies.values()))}."
+        )
 
     def draw(self, axes: PlotAxes) -> None:
         self.draw_together(axes, {self.model.name: self})
@@ -216,5 +301,13 @@ class Learned(Result):
     @classmethod
     def draw_together(cls, axes: PlotAxes, results: Mapping[str, Self]) -> None:
         truths = [result.true_values for result in results.values() if result.true_values is not None]
-        runs = {name: result.training for name, result in results.items()}
-        plots.learning.draw_learning(axes, runs, truths)
+        runs, panels = (
+            {name: own.training for name, own in results.items()},
+            next(iter(results.values())).panels,
+        )
+        if "error" in panels and not truths:
+            raise refusal("without a world there is no error to plot", "name the world before --replay")
+        if "policy" in panels:
+            for result in results.values():
+                result.as_policy(None)
+        plots.learning.draw_learning(axes, runs, truths, panels)

@@ -2,4 +2,6 @@
 
 from typing import Literal, TypeAlias
 
-LearnerName: TypeAlias = Literal["q-learning", "sarsa", "td", "monte-carlo"]
+LearnerName: TypeAlias = Literal[
+    "q-learning", "sarsa", "td", "monte-carlo", "expected-sarsa", "double-q", "dyna-q", "model-based"
+]

@@ -3,24 +3,36 @@
     Q(S, A) += alpha * (R + discount * max_a Q(S', a) - Q(S, A))
 
 With a lookahead of n, R is n discounted rewards, with no correction for exploring steps among them.
+With traces it is Watkins's Q(lambda), which cuts them at such a step.
 """
 
-from mdp_engine.learning.agent import Agent, Transition, best_q, due_steps, n_step_return, step_towards
-from mdp_engine.learning.learner import Learner
-from mdp_engine.model.model import Model
+from mdp_engine.learning.agent import Agent, Traces, Transition, best_q, due_steps, estimate, n_step_return
+from mdp_engine.learning.learner import Learner, steady_epsilon
+from mdp_engine.learning.traces import cut, step_back
 from mdp_engine.support.kernels import helper
 
 
 @helper
 def update(agent: Agent, step: Transition) -> None:
+    _cut_if_exploring(agent, agent.traces, step.row)
+    towards_best(agent, step)
+
+
+@helper
+def towards_best(agent: Agent, step: Transition) -> None:
     for time in due_steps(agent, step, step.final_value if step.has_ended else best_q(agent, step.successor)):
         row, target = n_step_return(agent, time)
-        step_towards(agent, row, target, step, time)
+        step_back(agent, agent.traces, row, target, step, time)
 
 
-def _epsilon(model: Model, from_zeros: bool) -> str:
-    """Off policy, it finds the optimal values while it goes on exploring."""
-    return "0.3"
+@helper
+def _cut_if_exploring(agent: Agent, traces: Traces | None, row: int) -> None:
+    if traces is None:
+        return
+    if estimate(agent, row) != best_q(agent, agent.state_of_row[row]):
+        cut(traces)
 
 
-LEARNER = Learner(update, is_off_policy=True, one_step_epsilon=_epsilon)
+LEARNER = Learner(
+    update, {"alpha", "features", "lookahead", "lambda"}, is_off_policy=True, one_step_epsilon=steady_epsilon
+)

@@ -5,9 +5,10 @@
 An episode that is cut off has no A', so there the best action stands in.
 """
 
-from mdp_engine.learning.agent import Agent, Transition, estimate, n_step_return, step_towards, sum_returns
+from mdp_engine.learning.agent import Agent, Transition, estimate, n_step_return, sum_returns
 from mdp_engine.learning.learner import FALLING_EPSILON, Learner, harmonic_alpha
-from mdp_engine.learning.learners.q_learning import update as q_learning_update
+from mdp_engine.learning.learners.q_learning import towards_best
+from mdp_engine.learning.traces import step_back
 from mdp_engine.model.model import Model
 from mdp_engine.support.kernels import helper
 
@@ -18,9 +19,9 @@ def update(agent: Agent, step: Transition) -> None:
     if time >= 0:
         sum_returns(agent, time, step.time, estimate(agent, step.row))
         row, target = n_step_return(agent, time)
-        step_towards(agent, row, target, step, time)
+        step_back(agent, agent.traces, row, target, step, time)
     if step.is_last:
-        q_learning_update(agent, step)
+        towards_best(agent, step)
 
 
 def _alpha(model: Model, chooses: bool) -> str:
@@ -37,4 +38,10 @@ def _epsilon(model: Model, from_zeros: bool) -> str:
     return "0" if is_certain and is_optimistic else FALLING_EPSILON
 
 
-LEARNER = Learner(update, reads_next_action=True, alpha=_alpha, one_step_epsilon=_epsilon)
+LEARNER = Learner(
+    update,
+    {"alpha", "features", "lookahead", "lambda"},
+    reads_next_action=True,
+    alpha=_alpha,
+    one_step_epsilon=_epsilon,
+)

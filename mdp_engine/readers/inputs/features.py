@@ -12,7 +12,7 @@ from mdp_engine.expressions.columns import UNBOUND, doubles, from_table, values_
 from mdp_engine.expressions.parser import is_name, parse
 from mdp_engine.expressions.scalars import Value
 from mdp_engine.expressions.tree import Expression
-from mdp_engine.learning.training import Features
+from mdp_engine.learning.setup import Features
 from mdp_engine.model.model import NO_ACTION, Model
 from mdp_engine.readers.text.numerals import numeral
 from mdp_engine.readers.text.sources import Source

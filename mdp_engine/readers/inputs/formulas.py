@@ -12,7 +12,11 @@ def expression_of(text: str, position: Position, *names: str) -> Expression:
     expression = parse(text, position)
     for name, use in expression.names.items():
         if name not in names:
-            fix = f"the only name is {' or '.join(names)}" if names else "write a number"
+            fix = (
+                f"the only name{'s are' if names[1:] else ' is'} {', '.join(names)}"
+                if names
+                else "write a number"
+            )
             raise refusal(f"there is no name '{name}'", fix, expression.position_of(use))
     return expression
 

@@ -52,9 +52,8 @@ class Map:
             for key, cell in (("teleport", meaning.teleport), ("jump", meaning.jump)):
                 target = found[self.cells.flat[cell]]
                 if legend and cell >= 0 and (target.wall or target.teleport >= 0):
-                    cause = (
-                        f"a {key} cannot lead to a wall or to {'a' if key == 'jump' else 'another'} teleport"
-                    )
+                    other = "another" if key == "teleport" else "a"
+                    cause = f"a {key} cannot lead to a wall or to {other} teleport"
                     raise legend[symbol][key].error(cause, "name the cell where the move ends")
         raise_faults(islice(self._numbers_for_free_cells(found, known), 1))
         return found
@@ -97,7 +96,8 @@ class Map:
     def _only_cell(self, symbol: Node) -> int:
         count = self._census[1][self.symbols[symbol.text]] if symbol.text in self.symbols else 0
         if count != 1:
-            cause = f"a {symbol.path[-1]} needs one cell to lead to, and the map has {count} marked '{symbol.text}'"
+            cause = f"a {symbol.path[-1]} needs one cell to lead to"
+            cause += f", and the map has {count} marked '{symbol.text}'"
             raise symbol.error(cause, "give its destination a symbol of its own")
         return int(self._census[0][self.symbols[symbol.text]])
 

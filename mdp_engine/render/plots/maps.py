@@ -11,6 +11,7 @@ from matplotlib.colorbar import Colorbar
 from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.image import AxesImage
 from matplotlib.patches import Patch
+from matplotlib.patheffects import withStroke
 
 from mdp_engine.model.layout import TELEPORT, Layout
 from mdp_engine.model.model import NO_ACTION
@@ -23,7 +24,8 @@ from mdp_engine.support.arrays import Indices, Numbers
 _MOST_LABELLED, _MOST_RULED = 13, 25
 """Cells along a side, up to which each shows its value, and has a border."""
 _MOST_SHADED_IN_FULL, _STRAYS = 10_000, 0.001
-_WALL = "#c9c9c9"
+_CLEAR_OF_ARROWS = 0.36
+_WALL, _PATH = "#c9c9c9", "#d0021b"
 _OFF_THE_SCALE = {"inf": "#fff3c4", "-inf": "#000000", "undetermined": "#CC79A7", "teleport": "#d5e6f5"}
 
 
@@ -62,6 +64,7 @@ def draw_map(axes: Axes, picture: Picture, layout: Layout, title: str, key: Key)
         style.resize(axes, max(height * columns / rows, 2) + 1.6 if height > 1.6 else 9, height + 0.9)
         _draw_values(axes, picture, layout, layout.cells[0], key)
         draw_arrows(axes, picture, layout, key.inks(picture.values), max(rows, columns) <= _MOST_LABELLED)
+        _draw_path(axes, picture, layout.cells[0], _CLEAR_OF_ARROWS)
         style.label(axes, title, layout.columns.name, layout.rows.name)
         return
     style.resize(axes, 11, 4.2 * len(layout.panels))
@@ -70,7 +73,19 @@ def draw_map(axes: Axes, picture: Picture, layout: Layout, title: str, key: Key)
         _draw_values(left, picture, layout, cells, key)
         style.label(left, style.titled(title, name), layout.columns.name, layout.rows.name)
         _draw_actions(right, picture, layout, cells, key.actions)
+        _draw_path(right, picture, cells, 0)
         style.label(right, style.titled("policy", name), layout.columns.name, layout.rows.name)
+
+
+def _draw_path(axes: Axes, picture: Picture, cells: Indices, shift: float) -> None:
+    if len(picture.path) > 1 and np.isin(picture.path, cells).all():
+        place = np.zeros((picture.model.state_count, 2))
+        place[cells[cells >= 0]] = np.argwhere(cells >= 0)
+        down, across = place[list(picture.path)].T
+        ring = [withStroke(linewidth=4.5, foreground="white")]
+        axes.plot(
+            across - shift, down - shift, "o-", color=_PATH, linewidth=2.2, markevery=[0], path_effects=ring
+        )
 
 
 def _image(axes: Axes, layout: Layout, cells: Numbers, **colours: Any) -> AxesImage:

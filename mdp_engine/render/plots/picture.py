@@ -1,5 +1,6 @@
 """What is drawn of a solution or a policy."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from mdp_engine.model.model import Model
@@ -15,6 +16,8 @@ class Picture(NamedTuple):
     rows: Flags
     action: Indices
     """The one to show where there is room for no more, as an index into `model.actions`."""
+    path: Sequence[int] = ()
+    """States to join by a line on a map."""
 
 
 def measure_of(model: Model) -> str:

@@ -1,0 +1,91 @@
+"""Many runs of one learner, on all cores, and their mean."""
+
+from collections.abc import Callable
+from functools import partial
+from threading import Event
+
+import numpy as np
+
+from mdp_engine.learning.curves import Curves
+from mdp_engine.learning.training import Training
+from mdp_engine.support.statistics import Moments, margin_of
+from mdp_engine.support.threads import core_count, in_parallel
+
+_USUAL_EPISODE = 10
+"""Steps: enough to tell whether so many episodes are worth compiling for."""
+_WORK_OF_A_SHARE, _MOST_IN_A_SHARE = 1 << 22, 32
+
+
+def mean_of_runs(untrained: Training, runs: int, progress: Callable[[float], None] | None) -> Training:
+    """Each run has a stream of its own, and they are summed in order, so the cores change nothing."""
+    untrained.loop_for(work := untrained.least_work * _USUAL_EPISODE)
+    untrained.loop_for(work * runs)
+    each = min(max(_WORK_OF_A_SHARE // (work + len(untrained.agent.estimates)), 1), _MOST_IN_A_SHARE)
+    total, is_over, group = _Total(), Event(), each * core_count()
+    try:
+        for first in range(0, runs, group):
+            numbers = range(first, min(first + group, runs))
+            shares = [numbers[at : at + each] for at in range(0, len(numbers), each)]
+            for share in in_parallel(partial(_train, untrained, is_over), shares):
+                for training in share:
+                    total.add(training)
+            if progress:
+                progress(numbers.stop / runs)
+    finally:
+        is_over.set()
+    return total.mean()
+
+
+def _train(untrained: Training, is_over: Event, numbers: range) -> list[Training]:
+    def stop_if_over(share: float) -> None:
+        if is_over.is_set():  # Only the main thread hears Ctrl-C.
+            raise KeyboardInterrupt
+
+    trainings = [untrained.another(number) for number in numbers]
+    for training in trainings:
+        training.run(progress=stop_if_over)
+    return trainings
+
+
+class _Total:
+    """Sums the runs into the first."""
+
+    def __init__(self) -> None:
+        self._moments = Moments()
+
+    def add(self, run: Training) -> None:
+        run.agent.diverged[0] = run.has_diverged()
+        if not self._moments.count:
+            self._first, self._values, self._episode = run, run.values.copy(), run.curves.episode
+            self._sums = [array.copy() for array in self._summed(run)]
+        else:
+            self._values = self._values + run.values
+            self._first.agent.diverged[0] |= run.agent.diverged[0]
+            for total, array in zip(self._sums, self._summed(run), strict=True):
+                total += array
+        means = run.curves.at(self._episode) if len(run.curves.episode) else run.curves.means
+        moments, self._episode = self._moments, self._episode[: len(means)]
+        if moments.count:  # The curves end with the run that has the fewest episodes.
+            moments.mean, moments.squares = moments.mean[: len(means)], moments.squares[: len(means)]
+        with np.errstate(all="ignore"):
+            moments.add(means[None, : len(self._episode)])
+
+    @staticmethod
+    def _summed(run: Training) -> list[np.ndarray]:
+        agent, log, clock = (
+            run.agent,
+            run.log,
+            np.array([run.clock.steps, run.clock.episodes, run.clock.earned]),
+        )
+        return [agent.estimates, agent.updates, agent.visits, log.steps, log.earned, clock]
+
+    def mean(self) -> Training:
+        run, runs = self._first, self._moments.count
+        estimates, updates, visits, steps, earned, clock = (total / runs for total in self._sums)
+        run.agent = run.agent._replace(estimates=estimates, updates=updates, visits=visits)
+        run.log = run.log._replace(steps=steps.round().astype(int), earned=earned)
+        run.clock = run.clock._replace(
+            steps=round(clock[0]), episodes=round(clock[1]), earned=float(clock[2])
+        )
+        curves = Curves(self._episode, self._moments.mean, margin_of(self._moments.sd, runs))
+        return run.averaged(runs, self._values / runs, curves)
