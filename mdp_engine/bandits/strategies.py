@@ -1,30 +1,32 @@
-"""Strategies for Bernoulli bandits, played in many runs at once.
+"""Strategies for bandits, played in many runs at once.
 
 A run's regret is the sum over its plays of the best arm's mean less the played arm's. Arrays hold an
 arm in each row and a run in each column.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Generator as Coroutine
 from functools import partial
+from itertools import count as counting
 from math import log
 from typing import TypeAlias
 
 import numpy as np
 from numpy.random import Generator
 
+from mdp_engine.bandits.arms import Arms
 from mdp_engine.support.arrays import Indices, Numbers
-from mdp_engine.support.threads import core_count, in_parallel
 
-RUNS = 1_000
-_CELLS = 24_000
-"""Arms times runs in a block: few enough to stay in the cache, and enough to be worth a thread."""
 _PLAYS_BETWEEN_PAUSES = 100
 
-ArmChoice: TypeAlias = Callable[[Numbers, Numbers, int, Generator], Indices]
-"""Each run's next arm, from every arm's plays and wins and the number of plays so far."""
-BanditRule: TypeAlias = Callable[[Numbers, int, Sequence[int], Generator], Iterator[tuple[int, Numbers]]]
-"""Plays a block of runs with arms of these means. Yields each run's regret at each stop, at least."""
+Schedule: TypeAlias = Callable[[int], float]
+"""A setting, given the number of the play, from 1."""
+Player: TypeAlias = Coroutine[Indices, Numbers, None]
+"""Yields each run's next arm, and is sent what those paid."""
+Progress: TypeAlias = Iterator[tuple[int, Numbers, Numbers]]
+"""At each stop, at least: the plays so far, each run's regret, and the mean of its latest arm."""
+BanditRule: TypeAlias = Callable[[Arms, Sequence[int], Generator], Progress]
+"""Plays a block of runs, whose arms have been dealt."""
 
 
 def _best(scores: Numbers, random: Generator) -> Indices:
@@ -38,106 +40,129 @@ def _best(scores: Numbers, random: Generator) -> Indices:
     return arms
 
 
-def greedy(rate: float, others_only: bool) -> BanditRule:
-    """Epsilon-greedy on the sample means (Sutton and Barto, 2018, section 2.2)."""
+class _Record:
+    """Each arm's plays and total reward."""
 
-    def choose(plays: Numbers, wins: Numbers, so_far: int, random: Generator) -> Indices:
-        arms, count = _best(wins / plays, random), len(plays)
-        exploring = np.flatnonzero(random.random(len(arms)) < rate)
-        shift = random.integers(others_only and count > 1, count, len(exploring))
-        arms[exploring] = (arms[exploring] + shift) % count
-        return arms
+    def __init__(self, arms: Arms) -> None:
+        self.plays, self.totals = np.zeros((2, *arms.means.shape))
+        self._runs = np.arange(arms.means.shape[1])
 
-    return partial(_play, choose, True)
+    def add(self, chosen: Indices, rewards: Numbers) -> Indices:
+        """Returns the places of the arms played, in a flattened array."""
+        cells = chosen * len(self._runs) + self._runs
+        self.plays.ravel()[cells] += 1
+        self.totals.ravel()[cells] += rewards
+        return cells
+
+    def opening(self) -> Player:
+        """One play of each arm."""
+        for arm in range(len(self.plays)):
+            chosen = np.full(len(self._runs), arm)
+            self.add(chosen, (yield chosen))
 
 
-def _choose_by_ucb(plays: Numbers, wins: Numbers, so_far: int, random: Generator) -> Indices:
-    """UCB1 (Auer, Cesa-Bianchi and Fischer, 2002)."""
-    return _best(wins / plays + np.sqrt(2 * log(so_far) / plays), random)
+def greedy(epsilon: Schedule, others_only: bool, initial: float | None, alpha: float | None) -> BanditRule:
+    """Epsilon-greedy, on sample means or with a constant step size (Sutton and Barto, 2018, chapter 2).
+
+    Without `initial` estimates it opens with one play of each arm, except on the testbed, where they are 0.
+    """
+
+    def player(arms: Arms, random: Generator) -> Player:
+        record, count, opens = _Record(arms), len(arms.means), initial is None and not arms.is_testbed
+        if opens:
+            yield from record.opening()
+        estimates = record.totals + (initial or 0)
+        flat, plays, totals = estimates.ravel(), record.plays.ravel(), record.totals.ravel()
+        for play in counting(1 + count * opens):
+            chosen = _best(estimates, random)
+            exploring = np.flatnonzero(random.random(len(chosen)) < epsilon(play))
+            shift = random.integers(others_only and count > 1, count, len(exploring))
+            chosen[exploring] = (chosen[exploring] + shift) % count
+            cells = record.add(chosen, rewards := (yield chosen))
+            flat[cells] = (
+                flat[cells] + alpha * (rewards - flat[cells]) if alpha else totals[cells] / plays[cells]
+            )
+
+    return partial(_play, player)
 
 
-def _choose_by_sampling(plays: Numbers, wins: Numbers, so_far: int, random: Generator) -> Indices:
-    """Thompson sampling (1933), from a uniform prior."""
-    return _best(random.beta(wins + 1, plays - wins + 1), random)
+def ucb(constant: float) -> BanditRule:
+    """The highest `mean + constant * sqrt(log(t) / n)`: with sqrt(2), UCB1 (Auer and others, 2002)."""
+
+    def player(arms: Arms, random: Generator) -> Player:
+        yield from (record := _Record(arms)).opening()
+        for so_far in counting(len(arms.means)):
+            bonus = np.sqrt(constant**2 * log(so_far) / record.plays)
+            chosen = _best(record.totals / record.plays + bonus, random)
+            record.add(chosen, (yield chosen))
+
+    return partial(_play, player)
+
+
+def _sampler(arms: Arms, random: Generator) -> Player:
+    """Thompson sampling (1933): from a uniform prior for coins, or else a flat one with the noise known."""
+    record = _Record(arms)
+    plays, totals = record.plays, record.totals
+    if not (are_coins := arms.is_coin.all()):
+        yield from record.opening()
+    while True:
+        if are_coins:
+            beliefs = random.beta(totals + 1, plays - totals + 1)
+        else:
+            beliefs = random.normal(totals / plays, arms.sd[:, None] / np.sqrt(plays))
+        chosen = _best(beliefs, random)
+        record.add(chosen, (yield chosen))
+
+
+def gradient(alpha: Schedule, has_baseline: bool) -> BanditRule:
+    """Softmax on preferences, with `H(a) += alpha * (R - baseline) * ([a is played] - chance(a))`.
+
+    The baseline is the mean of the earlier rewards, or the first one (Sutton and Barto, 2018, section 2.8).
+    """
+
+    def player(arms: Arms, random: Generator) -> Player:
+        preferences, runs = np.zeros(arms.means.shape), np.arange(arms.means.shape[1])
+        total = np.zeros(len(runs))
+        for play in counting(1):
+            chances = np.exp(preferences - preferences.max(axis=0))
+            chances /= chances.sum(axis=0)
+            chosen = (chances[:-1].cumsum(axis=0) <= random.random(len(runs))).sum(axis=0)
+            rewards = (yield chosen).astype(float)
+            step = alpha(play) * (rewards - has_baseline * (total / (play - 1) if play > 1 else rewards))
+            preferences -= step * chances
+            preferences[chosen, runs] += step
+            total += rewards
+
+    return partial(_play, player)
 
 
 def _play(
-    choose: ArmChoice, tries_each: bool, means: Numbers, runs: int, stops: Sequence[int], random: Generator
-) -> Iterator[tuple[int, Numbers]]:
-    plays, wins = np.zeros((2, len(means), runs))
-    flat_plays, flat_wins, columns = plays.ravel(), wins.ravel(), np.arange(runs)
-    gaps, regret, pauses = means.max() - means, np.zeros(runs), set(stops)
-    for so_far in range(stops[-1]):
-        is_opening = tries_each and so_far < len(means)
-        arms = np.full(runs, so_far) if is_opening else choose(plays, wins, so_far, random)
-        cells = arms * runs + columns
-        flat_plays[cells] += 1
-        flat_wins[cells] += random.random(runs) < means[arms]
-        regret += gaps[arms]
-        if so_far + 1 in pauses or so_far % _PLAYS_BETWEEN_PAUSES == 0:
-            yield so_far + 1, regret
+    new_player: Callable[[Arms, Generator], Player], arms: Arms, stops: Sequence[int], random: Generator
+) -> Progress:
+    player, best, pauses = new_player(arms, random), arms.means.max(axis=0), set(stops)
+    chosen, regret, runs, flat = next(player), np.zeros(len(best)), np.arange(len(best)), arms.means.ravel()
+    for play in range(1, stops[-1] + 1):
+        means = flat[chosen * len(runs) + runs]
+        regret += best - means
+        if play in pauses or play % _PLAYS_BETWEEN_PAUSES == 1:
+            yield play, regret, means
+        chosen = player.send(arms.pay(chosen, means, random))
 
 
-UCB: BanditRule = partial(_play, _choose_by_ucb, True)
-THOMPSON: BanditRule = partial(_play, _choose_by_sampling, False)
+thompson: BanditRule = partial(_play, _sampler)
 
 
 def explore_then_commit(each: int) -> BanditRule:
-    """Play the arms in turn `each` times, or until the plays run out, and then the one with most wins."""
+    """Play the arms in turn `each` times, or until the plays run out, and then the one that paid most."""
 
-    def play(
-        means: Numbers, runs: int, stops: Sequence[int], random: Generator
-    ) -> Iterator[tuple[int, Numbers]]:
-        gaps, count = means.max() - means, len(means)
-        wins = random.binomial(each, means[:, None], (count, runs))
-        committed = gaps[_best(wins, random)]
+    def play(arms: Arms, stops: Sequence[int], random: Generator) -> Progress:
+        means, count, runs = arms.means, len(arms.means), np.arange(arms.means.shape[1])
+        gaps, chosen = means.max(axis=0) - means, _best(arms.totals(each, random), random)
         for stop in stops:
             rounds, extra = divmod(exploring := min(stop, each * count), count)
-            yield stop, rounds * gaps.sum() + gaps[:extra].sum() + (stop - exploring) * committed
+            regret = (
+                rounds * gaps.sum(axis=0) + gaps[:extra].sum(axis=0) + (stop - exploring) * gaps[chosen, runs]
+            )
+            yield stop, regret, means[chosen, runs] if stop > exploring else means[extra - 1]
 
     return play
-
-
-@dataclass
-class _Moments:
-    """The mean and the sum of squared deviations, merged a block at a time (Chan and others, 1979)."""
-
-    count: int = 0
-    mean: float = 0
-    squares: float = 0
-
-    def add(self, samples: Numbers) -> None:
-        deviations = samples - samples[0]  # So that equal samples have no spread at all.
-        gap, total = samples[0] + deviations.mean() - self.mean, self.count + len(samples)
-        self.squares += (deviations.var() + gap**2 * self.count / total) * len(samples)
-        self.mean, self.count = self.mean + gap * (len(samples) / total), total
-
-
-def regrets(
-    rule: BanditRule,
-    means: Numbers,
-    runs: int,
-    stops: Sequence[int],
-    seed: int,
-    progress: Callable[[float], None],
-) -> Numbers:
-    """The mean regret and its standard deviation among the runs, a row for each of the ascending stops.
-
-    Each block of runs has a stream of its own, so the result does not depend on the number of cores.
-    """
-    blocks = min(1 << ((runs * len(means) - 1) // _CELLS).bit_length(), runs)
-    moments = {stop: _Moments() for stop in stops}
-    for first in range(0, blocks, core_count()):
-        group = range(first, min(first + core_count(), blocks))
-        batches = [
-            rule(means, (runs + block) // blocks, stops, np.random.default_rng([seed, block]))
-            for block in group
-        ]
-        played = 0
-        while played < stops[-1]:
-            for played, regret in in_parallel(next, batches):
-                if played in moments:
-                    moments[played].add(regret)
-            progress((first + len(group) * played / stops[-1]) / blocks)
-    rows = [(at.mean, np.sqrt(at.squares / (runs - 1)) if runs > 1 else np.nan) for at in moments.values()]
-    return np.array(rows)

@@ -3,14 +3,15 @@
 import json
 from fractions import Fraction
 from functools import cache
-from math import comb, exp, log, prod, sqrt
+from math import comb, exp, log, pi, prod, sqrt
+from statistics import NormalDist
 
 import numpy as np
 import pytest
 from numpy.polynomial import Polynomial
 
 import mdp_engine
-from mdp_engine.bandits import strategies as bandits
+from mdp_engine.bandits import runs as bandits
 
 ARMS = (0.3, 0.8, 0.5)
 
@@ -65,6 +66,50 @@ def test_mean_regret_agrees_with_every_history_weighed(strategy):
     wanted = [expected_regret(strategy, count) for count in plays]
     assert (abs(result.curves[strategy] - wanted) <= 2 * result.margins[strategy] + 1e-9).all()
     assert result.margins[strategy].max() < 0.02
+
+
+def test_each_play_has_its_reward_and_its_share_of_best_arms():
+    result = mdp_engine.bandit([1, 0], "1..6", ["greedy:2/t", "etc:2"], runs=40_000, seed=1)
+    assert result.optimal_share["greedy:2/t"] == pytest.approx([1, 0, 2 / 3, 3 / 4, 4 / 5, 5 / 6], abs=0.01)
+    assert result.reward["etc:2"].tolist() == [1, 0, 1, 0, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("strategy", "variance"), [("greedy:0", 5), ("etc:1", 5), ("ucb:3", 5), ("thompson", 10)]
+)
+def test_after_one_play_of_each_normal_arm_the_better_leads_as_often_as_it_should(strategy, variance):
+    result = mdp_engine.bandit("normal(1, 2), normal(-1, 1)", [3], strategy, runs=50_000, seed=1)
+    assert result.optimal_share[strategy][-1] == pytest.approx(
+        NormalDist().cdf(2 / sqrt(variance)), abs=0.006
+    )
+
+
+def test_a_coin_may_stand_beside_a_normal_arm():
+    result = mdp_engine.bandit([0.7, "normal(0.5, 0)"], 3, ["greedy:0", "etc:1"], runs=20_000, seed=1)
+    assert [own[-1] for own in result.optimal_share.values()] == pytest.approx([0.7, 0.7], abs=0.01)
+
+
+def test_the_testbed_deals_new_means_for_each_run():
+    # The larger of two standard normal numbers has the mean 1/sqrt(pi).
+    result = mdp_engine.bandit("testbed:2,mean=4", 1, "greedy:1", runs=50_000, seed=1)
+    assert result.regret["greedy:1"] == pytest.approx(1 / sqrt(pi), abs=0.01)
+    assert result.reward["greedy:1"] == pytest.approx(4, abs=0.02)
+
+
+def test_an_optimistic_estimate_falls_by_its_step_size():
+    # The poor arm goes 8, 4, 2, 1 and the good one 8, 5, 3.5, 2.75, ... and so stays above 2.
+    assert mdp_engine.bandit(
+        "normal(0,0),normal(2,0)", 50, "greedy:0,initial=8,alpha=0.5", runs=9
+    ).regret == {"greedy:0,initial=8,alpha=0.5": 4}
+
+
+def test_a_gradient_step_moves_the_preferences_apart():
+    # Either first play, of reward 1 or -1, puts the better arm's preference 1 ahead.
+    strategies = ["gradient:1,baseline=false", "gradient:1"]
+    result = mdp_engine.bandit("normal(1,0),normal(-1,0)", 2, strategies, runs=50_000, seed=1)
+    assert [own[-1] for own in result.optimal_share.values()] == pytest.approx(
+        [1 / (1 + exp(-1)), 0.5], abs=0.006
+    )
 
 
 def test_the_margin_is_that_of_a_95_percent_interval():
@@ -124,7 +169,16 @@ def test_all_the_strategies_share_one_plot_with_a_band_each(tmp_path):
         ({"runs": 0}, "from 1 up"),
         ({"strategy": "tompson"}, "did you mean 'thompson'"),
         ({"strategy": "ucb,thompson"}, "repeat --strategy"),
-        ({"strategy": "ucb:2"}, "takes no setting"),
+        ({"strategy": "thompson:2"}, "takes no setting"),
+        ({"strategy": "ucb:-1"}, "out of range"),
+        ({"strategy": "ucb:2,initial=1"}, "cannot take"),
+        ({"strategy": "greedy:0.1,ucb"}, "repeat --strategy"),
+        ({"strategy": "greedy:initial=5"}, "needs a setting"),
+        ({"strategy": "greedy:0,alpha=2"}, "no step size"),
+        ({"strategy": "greedy:1/log(t)"}, "division by zero"),
+        ({"arms": "normal(0,-1)"}, "negative standard deviation"),
+        ({"arms": "normal(a,1)"}, "not a number"),
+        ({"arms": "testbed:1e9"}, "from 1 to 10,000 arms"),
         ({"strategy": "etc"}, "needs a setting"),
         ({"strategy": "etc:T/7"}, "ceil"),
         ({"strategy": "etc:-1"}, "0 or above"),

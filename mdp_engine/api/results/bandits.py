@@ -1,4 +1,4 @@
-"""The results of the experiments with coins: a bandit's regret, and the concentration of a sample mean."""
+"""The results of two experiments: a bandit's regret, and the concentration of a sample mean."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from mdp_engine.api.results.result import PlotAxes, Result
+from mdp_engine.bandits.arms import Arms
 from mdp_engine.bandits.concentration import Coin, Histogram
 from mdp_engine.expressions.scalars import show
 from mdp_engine.render import plots
@@ -16,6 +17,7 @@ from mdp_engine.render.blocks import Block, Cells, Table, View
 from mdp_engine.render.numbers import counted, json_numbers, trimmed
 from mdp_engine.render.tables import MOST_ROWS, SAMPLE_ROWS, omission
 from mdp_engine.support.arrays import Indices, Numbers
+from mdp_engine.support.statistics import margin_of
 
 _LONGEST_BAR = 40
 
@@ -31,15 +33,37 @@ def _shown_rows(count: int, view: View) -> Indices:
 class Bandit(Result):
     """Mappings go by the strategy as typed, and their arrays by `plays`."""
 
-    arms: Numbers
+    given: Arms
     plays: Numbers
     runs: int
     seed: int
-    curves: dict[str, Numbers]
-    """The mean regret."""
-    sd: dict[str, Numbers]
-    """Of one run's regret."""
+    means: dict[str, dict[str, Numbers]]
+    sds: dict[str, dict[str, Numbers]]
+    """Over the runs, by measure: `regret`, and the `reward` and `optimal_share` of that one play."""
     shows_curves: bool = False
+
+    @property
+    def arms(self) -> Numbers:
+        """Their means or, of the testbed, the means of those."""
+        return self.given.means
+
+    @property
+    def curves(self) -> dict[str, Numbers]:
+        """The mean regret."""
+        return self.means["regret"]
+
+    @property
+    def sd(self) -> dict[str, Numbers]:
+        """Of one run's regret."""
+        return self.sds["regret"]
+
+    @property
+    def reward(self) -> dict[str, Numbers]:
+        return self.means["reward"]
+
+    @property
+    def optimal_share(self) -> dict[str, Numbers]:
+        return self.means["optimal_share"]
 
     @property
     def regret(self) -> dict[str, float]:
@@ -49,18 +73,22 @@ class Bandit(Result):
     @cached_property
     def margins(self) -> dict[str, Numbers]:
         """Half the width of each mean's 95% confidence interval, by Student's t."""
-        from scipy.special import stdtrit
+        return self._margins("regret")
 
-        return {text: stdtrit(self.runs - 1, 0.975) * sd / np.sqrt(self.runs) for text, sd in self.sd.items()}
+    def _margins(self, measure: str) -> dict[str, Numbers]:
+        return {text: margin_of(sd, self.runs) for text, sd in self.sds[measure].items()}
 
     @property
     def summary(self) -> str:
-        arms, plays = counted(len(self.arms), "arm"), counted(int(self.plays[-1]), "play")
+        arms, plays = (
+            counted(len(self.arms), "testbed arm" if self.given.is_testbed else "arm"),
+            counted(int(self.plays[-1]), "play"),
+        )
         return f"{arms}, {counted(self.runs, 'run')} of {plays}, seed {self.seed}"
 
     @property
     def _statistics(self) -> dict[str, dict[str, Numbers]]:
-        return {"regret": self.curves, "margin": self.margins, "sd": self.sd}
+        return {"regret": self.curves, "margin": self.margins, "sd": self.sd} | self.means
 
     def streamed_fields(self) -> dict[str, Any]:
         parts = self._statistics
@@ -87,11 +115,16 @@ class Bandit(Result):
             yield from omission(len(rows), len(self.plays), "numbers of plays")
         last = (np.array([curve[-1] for curve in part.values()]) for part in self._statistics.values())
         title = f"After {counted(int(self.plays[-1]), 'play')}"
-        yield Table(["strategy", "regret", "95% margin", "sd"], [list(self.curves), *last], title)
+        yield Table(
+            ["strategy", "regret", "95% margin", "sd", "last reward", "optimal share"],
+            [list(self.curves), *last],
+            title,
+        )
         yield self.summary
 
     def draw(self, axes: PlotAxes) -> None:
-        plots.bandits.draw_regret(axes, self.summary, self.plays, self.curves, self.margins)
+        margins = {measure: self._margins(measure) for measure in self.means}
+        plots.bandits.draw_bandit(axes, self.summary, self.plays, self.means, margins)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -1,17 +1,42 @@
-"""A bandit strategy as it is typed: a name and, for some, an expression of the number of plays T."""
+"""A bandit strategy as it is typed: a name, a setting after a colon, and options such as `,initial=5`."""
 
+import re
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from math import ceil
+from math import ceil, sqrt
+from typing import NamedTuple
 
-from mdp_engine.bandits.strategies import THOMPSON, UCB, BanditRule, explore_then_commit, greedy
+import numpy as np
+
+from mdp_engine.bandits import strategies
+from mdp_engine.bandits.strategies import BanditRule
+from mdp_engine.expressions.programs import execute, program_of, set_input
 from mdp_engine.expressions.scalars import show
 from mdp_engine.expressions.tree import Expression
+from mdp_engine.readers.inputs.by_state import split_at_commas
 from mdp_engine.readers.inputs.formulas import expression_of, number_of
-from mdp_engine.support.arrays import Number
-from mdp_engine.support.errors import Position, WorldError, refusal, suggestion
+from mdp_engine.support.errors import Position, WorldError, listing, refusal, suggestion
 
-_PLAIN = {"ucb": UCB, "thompson": THOMPSON}
-_EXAMPLES = {"etc": "etc:50 or etc:ceil(0.1*T)", "greedy": "greedy:0.1", "greedy-other": "greedy-other:0.1"}
+_LARGEST = 1e100
+_OPTION = re.compile(r"([\w-]+)\s*=(?!=)(.*)")
+
+
+class _Form(NamedTuple):
+    example: str = ""
+    """Of its setting, if it takes one."""
+    names: tuple[str, ...] = ("T",)
+    options: tuple[str, ...] = ()
+
+
+_GREEDY = _Form("0.1", ("T", "t"), ("initial", "alpha"))
+_FORMS = {
+    "etc": _Form("50 or etc:ceil(0.1*T)"),
+    "greedy": _GREEDY,
+    "greedy-other": _GREEDY,
+    "ucb": _Form("2"),
+    "thompson": _Form(),
+    "gradient": _Form("0.1", ("T", "t"), ("baseline",)),
+}
 
 
 @dataclass(frozen=True)
@@ -19,10 +44,11 @@ class Strategy:
     text: str
     name: str
     setting: Expression | None
+    options: Mapping[str, Expression]
 
     @property
     def depends_on_plays(self) -> bool:
-        return self.setting is not None and "T" in self.setting.names
+        return any(own and "T" in own.names for own in (self.setting, *self.options.values()))
 
     def rule(self, plays: int, was_asked_for: bool = True) -> BanditRule | None:
         """How it plays a run of this length.
@@ -31,39 +57,73 @@ class Strategy:
         and a setting that has no meaning gives None.
         """
         if self.setting is None:
-            return _PLAIN[self.name]
+            return strategies.ucb(sqrt(2)) if self.name == "ucb" else strategies.thompson
         try:
-            value = number_of(self.setting, T=plays)
-            return self._rule(ceil(value) if self.name == "etc" and not was_asked_for else value, plays)
+            return self._rule(self.setting, plays, was_asked_for)
         except WorldError:
             if was_asked_for:
                 raise
             return None
 
-    def _rule(self, value: Number, plays: int) -> BanditRule:
+    def _rule(self, setting: Expression, plays: int, was_asked_for: bool) -> BanditRule:
+        value, varies = number_of(setting, T=plays, t=1), "t" in setting.names
         found = f"the strategy '{self.text}' gives {show(value)}"
         found += f" at T = {plays}" if self.depends_on_plays else ""
-        if self.name != "etc":
-            if not 0 <= value <= 1:
-                raise refusal(f"{found}, which is not a chance of exploring", "keep it between 0 and 1")
-            return greedy(float(value), others_only=self.name == "greedy-other")
-        if value < 0 or value % 1:
-            rounding = "round it up with ceil(...), as in etc:ceil(0.1*T)"
-            fix = "keep it at 0 or above" if value < 0 else rounding
-            raise refusal(f"{found}, which is not a number of plays", fix)
-        return explore_then_commit(min(int(value), plays))
+        if self.name == "etc":
+            if (value := value if was_asked_for else ceil(value)) < 0 or value % 1:
+                rounding = "round it up with ceil(...), as in etc:ceil(0.1*T)"
+                fix = "keep it at 0 or above" if value < 0 else rounding
+                raise refusal(f"{found}, which is not a number of plays", fix)
+            return strategies.explore_then_commit(min(int(value), plays))
+        if self.name.startswith("greedy") and not (value >= 0 and (varies or value <= 1)):
+            raise refusal(f"{found}, which is not a chance of exploring", "keep it between 0 and 1")
+        options = {name: number_of(own, T=plays) for name, own in self.options.items()}
+        if not 0 <= value < _LARGEST or any(not -_LARGEST < own < _LARGEST for own in options.values()):
+            raise refusal(f"{found}, or has an option, that is out of range", "keep it from 0 to 1e100")
+        if self.name == "ucb":
+            return strategies.ucb(float(value))
+        schedule = _by_play(setting, plays) if varies else lambda play: float(value)
+        if self.name == "gradient":
+            return strategies.gradient(schedule, bool(options.get("baseline", True)))
+        if not 0 < options.get("alpha", 1) <= 1:
+            raise refusal(f"the alpha of '{self.text}' is no step size", "keep it above 0 and at most 1")
+        initial, alpha = (float(options[name]) if name in options else None for name in _GREEDY.options)
+        return strategies.greedy(schedule, self.name == "greedy-other", initial, alpha)
+
+
+def _by_play(setting: Expression, plays: int) -> Callable[[int], float]:
+    program = program_of(setting, ("T", "t"))
+    set_input(program, 0, plays)
+
+    @np.errstate(all="ignore")
+    def at(play: int) -> float:
+        set_input(own := program._replace(registers=program.registers.copy()), 1, play)
+        return min(float(value), _LARGEST) if (value := execute(own)) > 0 else 0
+
+    return at
 
 
 def read_strategy(text: str) -> Strategy:
-    typed, _, setting = text.partition(":")
+    typed, _, rest = text.partition(":")
     name = typed.strip().lower()
-    if name not in (known := [*_EXAMPLES, *_PLAIN]):
-        fix = "repeat --strategy for each one" if "," in name else suggestion(name, known)
+    if name not in _FORMS:
+        fix = "repeat --strategy for each one" if "," in name else suggestion(name, _FORMS)
         raise refusal(f"there is no strategy '{typed}'", fix)
-    if name in _PLAIN:
-        if setting.strip():
-            raise refusal(f"the strategy '{text}' takes no setting", f"write {name}")
-        return Strategy(text, name, None)
-    if not setting.strip():
-        raise refusal(f"the strategy '{text}' needs a setting", f"write, for example, {_EXAMPLES[name]}")
-    return Strategy(text, name, expression_of(setting, Position("--strategy", 0, len(typed) + 2, text), "T"))
+    form, (setting, *listed) = _FORMS[name], split_at_commas(rest) or [""]
+
+    def parsed(part: str, *names: str) -> Expression:
+        return expression_of(part, Position("--strategy", 0, text.index(part, len(typed)) + 1, text), *names)
+
+    if setting and not form.example:
+        raise refusal(f"the strategy '{text}' takes no setting", f"write {name}")
+    if _OPTION.fullmatch(setting) or (not setting and name not in ("ucb", "thompson")):
+        raise refusal(f"the strategy '{text}' needs a setting", f"write, for example, {name}:{form.example}")
+    options = {}
+    for part in listed:
+        if not (option := _OPTION.fullmatch(part)) or option[1] not in form.options or option[1] in options:
+            own = f"it takes {listing(f'{key}=...' for key in form.options)}, once each; " * bool(
+                form.options
+            )
+            raise refusal(f"{name} cannot take '{part}'", f"{own}repeat --strategy for another strategy")
+        options[option[1]] = parsed(option[2].strip(), "T")
+    return Strategy(text, name, parsed(setting, *form.names) if setting else None, options)

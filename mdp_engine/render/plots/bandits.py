@@ -1,35 +1,46 @@
-"""Regret curves, and the concentration of a coin's sample mean."""
+"""A bandit's curves, and the concentration of a coin's sample mean."""
 
 from collections.abc import Mapping
 from math import ceil
+from typing import TypeAlias
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from mdp_engine.bandits.concentration import Coin, Histogram
-from mdp_engine.render.plots.style import FAINT, INK, colour, label, legend, line_style, panels, resize
+from mdp_engine.render.plots.style import FAINT, INK, colour, label, legend, line_style, panels, resize, rule
 from mdp_engine.support.arrays import Indices, Numbers
 
 _FEW_POINTS = 12
 _HIT, _MISS = colour(5), colour(3)
+_Curves: TypeAlias = Mapping[str, Mapping[str, Numbers]]
+"""By measure, and then by strategy."""
 
 
-def draw_regret(
-    axes: Axes, title: str, plays: Numbers, curves: Mapping[str, Numbers], margins: Mapping[str, Numbers]
-) -> None:
-    lines, marker = [], "o" if len(plays) <= _FEW_POINTS else ""
-    for index, (text, regret) in enumerate(curves.items()):
-        lines += axes.plot(plays, regret, marker=marker, markersize=4, **line_style(index))
-        band = regret - margins[text], regret + margins[text]
-        axes.fill_between(plays, *band, color=colour(index), alpha=0.2, linewidth=0)
-    axes.set(xlim=(0, None), ylim=(0, None))
-    axes.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5]))
-    label(axes, title, "plays, T", "mean regret, with its 95% confidence band")
-    legend(axes, lines, list(curves), loc="upper left")
+def draw_bandit(axes: Axes, title: str, plays: Numbers, means: _Curves, margins: _Curves) -> None:
+    """A panel for each measure, with every strategy's mean in its 95% confidence band."""
+    resize(axes, 15, 4.6)
+    marker = "o" if len(plays) <= _FEW_POINTS else ""
+    regret, reward, share = three = panels(axes, 3)
+    for panel, measure in zip(three, means, strict=True):
+        for index, (text, mean) in enumerate(means[measure].items()):
+            panel.plot(plays, mean, marker=marker, markersize=4, **line_style(index))
+            band = mean - margins[measure][text], mean + margins[measure][text]
+            panel.fill_between(plays, *band, color=colour(index), alpha=0.2, linewidth=0)
+        panel.set_xlim(0, None)
+        panel.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5]))
+        rule(panel)
+    regret.set_ylim(0, None)
+    share.set_ylim(0, 1.02)
+    share.yaxis.set_major_formatter(PercentFormatter(1))
+    label(regret, title, "plays, T", "mean regret, with its 95% confidence band")
+    label(reward, "Reward", "play", "mean reward of that play")
+    label(share, "Optimal plays", "play", "share of runs that play a best arm")
+    legend(regret, list(regret.lines), list(means["regret"]), loc="upper left")
 
 
 def draw_concentration(
