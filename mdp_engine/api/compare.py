@@ -5,22 +5,29 @@ A function gains the keyword from `@comparable`. Its result says what it puts in
 """
 
 import inspect
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import wraps
+from itertools import product
+from keyword import iskeyword
+from math import prod
+from time import perf_counter
 from typing import Any, ParamSpec, Protocol, TypeAlias, cast, get_args, overload
 
-from mdp_engine.api.load import AnyWorld, WorldOptions, exact_number, load
+import mdp_engine
+from mdp_engine.api.load import AnyWorld, WorldOptions, checked_settings, exact_number, load
 from mdp_engine.api.results.comparison import Comparison, One
 from mdp_engine.api.results.result import Printer, Result, listener_for
+from mdp_engine.learning.learners import LearnerName
 from mdp_engine.model.sampling import seeded
 from mdp_engine.readers.inputs.by_state import split_at_commas
 from mdp_engine.readers.text.sources import is_pipe, read_source
 from mdp_engine.render.traces import RunNarrator
+from mdp_engine.solvers import METHODS
 from mdp_engine.support.errors import refusal, suggestion
 from mdp_engine.support.limits import Limits
 
-Compared: TypeAlias = str | Mapping[str, Iterable[Any]]
-"""`"discount=0.5,0.9"`, or `{"discount": [0.5, 0.9]}`."""
+Compared: TypeAlias = str | Sequence[str] | Mapping[str, Iterable[Any]]
+"""`"discount=0.5,0.9"`, or `{"discount": [0.5, 0.9]}`. Several names give every combination."""
 Options = ParamSpec("Options")
 
 _NOT_FOR_COMPARING = (
@@ -29,12 +36,16 @@ _NOT_FOR_COMPARING = (
     "input_format",
     "column",
     "explain",
+    "panel",
+    "error_state",
     "trace",
     "trace_state",
     "progress",
     "record",
 )
-_FILES = ("policy", "initial_policy", "initial_values", "replay", "features")
+_MOST_RUNS = 1000
+_METHODS = {"solve": tuple(METHODS), "learn": get_args(LearnerName)}
+_FILES = ("policy", "target_policy", "initial_policy", "initial_values", "replay", "features")
 _EXAMPLE = "write NAME=a,b,c, as in discount=0.5,0.9"
 
 
@@ -67,9 +78,12 @@ def comparable(function: Callable[Options, One]) -> Comparable[Options, One]:
     return cast("Comparable[Options, One]", run)
 
 
-def _comparison(function: Callable[..., One], compare: Compared, keywords: dict[str, Any]) -> Comparison[One]:
-    name, values = _name_and_values(compare)
-    kinds = _option_kinds(function)
+def _comparison(
+    function: Callable[..., Result], compare: Compared, keywords: dict[str, Any]
+) -> Comparison[Any]:
+    listed = _names_and_values(compare)
+    others = _of_other_commands(function, listed.get("method", ()))
+    kinds = {name: kind for own in (*others.values(), function) for name, kind in _option_kinds(own).items()}
     params: Mapping[str, Any] = {}
     limits = Limits()
     # The inputs are read here, once: a pipe cannot be read again.
@@ -82,19 +96,71 @@ def _comparison(function: Callable[..., One], compare: Compared, keywords: dict[
         raise refusal("one file cannot record several runs", "leave out --record or --compare")
     if "seed" in kinds:
         keywords["seed"] = seeded(keywords.get("seed"))[0]
-    if name in params:
-        changes = [{"params": {name: value}} for value in values]
-    elif (option := name.removeprefix("--").replace("-", "_")) in kinds:
-        changes = [{option: _as_kind(value, kinds[option], name)} for value in values]
-    else:
-        fix = suggestion(name, [*params, *kinds])
-        raise refusal(f"there is no parameter or option '{name}' to compare", fix)
-    results = {}
-    for value, change in zip(map(str, values), changes, strict=True):
+    changes = [
+        [(str(own), _change(name, own, params, kinds)) for own in values] for name, values in listed.items()
+    ]
+    name, results, labels, seconds = ",".join(listed), {}, {}, {}
+    for combination in product(*changes):
+        texts, given = [text for text, _ in combination], dict(keywords)
+        for _, change in combination:
+            given |= change | (
+                {"params": given.get("params", {}) | change["params"]} if "params" in change else {}
+            )
+        labels[key := ",".join(texts)] = ", ".join(map("{}={}".format, listed, texts))
         if announce := listener_for(_printed(keywords.get("trace")), RunNarrator()):
-            announce((name, value))
-        results[value] = function(**keywords | change)
-    return Comparison(name, results)
+            announce((name, key))
+        run = others.get(given.get("method"), function)
+        if others:
+            given = _suited(run, given)
+        began = perf_counter()
+        results[key], seconds[key] = run(**given), perf_counter() - began
+    if not others:
+        return Comparison(name, results, labels)
+    from mdp_engine.api.results.methods import MethodComparison  # Only now, since it needs the learners.
+
+    return MethodComparison(name, results, labels, seconds)
+
+
+def _change(name: str, value: Any, params: Mapping[str, Any], kinds: Mapping[str, Any]) -> dict[str, Any]:
+    """The keyword that gives a parameter or an option this value."""
+    if name in params:
+        return {"params": {name: value}}
+    option = name.removeprefix("--").replace("-", "_")
+    if (option := f"{option}_" if iskeyword(option) else option) not in kinds:
+        fix = suggestion(name, [*params, *(own.rstrip("_") for own in kinds)])
+        raise refusal(f"there is no parameter or option '{name}' to compare", fix)
+    return {option: _as_kind(value, kinds[option], name)}
+
+
+def _of_other_commands(
+    function: Callable[..., Result], methods: Iterable[Any]
+) -> dict[Any, Callable[..., Result]]:
+    """`solve` and `learn` may each be asked for the other's methods."""
+    if function.__name__ not in _METHODS:
+        return {}
+    [other] = _METHODS.keys() - {function.__name__}
+    return {
+        method: inspect.unwrap(getattr(mdp_engine, other)) for method in methods if method in _METHODS[other]
+    }
+
+
+def _suited(function: Callable[..., Result], keywords: dict[str, Any]) -> dict[str, Any]:
+    """Those that it takes, with the world compiled beforehand so that no method is timed for that."""
+    if keywords.get("world") is None:
+        raise refusal("methods that plan need a world", "name one, or compare only methods that learn")
+    shared = {key: keywords[key] for key in WorldOptions.__annotations__ if key in keywords}
+    world, known = load(keywords["world"], **shared), inspect.signature(function).parameters
+    _ = world.model
+    checked_settings(
+        dict.fromkeys(keywords.keys() - _keywords_of_methods())
+    )  # Refuses one that nobody takes.
+    return {key: value for key, value in keywords.items() if key in known} | {"world": world}
+
+
+def _keywords_of_methods() -> set[str]:
+    return {
+        name for command in _METHODS for name in inspect.signature(getattr(mdp_engine, command)).parameters
+    }
 
 
 def _printed(trace: object) -> bool | Printer:
@@ -110,13 +176,21 @@ def _option_kinds(function: Callable[..., Any]) -> dict[str, Any]:
     return {key: kind for key, kind in kinds.items() if key not in _NOT_FOR_COMPARING}
 
 
-def _name_and_values(compare: Compared) -> tuple[str, list[Any]]:
-    if isinstance(compare, str):
-        name, _, listed = compare.partition("=")
-        compare = {name.strip(): listed}
-    if len(compare) != 1:
-        raise refusal("compare one parameter or option at a time", _EXAMPLE)
-    [(name, given)] = compare.items()
+def _names_and_values(compare: Compared) -> dict[str, list[Any]]:
+    if isinstance(compare, Mapping):
+        pairs: list[tuple[str, Any]] = list(compare.items())
+    else:
+        texts = [compare] if isinstance(compare, str) else compare
+        pairs = [(name.strip(), values) for name, _, values in (str(text).partition("=") for text in texts)]
+    listed = {name: _values(name, given) for name, given in pairs}
+    if not pairs or len(listed) < len(pairs):
+        raise refusal("name each thing to compare once", _EXAMPLE)
+    if (count := prod(map(len, listed.values()))) > _MOST_RUNS:
+        raise refusal(f"that is {count:,} runs to compare", f"give at most {_MOST_RUNS:,} combinations")
+    return listed
+
+
+def _values(name: str, given: Any) -> list[Any]:
     if not isinstance(given, Iterable):
         raise refusal(f"the values of '{name}' to compare are {given!r}", "give a list of them")
     values = split_at_commas(given) if isinstance(given, str) else list(given)
@@ -124,7 +198,7 @@ def _name_and_values(compare: Compared) -> tuple[str, list[Any]]:
         raise refusal(f"there are no values of '{name}' to compare", _EXAMPLE)
     if len(set(map(str, values))) < len(values):
         raise refusal(f"a value of '{name}' is given twice", "give each once, with no commas in a number")
-    return name, values
+    return values
 
 
 def _as_kind(value: Any, annotation: Any, name: str) -> Any:

@@ -57,7 +57,7 @@ class Invocation:
         self.output, self.plot = given.pop("output", None), given.pop("plot", None)
         if self.plot is not None:
             plot_format(self.plot)
-        self.keywords = {name: value for name, value in given.items() if value is not None}
+        self.keywords = {name: value for name, value in given.items() if value not in (None, [], ())}
         """Those of the API's function. An option that was not given is left to the function's default."""
 
     @cached_property

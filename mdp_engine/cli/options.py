@@ -27,13 +27,6 @@ def _assignments(pairs: list[str], flag: str) -> dict[str, str]:
     return {name.strip(): value.strip() for name, _, value in (pair.partition("=") for pair in pairs)}
 
 
-def _only_one(given: list[str], flag: str) -> str | None:
-    if len(given) > 1:
-        cause = "only one thing can be compared at a time"
-        raise refusal(cause, f"keep one {flag}, and run again for the rest")
-    return given[0] if given else None
-
-
 _of_world, _of_output = partial(option, panel="The world"), partial(option, panel="The output")
 _by_name = partial(_of_world, read=_assignments, repeats=True)
 
@@ -65,8 +58,8 @@ _LAB_OR_TEXT = "The default is text or, to solve a lab file, lab."
 COURSE_OUTPUT = (_of_output("--output/-o FORMAT", _LAB_OR_TEXT, (*OUTPUTS, *COURSE_OUTPUTS)), *_VIEW)
 PLOT = _of_output("--plot FILE", "Save a picture: PNG, SVG or PDF.")
 
-_SIDE_BY_SIDE = "Run once for each value of a parameter or option, side by side."
-COMPARE = option("--compare NAME=A,B,C", _SIDE_BY_SIDE, _only_one, repeats=True)
+_SIDE_BY_SIDE = "Run once for each value of a parameter or option. Repeat it for every combination."
+COMPARE = option("--compare NAME=A,B,C", _SIDE_BY_SIDE, repeats=True)
 _USUAL_ACCURACY = "1e-6, or else 1e-9 of each value"
 TOLERANCE = option("--tolerance NUMBER", "The error bound to reach.", real, unless_given=_USUAL_ACCURACY)
 SEED = option("--seed N", "Repeat a run. Without it a seed is drawn, and printed.", whole)

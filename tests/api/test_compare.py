@@ -82,3 +82,26 @@ def test_a_trace_says_which_run_it_is_of(mdp):
     *events, _ = map(json.loads, mdp(arguments).stdout.splitlines())
     assert [event.get("value") for event in events if event["event"] == "run"] == ["0.5", "0.9"]
     assert [event["event"] for event in events[:6]] == ["run", "update", "update", "update", "sweep", "run"]
+
+
+def test_several_names_give_every_combination(mdp):
+    compared = solve("blackjack", compare={"limit": [1, 2], "living_reward": [0, 30], "horizon": [1]})
+    assert [own.values[0] for own in compared.results.values()] == pytest.approx([0, 30, 0, 30])
+    assert len(compared[2, 30, 1].values) == 3
+    shown = mdp("learn racing --steps 9 --compare method=sarsa,td --compare lambda=0,0.5").stdout
+    assert "method=td, lambda=0.5: racing: td" in shown
+    with pytest.raises(WorldError, match="at most 1,000"):
+        solve("racing", compare={"sweeps": range(50), "horizon": range(50)})
+
+
+@pytest.mark.parametrize(("command", "option"), [("solve", "--sweeps 1"), ("learn", "--steps 50")])
+def test_methods_that_plan_and_methods_that_learn_share_a_table(mdp, compiled, command, option):
+    line = f"{command} racing --compare method=value,policy,q-learning {option} --seed 1"
+    value, policy, learner = csv.DictReader(mdp(f"{line} -o csv --plot m.png").stdout.splitlines())
+    assert [own["unit"] for own in (value, learner)] == ["sweeps", "steps"]
+    assert float(policy["seconds"]) > 0
+    if command == "solve":  # After one sweep the values are 2 and 1, of 15.5 and 14.5.
+        assert (value["work"], float(value["error"])) == ("1", pytest.approx(13.5))
+    else:
+        assert (learner["work"], float(value["error"])) == ("50", pytest.approx(0, abs=1e-5))
+    assert json.loads(mdp(f"{line} -o json").stdout)["error"]["q-learning"] == float(learner["error"])

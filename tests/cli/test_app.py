@@ -58,7 +58,7 @@ def test_each_option_is_a_keyword_of_the_function(name):
         ("solve racing --horizon 2.5", "--horizon is '2.5'", "1000"),
         ("solve racing --tolerance 1e999", "--tolerance is '1e999'", "1e-3"),
         ("solve racing --limit 5", "--limit 5", "--limit NAME=VALUE"),
-        ("solve racing --compare discount=0,1 --compare horizon=1,2", "one thing", "keep one --compare"),
+        ("solve racing --compare discount=0,1 --compare discount=0.5", "once", "NAME=a,b,c"),
         ("simulate racing --runs 1,000", "--runs is '1,000'", "1000"),
         ("simulate missing --output lab", "--output cannot be 'lab'", "latex"),
         ("evaluate racing", "--policy", "--policy"),

@@ -16,18 +16,23 @@ One = TypeVar("One", bound=Result, covariant=True)
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison(Result, Generic[One]):
-    """`comparison[0.9]` is the result for that value."""
+    """`comparison[0.9]` is the result for that value, and `comparison["sarsa", 0.1]` for that combination."""
 
     name: str
+    """Several are joined by commas, and so are their values."""
     results: Mapping[str, One]
     """By each value, as it was typed."""
+    labels: Mapping[str, str]
+    """For each of those, text such as `method=sarsa, alpha=0.1`."""
 
     def __getitem__(self, value: object) -> One:
-        return self.results[str(value)]
+        return self.results[
+            ",".join(map(str, value)) if isinstance(value, tuple) and "," in self.name else str(value)
+        ]
 
     @property
     def labelled(self) -> dict[str, One]:
-        return {f"{self.name}={value}": result for value, result in self.results.items()}
+        return {self.labels[value]: result for value, result in self.results.items()}
 
     @property
     def failure(self) -> str:

@@ -125,7 +125,7 @@ class Evaluation(Certified):
 
     def draw(self, axes: PlotAxes) -> None:
         own = Picture(self.model, self.values.astype(float), self.answer.policy.modes, self.policy)
-        plots.solutions.draw_pictures(axes, {"the policy": own, "the best": self.best._picture()})
+        plots.solutions.draw_pictures(axes, {"the policy": own, "the best": self.best.picture()})
 
     @property
     def summary(self) -> str:
@@ -160,7 +160,7 @@ class PartialEvaluation(Evaluation):
         return tables.grids(layout, "Greedy policy for these values", cells)
 
     def draw(self, axes: PlotAxes) -> None:
-        plots.solutions.draw_pictures(axes, {"greedy for these values": self.greedy._picture()})
+        plots.solutions.draw_pictures(axes, {"greedy for these values": self.greedy.picture()})
 
     def _summary(self, view: View) -> str:
         return self.greedy.summary

@@ -150,6 +150,11 @@ class Learned(Result):
         """How far each learned value is from the true one."""
         return None if self.true_values is None else np.abs(self.values - self.true_values)
 
+    @property
+    def largest_error(self) -> float:
+        """Among the visited states. NaN without a world."""
+        return np.nan if self.errors is None else float(self.errors[self._worst(self.errors)])
+
     @cached_property
     def failure(self) -> str:
         """Empty, unless the estimates diverged."""

@@ -39,14 +39,18 @@ class Solution(Certified):
         return self.answer.optimal
 
     @property
+    def unit(self) -> str:
+        """What `sweeps` counts."""
+        return "sweep" if self.request.method.is_textbook or self.model.goal.horizon is not None else "round"
+
+    @property
     def summary(self) -> str:
         """One line: the world, the method, the sweeps and the bound."""
         model, method, seed = self.model, self.request.method, self.request.seed
         bound = "no error bound" if self.error_bound == inf else f"error bound {rounded_up(self.error_bound)}"
         run = f"method {method.name}" + ("" if seed is None else f" (seed {seed})")
-        unit = "sweep" if method.is_textbook or model.goal.horizon is not None else "round"
         bound = "exact" if model.exact and not self.error_bound else bound
-        parts = [counted(model.state_count, "state"), run, counted(self.sweeps, unit), bound]
+        parts = [counted(model.state_count, "state"), run, counted(self.sweeps, self.unit), bound]
         return f"{model.name}: {', '.join(parts)}{'' if self.converged else ', not converged'}"
 
     def __getitem__(self, name: str | int) -> StateSolution:
@@ -99,9 +103,9 @@ class Solution(Certified):
     def draw(self, axes: PlotAxes) -> None:
         """The values and the policy and, for a method chosen by name, how it converged."""
         if self.request.method.is_adaptive or self.sweeps < 2:
-            plots.solutions.draw_pictures(axes, {"": self._picture()})
+            plots.solutions.draw_pictures(axes, {"": self.picture()})
         else:
-            plots.solutions.draw_with_convergence(axes, self._picture(), self.changes)
+            plots.solutions.draw_with_convergence(axes, self.picture(), self.changes)
 
     @classmethod
     def draw_together(cls, axes: PlotAxes, results: Mapping[str, Self]) -> None:
@@ -110,9 +114,9 @@ class Solution(Certified):
             changes = {label: solution.changes for label, solution in results.items()}
             plots.curves.draw_convergence(axes, changes, next(iter(results.values())).model.name)
         else:
-            plots.solutions.draw_pictures(axes, {label: own._picture() for label, own in results.items()})
+            plots.solutions.draw_pictures(axes, {label: own.picture() for label, own in results.items()})
 
-    def _picture(self) -> Picture:
+    def picture(self) -> Picture:
         return Picture(self.model, self.values.astype(float), self.optimal, self.policy)
 
 

@@ -36,7 +36,7 @@ def draw_learning(
     columns = 2 if len(charts) == 4 else min(len(charts), 3)
     height, layout = 4.2 * ceil(len(charts) / columns), listed[0].model.layout
     maps = 0 if not pictures else 4 * (ceil(len(runs) / 3) if layout and layout.moves else len(runs))
-    style.resize(axes, max(5.2 * columns, 7.5) + 1.8, height + maps)
+    style.resize(axes, max(5.2 * columns, 5.2 * min(len(pictures), 3), 7.5) + 1.8, height + maps)
     if pictures:
         axes, below = style.panels(axes, 2, columns=1, heights=(height, maps))
         draw_pictures(below, pictures)

@@ -1,0 +1,70 @@
+"""A comparison of methods that plan with methods that learn."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from mdp_engine.api.results.comparison import Comparison
+from mdp_engine.api.results.learned import Learned, values_of
+from mdp_engine.api.results.result import PlotAxes, Result
+from mdp_engine.api.results.solution import Solution
+from mdp_engine.render import plots
+from mdp_engine.render.blocks import Block, Table, View
+from mdp_engine.render.numbers import json_numbers
+from mdp_engine.support.arrays import Numbers
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MethodComparison(Comparison[Result]):
+    seconds: Mapping[str, float]
+
+    @cached_property
+    def _runs(self) -> dict[str, Solution | Learned]:
+        return {key: own for key, own in self.results.items() if isinstance(own, Solution | Learned)}
+
+    @cached_property
+    def errors(self) -> Numbers:
+        """Each run's largest distance from the optimal values; a learner's, among its visited states."""
+        return np.array([_error(own) for own in self._runs.values()], float)
+
+    def streamed_fields(self) -> dict[str, Any]:
+        errors = dict(zip(self.results, json_numbers(self.errors), strict=True))
+        return super().streamed_fields() | {"seconds": dict(self.seconds), "error": errors}
+
+    def table(self) -> Table:
+        runs = self._runs.values()
+        work = np.array([own.steps if isinstance(own, Learned) else own.sweeps for own in runs])
+        units = ["steps" if isinstance(own, Learned) else f"{own.unit}s" for own in runs]
+        seconds = np.array([*self.seconds.values()])
+        return Table.of(
+            {
+                self.name: list(self.results),
+                "work": work,
+                "unit": units,
+                "seconds": seconds,
+                "error": self.errors,
+            }
+        )
+
+    def blocks(self, view: View) -> Iterator[Block]:
+        yield from (self.table(), self.summary)
+
+    def draw(self, axes: PlotAxes) -> None:
+        pictures = {
+            self.labels[key]: plots.learning.picture_of(own.training)
+            if isinstance(own, Learned)
+            else own.picture()
+            for key, own in self._runs.items()
+        }
+        plots.solutions.draw_pictures(axes, pictures)
+
+
+def _error(run: Solution | Learned) -> float:
+    if isinstance(run, Learned):
+        return run.largest_error
+    values, best = run.values.astype(float), values_of(run.model, None).astype(float)
+    with np.errstate(invalid="ignore"):
+        return float(np.where(values == best, 0, abs(values - best)).max())
