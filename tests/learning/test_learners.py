@@ -208,3 +208,8 @@ def test_traces_that_blow_up_say_so():
 def test_an_option_that_does_not_suit_is_refused_with_the_reason(options, cause):
     with pytest.raises(WorldError, match=re.escape(cause)):
         learn("aima-4x3", **options)
+
+
+def test_a_model_that_rightly_pays_for_ever_has_no_error():
+    loop = "kind: table\nstates: {a: {reward: 1, to: a}}"
+    assert learn(loop, method="model-based", steps=5).errors.tolist() == [0]

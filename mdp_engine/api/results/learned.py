@@ -39,6 +39,12 @@ def target_of(setup: Setup) -> Policy | None:
     return None if learner_named(setup.method).is_off_policy else setup.target_policy or setup.policy
 
 
+def distances(values: Numbers, truth: Numbers) -> Numbers:
+    """An infinite value that is right is off by 0."""
+    with np.errstate(invalid="ignore"):
+        return np.where(values == truth, 0, np.abs(values - truth))
+
+
 def values_of(model: Model, policy: Policy | None) -> Numbers:
     answer = solvers.evaluate(model, policy) if policy else solvers.solve(model)
     return Solution(model, solvers.Request(), answer).warned().values
@@ -148,7 +154,7 @@ class Learned(Result):
     @cached_property
     def errors(self) -> Numbers | None:
         """How far each learned value is from the true one."""
-        return None if self.true_values is None else np.abs(self.values - self.true_values)
+        return None if self.true_values is None else distances(self.values, self.true_values)
 
     @property
     def largest_error(self) -> float:

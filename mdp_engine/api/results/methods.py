@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from mdp_engine.api.results.comparison import Comparison
-from mdp_engine.api.results.learned import Learned, values_of
+from mdp_engine.api.results.learned import Learned, distances, values_of
 from mdp_engine.api.results.result import PlotAxes, Result
 from mdp_engine.api.results.solution import Solution
 from mdp_engine.render import plots
@@ -65,6 +65,4 @@ class MethodComparison(Comparison[Result]):
 def _error(run: Solution | Learned) -> float:
     if isinstance(run, Learned):
         return run.largest_error
-    values, best = run.values.astype(float), values_of(run.model, None).astype(float)
-    with np.errstate(invalid="ignore"):
-        return float(np.where(values == best, 0, abs(values - best)).max())
+    return float(distances(run.values, values_of(run.model, None)).max())
