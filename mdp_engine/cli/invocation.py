@@ -58,7 +58,7 @@ class Invocation:
         self.is_verbose = given.pop("verbose", False)
         if self.plot is not None:
             plot_format(self.plot)
-        self.keywords = {name: value for name, value in given.items() if value is not None}
+        self.keywords = {name: value for name, value in given.items() if value not in (None, [], ())}
         """Those of the API's function. An option that was not given is left to the function's default."""
 
     @cached_property
@@ -76,7 +76,7 @@ class Invocation:
                     name: keywords.pop(name) for name in keywords.keys() & WorldOptions.__annotations__
                 }
                 world = keywords["world"] = load(keywords["world"], **options)
-                for note in () if world.format in ("constraints", "features") else world.model.notes:
+                for note in () if world.format in ("constraints", "features", "tree") else world.model.notes:
                     tell(f"note: {note}")
                 if answers_labs and world.format == "lab" and "compare" not in keywords:
                     self.output = self.output or "lab"
