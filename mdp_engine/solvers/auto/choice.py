@@ -18,7 +18,6 @@ from mdp_engine.solvers.auto.modified_policy_iteration import (
     modified_policy_iteration,
 )
 from mdp_engine.solvers.auto.newton import newton
-from mdp_engine.solvers.auto.renumbering import in_place_of, renumbered
 from mdp_engine.solvers.auto.subproblems import subproblem
 from mdp_engine.solvers.backup import back_up, first_rows, greedy
 from mdp_engine.solvers.graph.components import Components
@@ -27,7 +26,7 @@ from mdp_engine.solvers.methods.policy import policy_iteration
 from mdp_engine.solvers.methods.topological import TopologicalSolver
 from mdp_engine.solvers.problem import Problem
 from mdp_engine.solvers.run import Iterate, Run, values_within
-from mdp_engine.support.arrays import Indices, Numbers
+from mdp_engine.support.arrays import Numbers
 
 _MARGIN = 32
 """One more round of policy iteration gains about this, and saves a second pass if the proof falls short."""
@@ -95,7 +94,7 @@ def _by_components(run: Run, components: Components) -> Iterator[Iterate]:
 def _as_a_whole(run: Run) -> Iterator[Iterate]:
     """Whichever cheap step suits the structure, for as long as it pays, and then policy iteration."""
     problem, values, since = run.problem, run.values, perf_counter()
-    actions, order = problem.row_count / problem.state_count, None
+    actions, patience = problem.row_count / problem.state_count, _ROUNDS_BEFORE_A_SEARCH
     if problem.is_small or run.policy is not None:
         start = Greedy(problem, values)
         start.policy = start.policy if run.policy is None else run.policy
@@ -113,7 +112,8 @@ def _as_a_whole(run: Run) -> Iterator[Iterate]:
         start = Greedy(problem, values)
     elif ranking := best_first(problem):
         is_banded = suits_a_band(problem, ranking)
-        values, order = pessimistic(run, ranking, solve_roughly), ranking.order
+        values = pessimistic(run, ranking, solve_roughly)
+        patience = patience if is_banded else 0
         run.strategy.note("best-first", problem.state_count, since)
         if is_banded:
             yield from run.step("banded-gauss-seidel", banded_gauss_seidel(run, ranking, values))
@@ -121,23 +121,24 @@ def _as_a_whole(run: Run) -> Iterator[Iterate]:
     else:
         start = towards_rare_rewards(run, solve_roughly) or perpetuities(problem)
         run.strategy.note("policy-iteration", 0, since)
-    yield from _by_newton(start, run, order)
+    yield from _by_newton(start, run, patience)
 
 
-def _by_newton(start: Greedy, run: Run, order: Indices | None) -> Iterator[Iterate]:
-    """Where the numbering hides that moves are short, it goes on in a copy: in `order`, or breadth first."""
+def _by_newton(start: Greedy, run: Run, patience: int) -> Iterator[Iterate]:
+    """Where the numbering hides that moves are short, it moves to a breadth-first copy after so many rounds."""
     problem, rounds = run.problem, newton(start, run)
     if not (problem.is_scattered and problem.size <= _MOST_COPIED and problem.graph.is_deep):
         yield from run.step("policy-iteration", rounds)
         return
-    yield from run.step("policy-iteration", islice(rounds, _ROUNDS_BEFORE_A_SEARCH if order is None else 0))
+    yield from run.step("policy-iteration", islice(rounds, patience))
     since, values = perf_counter(), start.values.copy()
-    if order is None:
-        search = problem.graph.breadth_first(problem.states[[values.argmin()]])
-        order = np.concatenate([search.order, problem.states[~search.reached]])
-    start = Greedy(renumbered(problem, order), values[order])
+    search = problem.graph.breadth_first(problem.states[[values.argmin()]])
+    order = np.concatenate([search.order, problem.states[~search.reached]])
+    start = Greedy(subproblem(problem, order, values), values[order])
     run.strategy.note("renumbering", problem.state_count, since)
-    yield from run.strategy.timed("policy-iteration", 0, in_place_of(newton(start, run), order, values))
+    for iterate in run.strategy.timed("policy-iteration", 0, newton(start, run)):
+        values[order] = iterate.values
+        yield iterate._replace(values=values)
 
 
 def solve_roughly(problem: Problem, residual: float, start: Numbers | None = None) -> Numbers:

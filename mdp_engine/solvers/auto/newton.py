@@ -52,7 +52,7 @@ def newton(greedy: Greedy, aim: Run) -> Iterator[Iterate]:
             residual = max(progress.forced_residual(), residual)
         values, ordering = evaluator.evaluate(greedy.policy, greedy.values, residual)
         if residual and 0 < len(ordering.core) * NEGLIGIBLE < problem.state_count:
-            _optimise_core(problem, ordering, values, residual / 1e4)
+            _optimise_core(problem, ordering, values, min(residual / 1e4, aim.residual / 2))
         iterate = greedy.improve(values)
         progress.note(greedy)
         yield iterate

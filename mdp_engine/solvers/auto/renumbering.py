@@ -1,58 +1,41 @@
 """A copy of a problem laid out for sweeping: states in a chosen order, and self-loops eliminated."""
 
-from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 
 from mdp_engine.solvers.problem import Problem, Rows
-from mdp_engine.solvers.run import Iterate
-from mdp_engine.support.arrays import Flags, Indices, Numbers, starts_from, unsigned
+from mdp_engine.support.arrays import Indices, Numbers, starts_from, unsigned
 from mdp_engine.support.kernels import Kernel
 from mdp_engine.support.threads import in_shares
 
 _LEAST_LEAK = 1e-100
-"""A loop that never leaves then costs more than any way out, and still does not overflow."""
 
 
 def renumbered(problem: Problem, order: Indices) -> Problem:
-    """State `order[i]` becomes state i. It has the same values, but is rounded, and so not for proofs."""
+    """State `order[i]` becomes state i. It has the same values, but is for backups only, not for proofs."""
     number = np.empty(problem.state_count, np.uint32)
     number[order] = problem.states
     row_start = starts_from(np.diff(problem.row_start)[order])
     edge_start = starts_from(np.diff(problem.graph.edge_start)[order])
     transition_start = np.zeros_like(problem.transition_start)
     successor, probability = np.empty_like(problem.successor), np.empty_like(problem.probability)
-    reward, may_end = np.empty_like(problem.reward), np.empty_like(problem.may_end)
-    copies = unsigned(transition_start), unsigned(successor), probability, reward, may_end
-    copy = partial(_copy_states.sized(problem.size), problem.rows, problem.may_end, number, copies)
+    reward = np.empty_like(problem.reward)
+    copies = unsigned(transition_start), unsigned(successor), probability, reward
+    copy = partial(_copy_states.sized(problem.size), problem.rows, number, copies)
 
     def copy_share(first: int, stop: int) -> None:
         copy(unsigned(order[first:stop]), int(row_start[first]), int(edge_start[first]))
 
     in_shares(copy_share, problem.state_count, problem.size)
-    by_row = {"reward": reward, "may_end": may_end, "reward_error": 0.0}
-    return problem.rewired(transition_start, successor, probability, row_start=row_start, **by_row)
-
-
-def in_place_of(iterates: Iterator[Iterate], order: Indices, values: Numbers) -> Iterator[Iterate]:
-    """A renumbered copy's iterates, as those of the original. They are written to `values`."""
-    for iterate in iterates:
-        values[order] = iterate.values
-        yield iterate._replace(values=values)
+    return problem.rewired(transition_start, successor, probability, row_start=row_start, reward=reward)
 
 
 @Kernel
 def _copy_states(
-    rows: Rows,
-    may_end: Flags,
-    number: Indices,
-    copies: tuple[Numbers, ...],
-    states: Indices,
-    first_row: int,
-    first: int,
+    rows: Rows, number: Indices, copies: tuple[Numbers, ...], states: Indices, first_row: int, first: int
 ) -> None:
-    start, successor, probability, reward, ends = copies
+    start, successor, probability, reward = copies
     new_row, new = np.uint64(first_row), np.uint64(first)
     for state in states:
         for row in range(rows.row_start[state], rows.row_start[state + 1]):
@@ -65,6 +48,6 @@ def _copy_states(
                 successor[new] = number[target]
                 probability[new] = rows.probability[transition] * visits * (target != state)
                 new += np.uint64(1)
-            reward[new_row], ends[new_row] = rows.reward[row] * visits, may_end[row]
+            reward[new_row] = rows.reward[row] * visits
             new_row += np.uint64(1)
             start[new_row] = new
