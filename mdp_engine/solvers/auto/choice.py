@@ -125,7 +125,7 @@ def _as_a_whole(run: Run) -> Iterator[Iterate]:
 
 
 def _by_newton(start: Greedy, run: Run, patience: int) -> Iterator[Iterate]:
-    """Where the numbering hides that moves are short, it moves to a breadth-first copy after so many rounds."""
+    """Where the numbering hides that moves are short, it takes a breadth-first copy after so many rounds."""
     problem, rounds = run.problem, newton(start, run)
     if not (problem.is_scattered and problem.size <= _MOST_COPIED and problem.graph.is_deep):
         yield from run.step("policy-iteration", rounds)
