@@ -30,7 +30,7 @@ def steps(model: Model, learner: Learner, runs: int) -> int:
 def needs_exploring_starts(model: Model) -> bool:
     """Whether part of the world lies so far from the start that a learner might never find it."""
     reached = Problem.of(model).graph.breadth_first(model.initial_distribution().states, model.state_count)
-    return bool(reached.distance[reached.order].max() > _WITHIN_REACH)
+    return reached.depth > _WITHIN_REACH
 
 
 def episode_length(model: Model) -> int:

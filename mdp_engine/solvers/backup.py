@@ -138,7 +138,7 @@ def back_up(
     return Change(*backup(problem.rows, unsigned(order), spans, *arrays, eliminate_loops, False))
 
 
-Sweep = Callable[[Numbers, Numbers], Change]
+Sweeper = Callable[[Numbers, Numbers], Change]
 """From some values into a second array."""
 
 
@@ -149,7 +149,9 @@ def sweep(
     return sweeper(problem, policy, q)(values, updated)
 
 
-def sweeper(problem: Problem, policy: Indices, q: Numbers | None = None, keeps_policy: bool = False) -> Sweep:
+def sweeper(
+    problem: Problem, policy: Indices, q: Numbers | None = None, keeps_policy: bool = False
+) -> Sweeper:
     """`sweep`, made ready to be repeated. With `keeps_policy`, each state takes the row that it is given."""
     work = problem.size * problem.state_count // problem.row_count if keeps_policy else problem.size
     shares = problem.shares if share_count(work) > 1 else [(0, problem.state_count)]

@@ -134,8 +134,7 @@ class Problem(Tensors):
     @cached_property
     def absorbing(self) -> Indices:
         """The states whose rows are all idle."""
-        states, idle_rows = np.unique(self.owner(self.idle), return_counts=True)
-        return np.extract(self.row_start[states + 1] - self.row_start[states] == idle_rows, states)
+        return self._states_with_only(self.idle)
 
     @cached_property
     def stops(self) -> Flags:
@@ -147,9 +146,7 @@ class Problem(Tensors):
     @cached_property
     def exits(self) -> Indices:
         """The states in which an episode may end, or which are never left."""
-        states, loops = np.unique(self.owner(self.self_loops), return_counts=True)
-        closed = states[self.row_start[states + 1] - self.row_start[states] == loops]
-        return np.union1d(self.states_with(self.may_end), closed)
+        return np.union1d(self.states_with(self.may_end), self._states_with_only(self.self_loops))
 
     @cached_property
     def distance_to_stop(self) -> BreadthFirst:
@@ -183,6 +180,11 @@ class Problem(Tensors):
 
     def states_with(self, rows: Flags) -> Indices:
         return self.states_of(np.flatnonzero(rows))
+
+    def _states_with_only(self, rows: Indices) -> Indices:
+        """The states all of whose rows are among these."""
+        states, counts = np.unique(self.owner(rows), return_counts=True)
+        return np.extract(self.row_start[states + 1] - self.row_start[states] == counts, states)
 
     def states_of(self, rows: Indices) -> Indices:
         """The distinct states of some ascending rows."""

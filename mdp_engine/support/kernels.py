@@ -24,7 +24,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # has cost as much as loading would is never more than twice as slow as knowing the future.
 _COST_OF_NUMBA = 800_000
 _COST_OF_A_KERNEL = 10_000
-_COST_OF_A_CALL = 50
+_COST_OF_A_CALL = 50  # Otherwise a tiny kernel would be interpreted hundreds of times.
 _WORK_OF_A_MOMENT = 100_000_000
 
 _helpers: set[Callable[..., Any]] = set()

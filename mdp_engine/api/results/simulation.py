@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from math import inf, nan, sqrt
+from math import inf, nan
 from typing import Any, Self
 
 import numpy as np
@@ -19,8 +19,7 @@ from mdp_engine.render.tables import MOST_ROWS, omission
 from mdp_engine.simulation.moments import Moments
 from mdp_engine.simulation.playing import Episodes
 from mdp_engine.support.arrays import Indices, Number, Numbers, owners
-
-_CONFIDENCE = 0.95
+from mdp_engine.support.statistics import margin_of
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -56,10 +55,8 @@ class Simulation(Result):
     @cached_property
     def confidence_interval(self) -> tuple[float, float]:
         """For the mean, at 95%, by Student's t. It allows for whatever cut-off episodes could still earn."""
-        from scipy.special import stdtrit
-
         count = len(self.returns)
-        reach = float(stdtrit(count - 1, (1 + _CONFIDENCE) / 2)) * self.sd / sqrt(count)
+        reach = float(margin_of(np.array(self.sd), count))
         least, most = (self.cut_off / count * amount for amount in self._still_to_come)
         return self.mean - reach + least, self.mean + reach + most
 

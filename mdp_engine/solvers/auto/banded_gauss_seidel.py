@@ -35,13 +35,15 @@ def suits_a_band(problem: Problem, ranking: Ranking) -> bool:
 
     With no discount it always does, as rough values may give a policy that takes astronomically long to end.
     """
+    if problem.discount == 1:
+        return True
     sample, policy = ranking.order[:: problem.state_count // _SAMPLED_STATES + 1].copy(), first_rows(problem)
     back_up(problem, sample, ranking.values, problem.zeros(), policy)
     start, moves = pick_runs(problem.transition_start, policy[sample])
     rank = np.empty_like(ranking.order)
     rank[ranking.order] = problem.states
     is_away = rank[problem.successor[moves]] > np.repeat(rank[sample], np.diff(start))
-    return problem.discount == 1 or problem.probability[moves][is_away].sum() < _SELDOM * len(sample)
+    return bool(problem.probability[moves][is_away].sum() < _SELDOM * len(sample))
 
 
 def banded_gauss_seidel(run: Run, ranking: Ranking, start: Numbers) -> Iterator[Iterate]:

@@ -19,7 +19,7 @@ class Greedy:
             self.change = sweep(problem.myopic(), problem.zeros(), self.best, self.policy)
             self.values = self.best.copy()
         else:
-            self.improve(best_rewards(problem) if values is None else values)
+            self.improve(Greedy(problem, None).best if values is None else values)
         self.switched = 1.0
         """The share of the states whose action the last improvement changed."""
 
@@ -32,7 +32,3 @@ class Greedy:
         self.change = sweep(self.problem, values, self.best, self.policy, self.q)
         self.switched = np.count_nonzero(self.policy != former) / len(former)
         return Iterate(values, self.residual)
-
-
-def best_rewards(problem: Problem) -> Numbers:
-    return Greedy(problem, None).best

@@ -8,7 +8,7 @@ import numpy as np
 
 from mdp_engine.solvers.auto.action_elimination import after_elimination
 from mdp_engine.solvers.auto.greedy import Greedy
-from mdp_engine.solvers.backup import LONG_ROW, Sweep, first_rows, sweeper
+from mdp_engine.solvers.backup import LONG_ROW, Sweeper, first_rows, sweeper
 from mdp_engine.solvers.problem import Problem
 from mdp_engine.solvers.run import Iterate, Run
 from mdp_engine.support.arrays import Indices, Numbers
@@ -53,7 +53,7 @@ def modified_policy_iteration(greedy: Greedy, aim: Run) -> Iterator[Iterate]:
             return
 
 
-def _chain_sweeper(problem: Problem, policy: Indices) -> Sweep:
+def _chain_sweeper(problem: Problem, policy: Indices) -> Sweeper:
     """Short rows are copied side by side, as most of each cache line would be other actions'."""
     if problem.transition_count >= LONG_ROW * problem.row_count:
         return sweeper(problem, policy, keeps_policy=True)
@@ -62,7 +62,7 @@ def _chain_sweeper(problem: Problem, policy: Indices) -> Sweep:
 
 
 def _span_value_iteration(
-    sweep: Sweep, values: Numbers, residual: float, horizon: float
+    sweep: Sweeper, values: Numbers, residual: float, horizon: float
 ) -> tuple[Numbers, bool]:
     """The values, and whether they reach the residual. It stops once a linear solve would be quicker.
 

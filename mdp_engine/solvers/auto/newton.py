@@ -17,9 +17,9 @@ from mdp_engine.solvers.evaluation.chains import Ordering
 from mdp_engine.solvers.evaluation.evaluator import PolicyEvaluator
 from mdp_engine.solvers.problem import Problem
 from mdp_engine.solvers.run import Iterate, Run, values_within
-from mdp_engine.support.arrays import Numbers
+from mdp_engine.support.arrays import Indices, Numbers
 
-NEGLIGIBLE = 50
+_NEGLIGIBLE = 50
 """A problem this many times smaller than another is solved in about the time of one sweep of that."""
 _MOST_FRUITLESS_ROUNDS, _MOST_SETBACKS = 4, 20
 """Rounding shows at once. Rough evaluations get the 20 rounds in which the ceiling falls a hundredfold."""
@@ -37,7 +37,7 @@ def newton(greedy: Greedy, aim: Run) -> Iterator[Iterate]:
     """Iterates, until rounding stops all progress. `aim.residual` is read afresh each round."""
     problem, progress, greedy.q = greedy.problem, _Progress(greedy.residual), None
     evaluator, gauss_seidel = PolicyEvaluator(problem), SymmetricGaussSeidel(problem)
-    evaluation_dominates = problem.row_count <= NEGLIGIBLE * problem.state_count
+    evaluation_dominates = problem.row_count <= _NEGLIGIBLE * problem.state_count
     may_leap = True
     while not progress.has_stalled:
         residual = aim.residual / 2
@@ -51,17 +51,13 @@ def newton(greedy: Greedy, aim: Run) -> Iterator[Iterate]:
                     progress.residual = min(progress.residual, float(greedy.improve(values).change))
             residual = max(progress.forced_residual(), residual)
         values, ordering = evaluator.evaluate(greedy.policy, greedy.values, residual)
-        if residual and 0 < len(ordering.core) * NEGLIGIBLE < problem.state_count:
+        if residual and 0 < len(ordering.core) * _NEGLIGIBLE < problem.state_count:
             _optimise_core(problem, ordering, values, min(residual / 1e4, aim.residual / 2))
         iterate = greedy.improve(values)
         progress.note(greedy)
         yield iterate
         if residual and problem.state_count > _SHORT_FRONT and _settle_locally(greedy, aim.residual / 2):
             yield Iterate(greedy.values, greedy.residual)
-
-
-def solve_by_newton(problem: Problem, residual: float, start: Numbers | None = None) -> Numbers:
-    return values_within(newton(Greedy(problem, start), Run(problem, residual)), problem, residual)
 
 
 class _Progress:
@@ -126,21 +122,27 @@ def _leap(greedy: Greedy, evaluator: PolicyEvaluator, residual: float) -> bool:
 
 def _settle_locally(greedy: Greedy, residual: float) -> bool:
     """Where a few states switch and all the others are settled, solve for those and their predecessors."""
-    problem, few = greedy.problem, greedy.problem.state_count // NEGLIGIBLE**2
+    problem, few = greedy.problem, greedy.problem.state_count // _NEGLIGIBLE**2
     if not 0 < greedy.switched * problem.state_count <= few:
         return False
     if len(unsettled := np.flatnonzero(abs(greedy.best - greedy.values) > residual)) > few:
         return False
     around, values = problem.predecessors.breadth_first(unsettled, 4 * few).order, greedy.best.copy()
-    values[around] = solve_by_newton(subproblem(problem, around, values), residual, values[around])
+    _solve_only(problem, around, values, residual)
     greedy.improve(values)
     return True
 
 
 def _optimise_core(problem: Problem, ordering: Ordering, values: Numbers, residual: float) -> None:
     """Where few states are on the policy's cycles, solve for them and their neighbours first."""
-    most = 2 * len(ordering.core) + problem.state_count // NEGLIGIBLE**2
+    most = 2 * len(ordering.core) + problem.state_count // _NEGLIGIBLE**2
     around = problem.graph.breadth_first(ordering.core, most).order
-    if len(around) * NEGLIGIBLE <= 4 * problem.state_count:
-        values[around] = solve_by_newton(subproblem(problem, around, values), residual, values[around])
+    if len(around) * _NEGLIGIBLE <= 4 * problem.state_count:
+        _solve_only(problem, around, values, residual)
         back_up(problem, ordering.order, values, values, first_rows(problem))
+
+
+def _solve_only(problem: Problem, states: Indices, values: Numbers, residual: float) -> None:
+    """Improve these states' values in place, and hold the others as they are."""
+    part = subproblem(problem, states, values)
+    values[states] = values_within(newton(Greedy(part, values[states]), Run(part, residual)), part, residual)
