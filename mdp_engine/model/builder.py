@@ -206,6 +206,7 @@ def _ascend(start: Indices, successor: Indices) -> bool:
 def _merged_block(
     start: Indices, successor: Indices, probability: Numbers, states: int
 ) -> tuple[Indices, Indices, Numbers]:
+    states = max(states, int(successor.max(initial=0)) + 1)  # A share leads to states beyond its own.
     keys = np.repeat(np.arange(len(start) - 1) * states, np.diff(start)) + successor
     order = np.argsort(keys, kind="stable")
     if (is_new := np.diff(keys.take(order), prepend=-1) > 0).all():

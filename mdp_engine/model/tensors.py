@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 
 from mdp_engine.model.goal import Goal
+from mdp_engine.model.peers import ALONE, Peers
 from mdp_engine.support.arrays import ROUNDOFF, Flags, Indices, Number, Numbers, flagged, magnitude, owners
 
 END = -1
@@ -44,6 +45,8 @@ class Tensors:
     """A bound on the relative error of a probability or a reward, against the world as written."""
     reward_error: float | Numbers = 0.0
     """A bound, for all rows or for each, on the further absolute error of a reward whose terms cancel."""
+    peers: Peers = ALONE
+    """The processes that hold the other states, where these are a share of a distributed model."""
 
     def __post_init__(self) -> None:
         for member in vars(self).values():

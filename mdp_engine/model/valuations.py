@@ -74,8 +74,13 @@ class ValuationNames(Names):
     def _other_names(self) -> Names | None:
         if self.given:
             return self.given
-        keys = np.zeros(len(self), np.uint64)
-        for byte in self._packed.T:
-            keys = keys * _MIXER + byte
-        keys.sort()
+        keys = np.sort(hashes(self._packed))
         return NumberedNames(len(self)) if (keys[1:] == keys[:-1]).any() else None
+
+
+def hashes(packed: NDArray[np.uint8]) -> NDArray[np.uint64]:
+    """One for each state's bits."""
+    keys = np.zeros(len(packed), np.uint64)
+    for byte in packed.T:
+        keys = keys * _MIXER + byte
+    return keys

@@ -60,7 +60,7 @@ def read_world(source: AnySource, settings: Settings, input_format: str | None =
     source = source if source == sources.STANDARD_INPUT else _located(source)
     label = sources.label_of(source)
     with sources.opened(source, settings.limits) as file:
-        if (archive := input_format or _kind_of_archive(file)) in ("npz", "umb"):
+        if (archive := input_format or kind_of_archive(file)) in ("npz", "umb"):
             world: World = _reader(archive)(label, file, settings)
         else:
             world = read_text(sources.decode(label, file.read()), settings, input_format)
@@ -97,7 +97,7 @@ def read_text(source: Source, settings: Settings, input_format: str | None = Non
     return World(name, "", found, replace(listing, name=name, goal=goal, notes=notes), settings)
 
 
-def _kind_of_archive(file: BinaryIO) -> str:
+def kind_of_archive(file: BinaryIO) -> str:
     """Empty for any other file."""
     head = file.read(_LONGEST_SIGNATURE)
     file.seek(0)

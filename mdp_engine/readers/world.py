@@ -163,12 +163,12 @@ class World:
         """The model as the file has it, before `optimize`, `reach` or `until` is applied."""
         if self.settings.convention and self.format != "grid":
             raise refusal(f"only a grid has a convention, and this is a {self.format} world", "leave it out")
-        return self.compiled_by.compiled if self.compiled_by else self.definition.compile(self._own_settings)
+        return self.compiled_by.compiled if self.compiled_by else self.definition.compile(self.own_settings)
 
     @property
     def params(self) -> Mapping[str, Value]:
         """The file's, and any numbers that are set for the question alone."""
-        params = self.definition.parameters(self._own_settings)
+        params = self.definition.parameters(self.own_settings)
         given = self.settings.params
         return {**params, **{name: _number(name, given[name]) for name in given if name in self.free_names}}
 
@@ -182,7 +182,7 @@ class World:
 
     def role_of(self, parameter: str) -> Role:
         """How a parameter enters the values that are asked for."""
-        definition, settings = self.definition, self._own_settings
+        definition, settings = self.definition, self.own_settings
         role = definition.role_of(parameter, settings) if parameter in definition.declared else "rewards"
         if not self._is_asked:
             return role
@@ -201,7 +201,7 @@ class World:
         """Whether a parameter changes only what is asked of the model."""
         if not self._is_asked or not (parameter in self.definition.declared or parameter in self.free_names):
             return False
-        degrees = self.definition.degrees_in(parameter, self._own_settings)
+        degrees = self.definition.degrees_in(parameter, self.own_settings)
         return not self.definition.may_read([name for name, own in degrees.items() if own])
 
     def check_tables(self, needs_rewards: bool = True) -> None:
@@ -228,7 +228,7 @@ class World:
         return bool(settings.optimize is not None or self.definition.optimize or settings.conditions)
 
     @property
-    def _own_settings(self) -> Settings:
+    def own_settings(self) -> Settings:
         """Without the params that only the question has."""
         if not (params := self.settings.params) or self.free_names.isdisjoint(params):
             return self.settings
@@ -243,8 +243,8 @@ class World:
     def _states_where(self, params: Mapping[str, Value], text: str, flag: str) -> Flags:
         from mdp_engine.readers.conditions import states_where  # Only now, since it needs the rules' scopes.
 
-        constants = self.definition.constants(self._own_settings)
-        formulas = self.definition.formulas(words_in(text), self._own_settings)
+        constants = self.definition.constants(self.own_settings)
+        formulas = self.definition.formulas(words_in(text), self.own_settings)
         return states_where(text, flag, self.compiled, {**constants, **params}, formulas)
 
 

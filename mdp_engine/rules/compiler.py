@@ -27,7 +27,7 @@ _LAST_ROUNDINGS = 4
 
 def compile_model(instance: Instance, name: str, goal: Goal) -> Model:
     try:
-        return _model(instance, *_states(instance), name, goal)
+        return compile_states(instance, *_states(instance), name, goal)
     except RowError as error:
         raise WorldError(*error.faults) from None
 
@@ -52,13 +52,19 @@ class _Growing:
         return np.frombuffer(self._bytes, self._kind)
 
 
+def check_combinations(instance: Instance, count: int) -> None:
+    """Refuse to expand so many combinations of the variables, if that is sure to pass a limit."""
+    program, limits = instance.program, instance.options.limits
+    limits.check("states", count, program.variables_position)
+    tries = count * sum(family.arguments.size for family in instance.families)
+    if tries > _TRIES_A_TRANSITION * limits.transitions:
+        limits.check("transitions", tries, program.actions[0].position)
+
+
 def _states(instance: Instance) -> tuple[VariableNames, Start | None]:
-    program, space, limits = instance.program, instance.space, instance.options.limits
+    program, space = instance.program, instance.space
     if not program.only_reachable:
-        limits.check("states", space.size, program.variables_position)
-        tries = space.size * sum(family.arguments.size for family in instance.families)
-        if tries > _TRIES_A_TRANSITION * limits.transitions:
-            limits.check("transitions", tries, program.actions[0].position)
+        check_combinations(instance, space.size)
     if program.start is None:
         return VariableNames(space), None
     codes, probability = Expander(instance).start(program.start)
@@ -68,7 +74,7 @@ def _states(instance: Instance) -> tuple[VariableNames, Start | None]:
     return states, Start(states.states(codes), probability)
 
 
-def _model(instance: Instance, states: VariableNames, start: Start | None, name: str, goal: Goal) -> Model:
+def compile_states(instance: Instance, states: VariableNames, start: Start | None, name: str, goal: Goal) -> Model:
     expander, program = Expander(instance, "expected"), instance.program
     number = object if instance.options.exact else float
     kinds: Sequence[type] = number, bool, bool, index_type(len(states)), np.int32, np.int32, np.int32

@@ -54,7 +54,7 @@ def _find(codes: Codes, among: Codes) -> tuple[Indices, Flags]:
     return places, among[places] == codes
 
 
-class _Known:
+class Known:
     """A growing set of codes: sorted runs that merge when they are of a size, and later a bit for each."""
 
     def __init__(self, size: int) -> None:
@@ -89,7 +89,7 @@ class Reachability:
     def __init__(self, instance: Instance) -> None:
         self._expander, self._guesser = Expander(instance), Expander(instance, explains=False)
         self._space = instance.space
-        self._known = _Known(self._space.size)
+        self._known = Known(self._space.size)
         self._lookahead = _LEAST_LOOKAHEAD
         self._thin_layers = self._expanded = 0
         self._tried_everything = False

@@ -10,6 +10,9 @@ from mdp_engine.solvers.budgets.verdict import Constrained, solve_within
 from mdp_engine.solvers.criteria.arrival import may_never_arrive
 from mdp_engine.solvers.criteria.restatements import suits_fractions
 from mdp_engine.solvers.dispatch import check, evaluate, numbered_stages, solve, stages
+from mdp_engine.solvers.distributed.checkpoints import Checkpoint
+from mdp_engine.solvers.distributed.driver import IN_ONE_PROCESS, SharedRequest, check_goal, check_share
+from mdp_engine.solvers.distributed.halo import Halo
 from mdp_engine.solvers.evaluation.decimals import Budget, DecimalRows, OutOfWork, as_decimals, precision
 from mdp_engine.solvers.evaluation.gain import ChainSolver, LongRun, chain_solver
 from mdp_engine.solvers.evaluation.linear_systems import envelope, sparse_lu
@@ -29,6 +32,7 @@ __all__ = ["TOLERANCE", "Answer", "Request", "check", "evaluate", "rounded_up", 
 __all__ += ["EVALUATORS", "METHODS", "RELATIVE_TOLERANCE", "STEPPERS", "method_named", "suits_fractions"]
 __all__ += ["Constrained", "CostLimit", "Flow", "solve_within"]
 __all__ += ["ActionValue", "Event", "Round", "Step", "Sweep", "Term", "Tracer", "Update"]
+__all__ += ["IN_ONE_PROCESS", "Checkpoint", "Halo", "SharedRequest", "check_goal", "check_share"]
 # Parts for algorithms that build on the solvers, as parametric policy iteration does.
 __all__ += ["Problem", "action_values", "end_components", "first_rows", "near_best", "surely_ends"]
 __all__ += ["ChainSolver", "LongRun", "chain_solver", "envelope", "sparse_lu"]

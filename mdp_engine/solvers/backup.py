@@ -105,7 +105,7 @@ def _backup(
     is_scattered: bool,
 ) -> tuple[Number, Number]:
     low, high = inf, -inf
-    no_choice = len(rows.reward) == len(values) and not (len(q) or eliminate_loops)
+    no_choice = len(rows.reward) == len(rows.row_start) - 1 and not (len(q) or eliminate_loops)
     for span in range(len(spans)):
         for place in range(np.uint64(spans[span, 0]), np.uint64(spans[span, 1])):
             state = order[place]
@@ -179,7 +179,12 @@ def sweeper(
         lows, highs = zip(*in_parallel(share, list(spans[:, None])), strict=True)
         return Change(min(lows), max(highs))
 
-    return alone if len(spans) == 1 else shared
+    def across_ranks(values: Numbers, updated: Numbers) -> Change:
+        low, high = here(problem.peers.with_ghosts(values), updated)
+        return Change(-problem.peers.largest(-low), problem.peers.largest(high))
+
+    here = alone if len(spans) == 1 else shared
+    return across_ranks if problem.peers.is_shared else here
 
 
 def over_states(problem: Problem, task: Callable[[int, int], Returned]) -> list[Returned]:

@@ -8,6 +8,8 @@ weights w > 0 and a scale d satisfy
 
 then the optimal values, and those of any policy of tied rows, lie within d * w of V. In a game, A
 changes sign in the opponent's states.
+
+Of a distributed model each rank inspects its own rows, and whatever steers the proof is pooled by `peers`.
 """
 
 from collections.abc import Iterator
@@ -138,20 +140,20 @@ class _Prover:
 
     def attempts(self, solve_roughly: RoughSolver, given: Numbers | None) -> Iterator[Certificate]:
         """Proofs with one choice of weights after another, the cheapest first."""
-        problem, values = self.problem, self.values
+        problem, values, peers = self.problem, self.values, self.problem.peers
         if given is not None:
             yield self._prove(given)
         if problem.discount < 1:
             yield self._prove(np.ones(len(values)))
-            if not problem.stops.any():
+            if not peers.any(problem.stops.any()):
                 return
-        if acyclic := problem.graph.acyclic:
+        if not peers.is_shared and (acyclic := problem.graph.acyclic):
             yield self._prove(acyclic.height.astype(float))
-        elif problem.discount == 1 and problem.is_stochastic_shortest_path:
+        elif problem.discount == 1 and (peers.is_shared or problem.is_stochastic_shortest_path):
             # The worse a state, the more steps it has to go.
-            span = max(values.max(), 0) - min(values.min(), 0)
-            yield self._prove(np.where(problem.final, span / 1000, values.max() + span - values))
-        if (weights := longest_episodes(problem)) is not None:
+            span = max(top := peers.largest(values), 0) + max(peers.largest(-values.min()), 0)
+            yield self._prove(np.where(problem.final, span / 1000, top + span - values))
+        if not peers.is_shared and (weights := longest_episodes(problem)) is not None:
             yield self._prove(weights)
         yield from self._with_solved_weights(solve_roughly)
 
@@ -160,14 +162,14 @@ class _Prover:
 
         All weights prove the same rows to be tied, so each state keeps the least of its bounds.
         """
-        least_cost = _LEAST_COST
+        least_cost, peers = _LEAST_COST, self.problem.peers
         for _ in range(_MOST_LOWERINGS):
-            if not 1 < (excess := np.max(best.errors / allowance)) < inf:
+            if not 1 < (excess := peers.largest(best.errors / allowance)) < inf:
                 break
             least_cost /= 8 * excess
             for attempt in self._with_solved_weights(solve_roughly, least_cost):
                 best = best.with_errors(np.minimum(best.errors, attempt.errors))
-            if np.max(best.errors / allowance) > excess / 2:
+            if peers.largest(best.errors / allowance) > excess / 2:
                 break
         return best
 
@@ -175,23 +177,24 @@ class _Prover:
         self, solve_roughly: RoughSolver, least_cost: float = _LEAST_COST
     ) -> Iterator[Certificate]:
         """Let w be the largest expected sum of errors along near ties. Add rows that fail, and repeat."""
-        problem, need = self.problem, self.problem.zeros()
+        problem, need, peers = self.problem, self.problem.zeros(), self.problem.peers
         yield (unweighted := self._prove(problem.zeros(), need))
-        if not np.isfinite(unit := need.max()) or not np.isfinite(self.values).all():
+        if not np.isfinite(unit := peers.largest(need)) or peers.any(not np.isfinite(self.values).all()):
             return
         is_far_off = unweighted.residual > max(2 * self.wanted, 100 * unweighted.rounding)
-        if is_far_off and problem.size > _LARGEST_HOPELESS_SIZE:
+        if is_far_off and peers.any(problem.size > _LARGEST_HOPELESS_SIZE):
             return
         near, cost = unweighted.status > 0, need / unit + least_cost
         for _ in range(_MOST_WEIGHT_SOLVES):
             close = replace(problem.keeping(near), opponent=None)
-            if close.discount == 1 and not close.is_always_proper and safe_set(close, ~close.may_end).any():
+            may_loop = close.discount == 1 and not (close.is_always_proper or peers.is_shared)
+            if may_loop and safe_set(close, ~close.may_end).any():
                 return
             close = replace(close, reward=cost[close.state_of_row], is_always_proper=True)
             weights = solve_roughly(close, least_cost / 5)
             yield (certificate := self._prove(unit * weights))
             failing = (certificate.status > 0) & ~near
-            if not failing.any() or close.is_lost_in_rounding(weights):
+            if not peers.any(failing.any()) or peers.any(close.is_lost_in_rounding(weights)):
                 return
             near |= failing
 
@@ -203,7 +206,7 @@ class _Prover:
         problem, values = self.problem, self.values
         roundings = problem.state_count + 100 + problem.probability_error / ROUNDOFF
         rounding = roundings * float(problem.rounding_error(values)) + largest(problem.reward_error)
-        reach = 64 * (self.wanted + self.tie + rounding)
+        reach = 64 * (self.wanted + self.tie + problem.peers.largest(rounding))
         certificate = self._inspect(weights, reach, need)
         if 4 * (certificate.residual + (certificate.bound if certificate.bound < inf else 0)) < reach:
             return certificate
@@ -214,7 +217,7 @@ class _Prover:
     def _inspect(self, weights: Numbers, reach: float, need: Numbers | None) -> Certificate:
         certificate = _inspect(self.problem, self.values, weights, self.tie, reach, need)
         if self.wanted < certificate.bound < inf and not self.or_nothing:
-            scale = certificate.bound / weights.max()
+            scale = certificate.bound / self.problem.peers.largest(weights)
             return replace(certificate, state_bounds=np.minimum(scale * weights, certificate.bound))
         return certificate
 
@@ -226,11 +229,13 @@ def _inspect(
     terms = _Terms(problem.probability_error, reward_error, float(tie), reach)
     policy, status = first_rows(problem), np.zeros(problem.row_count, np.uint8)
     need = problem.zeros(0) if need is None else need
+    values, weights = problem.peers.with_ghosts(values), problem.peers.with_ghosts(weights)
     inspect = partial(_inspect_rows.sized(2 * problem.size), problem.rows, values, weights, terms)
     findings = over_states(problem, partial(inspect, policy, status, need))
     leasts, greatests, *others = zip(*findings, strict=True)
-    (residual, rounding, heaviest), scale = map(float, map(max, others)), float(max(leasts)) * (1 + 1e-9)
-    bound = scale * heaviest if scale < min(greatests) * (1 - 1e-9) else inf
+    pooled = problem.peers.largest
+    (residual, rounding, heaviest), scale = map(pooled, map(max, others)), pooled(max(leasts)) * (1 + 1e-9)
+    bound = scale * heaviest if scale < -pooled(-min(greatests)) * (1 - 1e-9) else inf
     return Certificate(bound, policy, status, residual, rounding)
 
 

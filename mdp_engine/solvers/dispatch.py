@@ -22,6 +22,7 @@ from mdp_engine.solvers.criteria.significance import with_significant_start
 from mdp_engine.solvers.criteria.soft import check_soft, soft_stages, solve_soft
 from mdp_engine.solvers.criteria.total import solve_total
 from mdp_engine.solvers.criteria.undiscounted import Reduced
+from mdp_engine.solvers.distributed.driver import solve_share
 from mdp_engine.solvers.problem import Problem
 from mdp_engine.solvers.qualitative.reachability import made_proper
 from mdp_engine.solvers.registry import METHODS
@@ -36,6 +37,8 @@ _reductions: WeakKeyDictionary[Model, Reduced] = WeakKeyDictionary()
 
 def solve(subject: Model | Problem, request: Request = _USUAL) -> Answer:
     """The optimal values, and a deterministic policy that earns them."""
+    if subject.peers.is_shared:
+        return solve_share(_problem(subject), request)
     if start := _start_of_a_chance(subject, request):
         return with_significant_start(partial(_solve_precisely, subject), request, start, None)
     return _solve_precisely(subject, request)
@@ -76,6 +79,8 @@ def _solve(subject: Model | Problem, request: Request) -> Answer:
 
 def evaluate(subject: Model | Problem, policy: Policy, request: Request = _USUAL) -> Answer:
     """The values of a policy, against an opponent's best replies if there is one."""
+    if subject.peers.is_shared:
+        return solve_share(_problem(subject), request, policy)
     if start := _start_of_a_chance(subject, request):
         return with_significant_start(partial(_evaluate, subject, policy), request, start, policy)
     return _evaluate(subject, policy, request)

@@ -1,6 +1,7 @@
 """A model in UMB, the format that PRISM and Storm share. Its arrays go through the same checks as any."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import PurePath
@@ -24,27 +25,38 @@ from mdp_engine.support.errors import Position, WorldError, refusal
 
 
 def read_umb(label: str, file: BinaryIO, settings: Settings) -> World:
-    place = Position(label)
-    try:
+    with refusing_damage(place := Position(label)):
         archive = Archive(file, settings.limits, place)
         about = archive.index.get("model-data", {})
-        model = _model(archive, settings, str(about.get("name") or PurePath(label).stem))
+        model = model_in(archive, settings, str(about.get("name") or PurePath(label).stem))
+    return World(model.name, str(about.get("description", "")), "umb", Compiled(model))
+
+
+@contextmanager
+def refusing_damage(place: Position) -> Iterator[None]:
+    try:
+        yield
     except (WorldError, MemoryError):
         raise
     except Exception as error:  # Tar, its codecs, NumPy and JSON each have errors of their own.
         what = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise refusal(f"this UMB file is damaged: {what}", "export it again", place) from None
-    return World(model.name, str(about.get("description", "")), "umb", Compiled(model))
 
 
-def _model(archive: Archive, settings: Settings, name: str) -> Model:
+def own_remarks(archive: Archive) -> dict[str, Any]:
+    """What `mdp convert` noted where UMB has no place for it."""
+    remarks = archive.index.get("file-data", {}).get("parameters")
+    own: dict[str, Any] = remarks.get("mdp-engine", {}) if isinstance(remarks, dict) else {}
+    return own
+
+
+def model_in(archive: Archive, settings: Settings, name: str) -> Model:
     system = archive.index["transition-system"]
-    _check_kind(system, archive.place)
+    check_kind(system, archive.place)
     settings.limits.check("states", system["#states"], archive.place)
     settings.limits.check("transitions", max(system["#branches"], system["#choices"]), archive.place)
-    remarks = archive.index.get("file-data", {}).get("parameters")
-    own = remarks.get("mdp-engine", {}) if isinstance(remarks, dict) else {}
-    draft, start = _draft(archive, system), _start(archive, system, own)
+    own = own_remarks(archive)
+    draft, start = _draft(archive, system), start_in(archive, system, own)
     if own.get("ends"):
         draft = _without_end_state(draft, archive, system)
     make = partial(
@@ -66,7 +78,7 @@ def _model(archive: Archive, settings: Settings, name: str) -> Model:
     return joined(models) if models else unpaid
 
 
-def _check_kind(system: dict[str, Any], place: Position) -> None:
+def check_kind(system: dict[str, Any], place: Position) -> None:
     flaws = {
         "in continuous time": system["time"] != "discrete",
         "a game": system["#players"] > 1,
@@ -84,14 +96,14 @@ def _draft(archive: Archive, system: dict[str, Any]) -> Draft:
     start = archive.starts("choice-to-branches.bin", choices, branches)
     target = archive.array("branch-to-target.bin", "<i8", branches)
     chance = archive.numbers("branch-to-probability.bin", system["branch-probability-type"], branches)
-    if not states or (branches and not 0 <= target.min() <= target.max() < states):
+    if not states or (branches and not 0 <= target.min() <= target.max() < states + archive.ghost_count):
         raise ValueError("a branch leads to no state")
-    rows = packed(sparse.csr_array((chance, target, start), (choices, states)), None)
+    rows = packed(sparse.csr_array((chance, target, start), (choices, states + archive.ghost_count)), None)
     is_tidy = rows.is_tidy and (row_start[1:] > row_start[:-1]).all()
     state_of_row = owners(row_start)
     actions, action_of_row = _actions(archive, system, row_start, state_of_row)
     return Draft(
-        states=_names(archive, states, states),
+        states=archive.names(states, states),
         actions=actions,
         state_of_row=state_of_row,
         action_of_row=action_of_row,
@@ -107,7 +119,7 @@ def _without_end_state(draft: Draft, archive: Archive, system: dict[str, Any]) -
     last, actions = len(draft.states) - 1, archive.strings("actions/choices", system["#choice-actions"])[:-1]
     action = archive.array("actions/choices/values.bin", "<u4", len(draft.state_of_row))[:-1].astype(int)
     return Draft(
-        states=_names(archive, last + 1, last),
+        states=archive.names(last + 1, last),
         actions=actions,
         state_of_row=draft.state_of_row[:-1],
         action_of_row=np.where(action == len(actions), NO_ACTION, action),
@@ -144,22 +156,11 @@ def _actions(
     return actions, (np.cumsum(is_used) - 1)[codes]
 
 
-def _names(archive: Archive, states: int, kept: int) -> Names:
-    given = None
-    if "mdp-engine/states/strings.bin" in archive:
-        if len(set(names := archive.strings("mdp-engine/states", states))) < states:
-            raise ValueError("two states have one name")
-        given = ListedNames(names[:kept])
-    if not (valuations := archive.valuations(states)):
-        return given or NumberedNames(kept)
-    return ValuationNames(valuations[0], valuations[1][:kept], given)
-
-
-def _start(archive: Archive, system: dict[str, Any], own: dict[str, Any]) -> Start | None:
+def start_in(archive: Archive, system: dict[str, Any], own: dict[str, Any]) -> Start | None:
     """UMB gives initial states no chances, so they are even unless `mdp convert` has noted others."""
     if not system["#initial-states"] or own.get("start", True) is None:
         return None
-    states = np.flatnonzero(archive.flags("state-is-initial.bin", system["#states"]))
+    states = archive.flagged("state-is-initial.bin", system["#states"])
     if "start" not in own:
         return Start.evenly(states, False)
     chances = np.array(own["start"], float)

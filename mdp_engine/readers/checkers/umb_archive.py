@@ -9,44 +9,62 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from mdp_engine.model.valuations import Field
+from mdp_engine.model.names import ListedNames, Names, NumberedNames
+from mdp_engine.model.valuations import Field, ValuationNames
 from mdp_engine.support.arrays import Flags, Indices, Numbers
 from mdp_engine.support.errors import Position, refusal
 from mdp_engine.support.limits import Limits
 
 FORMAT_VERSION = 1
+STATE_NAMES = "mdp-engine/states"
+"""The folder in which `mdp convert` keeps them."""
 
 
 class Archive:
     """Whatever does not fit raises `ValueError`, `KeyError` or `TypeError`."""
 
+    ghost_count = 0
+    """In a slice of a model, how many states beyond its own the branches may lead to."""
+
     def __init__(self, file: BinaryIO, limits: Limits, place: Position) -> None:
-        self.place, self._members, size = place, dict[str, bytes](), 0
+        self.place, size, files = place, 0, []
         with tarfile.open(fileobj=file) as archive:
             for member in filter(tarfile.TarInfo.isfile, archive):
                 limits.check("bytes", size := size + member.size, place)
-                if content := archive.extractfile(member):
-                    self._members[str(PurePosixPath(member.name))] = content.read()
-        if "index.json" not in self._members:
+                files.append((str(PurePosixPath(member.name)), self._content(archive, member)))
+        self.members = dict(files)
+        if "index.json" not in self.members:
             raise refusal("this archive is no UMB model: it has no index.json", "unpack it first", place)
-        self.index: dict[str, Any] = json.loads(self._members["index.json"])
+        self.index: dict[str, Any] = json.loads(bytes(self.members["index.json"]))
         if (version := self.index["format-version"]) != FORMAT_VERSION:
             cause = f"this file has UMB version {version}, and this program reads version {FORMAT_VERSION}"
             raise refusal(cause, "export it in that version", place)
 
+    def _content(self, archive: tarfile.TarFile, member: tarfile.TarInfo) -> memoryview:
+        return memoryview(content.read() if (content := archive.extractfile(member)) else b"")
+
     def __contains__(self, member: str) -> bool:
-        return member in self._members
+        return member in self.members
 
     def array(self, member: str, kind: str, count: int) -> Numbers:
-        array = np.frombuffer(self._members[member], kind)
+        array = np.frombuffer(self.members[member], kind)
         if len(array) != count:
             raise ValueError(f"{member} has {len(array):,} entries where {count:,} belong")
         return array
 
     def flags(self, member: str, count: int) -> Flags:
-        if len(packed := np.frombuffer(self._members[member], np.uint8)) * 8 < count:
+        return np.unpackbits(self._bits(member, count), count=count, bitorder="little").view(bool)
+
+    def flagged(self, member: str, count: int) -> Indices:
+        """Where the flags are set, with no memory spent on the others."""
+        used = np.flatnonzero(packed := self._bits(member, count))
+        byte, bit = np.nonzero(np.unpackbits(packed[used, np.newaxis], axis=1, bitorder="little"))
+        return np.extract((places := 8 * used[byte] + bit) < count, places)
+
+    def _bits(self, member: str, count: int) -> Numbers:
+        if len(packed := np.frombuffer(self.members[member], np.uint8)) * 8 < count:
             raise ValueError(f"{member} is cut short")
-        return np.unpackbits(packed, count=count, bitorder="little").view(bool)
+        return packed
 
     def starts(self, member: str, runs: int, total: int) -> Indices:
         """Where the member is left out, each run has one element."""
@@ -56,7 +74,7 @@ class Archive:
         return starts
 
     def strings(self, folder: str, count: int) -> list[str]:
-        text = self._members[f"{folder}/strings.bin"]
+        text = bytes(self.members[f"{folder}/strings.bin"])
         starts = self.starts(f"{folder}/string-mapping.bin", count, len(text))
         return [text[first:stop].decode() for first, stop in pairwise(starts.tolist())]
 
@@ -72,6 +90,17 @@ class Archive:
             raise refusal(cause, "export one with plain probabilities and rewards", self.place)
         distinct, places = np.unique(self.array(member, f"V{size}", count), return_inverse=True)
         return np.array([float(_rational(packed)) for packed in distinct.tolist()])[places]
+
+    def names(self, states: int, kept: int) -> Names:
+        """Those of the first so many states."""
+        given = None
+        if f"{STATE_NAMES}/strings.bin" in self:
+            if len(set(names := self.strings(STATE_NAMES, states))) < states:
+                raise ValueError("two states have one name")
+            given = ListedNames(names[:kept])
+        if not (valuations := self.valuations(states)):
+            return given or NumberedNames(kept)
+        return ValuationNames(valuations[0], valuations[1][:kept], given)
 
     def valuations(self, states: int) -> tuple[list[Field], Numbers] | None:
         """The variables that every state has and that a condition can read, and the states' bits."""

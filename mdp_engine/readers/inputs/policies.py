@@ -92,7 +92,7 @@ def _of_text(given: str | os.PathLike[str], world: World) -> Policy:
         return of_actions(np.full(model.state_count, model.actions.index(text)), world, choosing)
     if isinstance(given, str) and text.lower() == UNIFORM:
         return Policy.uniform(model)
-    if by_state.is_file(given) or ("\n" in text.strip() and not _is_expression(text)):
+    if by_state.is_file(given) or ("\n" in text.strip() and not is_expression(text)):
         return _of_file(read_source(given, world.settings.limits), world)
     if by_state.NESTED.search(text):
         return _of_file(Source("<policy>", text if text.lstrip().startswith("{") else f"{{{text}}}"), world)
@@ -105,7 +105,7 @@ def _of_text(given: str | os.PathLike[str], world: World) -> Policy:
     raise refusal(f"the policy '{text}' is neither a file nor an action", fix)
 
 
-def _is_expression(text: str) -> bool:
+def is_expression(text: str) -> bool:
     try:
         return bool(parse(text).names)
     except WorldError:

@@ -19,9 +19,10 @@ from mdp_engine.readers.yaml.grid_moves import Board, Displacement
 from mdp_engine.readers.yaml.grid_names import CellNames
 from mdp_engine.readers.yaml.nodes import Node
 from mdp_engine.readers.yaml.params import Constants, number_of, whole_number_of
-from mdp_engine.support.arrays import Flags, Indices, Numbers
-from mdp_engine.support.errors import raise_faults
+from mdp_engine.support.arrays import Flags, Indices, index_type
+from mdp_engine.support.errors import WorldError, raise_faults
 
+_EVERY = slice(None)
 _USUAL_MOVES = {"up": (0, 1), "down": (0, -1), "left": (-1, 0), "right": (1, 0)}
 _TURNS = {"ahead": (1, 0), "left": (0, 1), "right": (0, -1), "back": (-1, 0), "stay": (0, 0)}
 """The cosine and sine by which each kind of slip turns a move."""
@@ -31,7 +32,8 @@ class GridWorld(YamlWorld):
     _drawn: Map | None = None
     """The map once it has been read: no setting changes it, and a threshold search compiles many times."""
 
-    def compile(self, settings: Settings) -> Model:
+    def compile(self, settings: Settings, states: slice = _EVERY) -> Model:
+        """With the rows of those states only, and yet the whole map's names, start and successors."""
         root, legend = self.root, self.root.entries("legend")
         paid = (
             root.get("step_reward"),
@@ -43,9 +45,22 @@ class GridWorld(YamlWorld):
         )
         if not names or (PLAIN not in names and self._map(settings).has_numbers(legend)):
             names[PLAIN] = None
-        return joined({name: self._paying(name, settings) for name in names})
+        return joined({name: self._paying(name, settings, states) for name in names})
 
-    def _paying(self, paid: str, settings: Settings) -> Model:
+    def stops(self, settings: Settings) -> Flags:
+        """Whether each state is terminal."""
+        drawn = self._map(settings)
+        meanings = drawn.meanings(self.root.get("legend"), self.parameters(settings), settings.exact, PLAIN)
+        is_state = np.array([not cell.wall and cell.teleport < 0 for cell in meanings])[drawn.cells]
+        if not is_state.any():
+            raise self._no_cell()
+        stops: Flags = np.array([cell.terminal for cell in meanings])[drawn.cells][is_state]
+        return stops
+
+    def _no_cell(self) -> WorldError:
+        return self.root["map"].error("the map has no cell to stand on", "add a free cell: .")
+
+    def _paying(self, paid: str, settings: Settings, states: slice) -> Model:
         root, params, exact = self.root, self.parameters(settings), settings.exact
         goal, meanings, moves, (slips, notes), step_reward, bump_reward = together(
             lambda: self.goal(settings, params),
@@ -55,15 +70,15 @@ class GridWorld(YamlWorld):
             lambda: amount_of(root.get("step_reward"), paid, params, exact),
             lambda: amount_of(root.get("bump_reward"), paid, params, exact),
         )
-        board = self._board(self._map(settings), meanings, step_reward, bump_reward, settings)
-        names = CellNames(root.value.get("coordinates", "aima"), board.state_at)
-        if not len(names):
-            raise root["map"].error("the map has no cell to stand on", "add a free cell: .")
-        settings.limits.check("transitions", len(names) * len(moves) * len(slips), root.source.position())
-        steps = {name: [_turned(move, *slip) for slip in slips.items()] for name, move in moves.items()}
-        marked = board.state_at[np.array([cell.start for cell in meanings])[self._map(settings).cells]]
-        start = Start.evenly(marked, exact) if len(marked) else None
         drawn = self._map(settings)
+        names = CellNames(root.value.get("coordinates", "aima"), _numbered(drawn, meanings))
+        if not len(names):
+            raise self._no_cell()
+        board = self._board(names, states, meanings, step_reward, bump_reward, settings)
+        settings.limits.check("transitions", len(board.cells) * len(moves) * len(slips), root.source.position())
+        steps = {name: [_turned(move, *slip) for slip in slips.items()] for name, move in moves.items()}
+        marked = board.state_at[np.array([cell.start for cell in meanings])[drawn.cells]]
+        start = Start.evenly(marked, exact) if len(marked) else None
         symbols = {
             symbol: drawn.symbols[symbol] for symbol in root.entries("legend") if symbol in drawn.symbols
         }
@@ -92,36 +107,44 @@ class GridWorld(YamlWorld):
 
     def _board(
         self,
-        drawn: Map,
+        names: CellNames,
+        states: slice,
         meanings: list[Meaning],
         step_reward: Fraction,
         bump_reward: Fraction,
         settings: Settings,
     ) -> Board:
-        def by_cell(values: Sequence[object], kind: type) -> Numbers:
-            return np.array(values, kind)[drawn.cells]
-
-        kinds = [NO_STATE if cell.wall else TELEPORT if cell.teleport >= 0 else 0 for cell in meanings]
-        state_at = by_cell(kinds, np.int32)
-        is_state = state_at == 0
-        state_at[is_state] = np.arange(np.count_nonzero(is_state))
+        symbol_at, cells = self._map(settings).cells, names.cell_of_state[states]
+        symbols = symbol_at.take(cells)
         rewards = [step_reward if cell.reward is None else cell.reward for cell in meanings]
         entering = [
             step_reward if cell.jump >= 0 else own for cell, own in zip(meanings, rewards, strict=True)
         ]
-        convention, exact = settings.convention or self.root.value.get("convention", "state"), settings.exact
+        convention = settings.convention or self.root.value.get("convention", "state")
+        number = object if settings.exact else float
         # Added as fractions, so that a bump and a cell's reward that cancel do so exactly.
         bumping = [bump_reward + own * (convention == "entry") for own in entering]
         return Board(
-            state_at=state_at,
-            reward=by_cell(rewards, object if exact else float),
-            entry_reward=by_cell(entering, object if exact else float),
-            bump_total=by_cell(bumping, object if exact else float)[is_state] if bump_reward else None,
-            jump=by_cell([cell.jump for cell in meanings], np.int32)[is_state],
-            stops=by_cell([cell.terminal for cell in meanings], bool)[is_state],
-            teleport=by_cell([cell.teleport for cell in meanings], np.int32),
+            state_at=names.state_at,
+            symbol_at=symbol_at,
+            cells=cells,
+            reward=np.array(rewards, number),
+            entry_reward=np.array(entering, number),
+            bump_total=np.array(bumping, number)[symbols] if bump_reward else None,
+            jump=np.array([cell.jump for cell in meanings], cells.dtype)[symbols],
+            stops=np.array([cell.terminal for cell in meanings])[symbols],
+            teleport=np.array([cell.teleport for cell in meanings], cells.dtype),
             convention=convention,
         )
+
+
+def _numbered(drawn: Map, meanings: list[Meaning]) -> Indices:
+    """Each cell's state, `NO_STATE` or `TELEPORT`."""
+    kinds = [NO_STATE if cell.wall else TELEPORT if cell.teleport >= 0 else 0 for cell in meanings]
+    state_at: Indices = np.array(kinds, index_type(drawn.cells.size))[drawn.cells]
+    is_state = state_at == 0
+    state_at[is_state] = np.arange(np.count_nonzero(is_state), dtype=state_at.dtype)
+    return state_at
 
 
 def _labels(

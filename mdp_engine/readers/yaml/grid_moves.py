@@ -32,18 +32,24 @@ Moves: TypeAlias = Sequence[Sequence[Displacement]]
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Board:
+    """The map, and those of its states whose rows are wanted: all, or a rank's range."""
+
     state_at: Indices
     """(rows, columns): a state, `NO_STATE` or `TELEPORT`."""
-    reward: Numbers
+    symbol_at: Indices
     """(rows, columns)"""
+    cells: Indices
+    """(states,): each one's cell, counted row by row."""
+    reward: Numbers
+    """(symbols,)"""
     entry_reward: Numbers
-    """(rows, columns): the same, except that a cell which jumps keeps its own reward for the jump."""
+    """(symbols,): the same, except that a cell which jumps keeps its own reward for the jump."""
     bump_total: Numbers | None
     """(states,): all that a bump pays for landing. None where that is no more than staying put pays."""
     jump: Indices
     """(states,): the cell on which every move lands, or -1."""
     teleport: Indices
-    """(rows, columns): the cell that a teleport leads to."""
+    """(symbols,): the cell that a teleport leads to, or -1."""
     stops: Flags
     """(states,): whether the cell is terminal. Such a state has one row, in the place of the first move."""
     convention: str
@@ -75,25 +81,22 @@ class Board:
         )
 
     @cached_property
-    def _cells(self) -> Indices:
-        return np.flatnonzero(self.state_at >= 0)
-
-    @cached_property
     def _own_reward(self) -> Numbers:
         """What each state pays wherever its move lands."""
-        own: Numbers = self.reward.ravel()[self._cells]
+        own: Numbers = self.reward[self.symbol_at.take(self.cells)]
         return np.where(self.jump >= 0, own, 0) if self.convention == "entry" else own
 
     @cached_property
     def _landing_reward(self) -> Numbers:
-        pays = (self.state_at == TELEPORT) | (self.convention == "entry")
-        return np.where(pays, self.entry_reward, 0).ravel()
+        """(symbols,)"""
+        return np.where((self.teleport >= 0) | (self.convention == "entry"), self.entry_reward, 0)
 
-    @cached_property
-    def _arrival(self) -> Indices:
-        """For each cell, the state that a move onto it leads to, through any teleport."""
-        state = self.state_at.ravel()
-        return np.where(state == TELEPORT, state[self.teleport.ravel()], state)
+    def _arrival(self, landed: Indices) -> Indices:
+        """The state that a move onto each of these cells leads to, through any teleport."""
+        state = self.state_at.take(landed)
+        carried = state == TELEPORT
+        state[carried] = self.state_at.take(self.teleport[self.symbol_at.take(landed[carried])])
+        return state
 
     def _rows(self, moves: Moves) -> Flags:
         rows: Flags = ~self.stops[:, np.newaxis] | (np.arange(len(moves)) == 0)
@@ -101,11 +104,14 @@ class Board:
 
     def _landing(self, offset: tuple[int, int]) -> Indices:
         """The cell on which each state's step lands: its own, where a wall or the edge is in the way."""
-        here = np.arange(self.state_at.size, dtype=np.int32).reshape(self.state_at.shape)
+        height, width = self.state_at.shape
+        first, last = (int(cell) // width for cell in self.cells[[0, -1]])
+        top, bottom = max(first - abs(offset[1]), 0), min(last + 1 + abs(offset[1]), height)
+        here = np.arange(top * width, bottom * width, dtype=self.cells.dtype).reshape(-1, width)
         source, target = zip(*map(_overlap, (-offset[1], offset[0]), here.shape), strict=True)
         landing = here.copy()
-        np.copyto(landing[source], here[target], where=self.state_at[target] != NO_STATE)
-        landed: Indices = landing.ravel()[self._cells]
+        np.copyto(landing[source], here[target], where=self.state_at[top:bottom][target] != NO_STATE)
+        landed: Indices = landing.take(self.cells - top * width)
         landed[self._jumpers] = self.jump[self._jumpers]
         return landed
 
@@ -115,9 +121,9 @@ class Board:
 
     def _paid(self, offset: tuple[int, int], landed: Indices) -> Numbers:
         """What each state's step pays, beside the state's own reward."""
-        paid: Numbers = self._landing_reward[landed]
+        paid: Numbers = self._landing_reward[self.symbol_at.take(landed)]
         if self.bump_total is not None and offset != (0, 0):
-            paid = np.where(landed == self._cells, self.bump_total, paid)
+            paid = np.where(landed == self.cells, self.bump_total, paid)
         paid[self._jumpers] = 0
         return paid
 
@@ -128,7 +134,7 @@ class Board:
         self, moves: Moves, landing: Callable[[tuple[int, int]], Indices]
     ) -> tuple[Indices, Indices, Numbers]:
         shape = (len(self.stops), len(moves), len(moves[0]))
-        arrival = cache(lambda offset: self._arrival[landing(offset)])
+        arrival = cache(lambda offset: self._arrival(landing(offset)))
         successor = np.stack([arrival(step.offset) for steps in moves for step in steps], 1).reshape(shape)
         probability = np.tile(self._chances(moves), (*shape[:2], 1))
         kept = np.ones(shape, bool)
@@ -167,7 +173,7 @@ class Board:
         shape = (len(self.stops), len(moves), len(moves[0]))
         landing = cache(self._landing)
         offsets = [step.offset for steps in moves for step in steps]
-        successor = self._arrival[np.stack([landing(offset) for offset in offsets], 1).reshape(shape)]
+        successor = self._arrival(np.stack([landing(offset) for offset in offsets], 1).reshape(shape))
         reward = np.stack([self._paid(offset, landing(offset)) for offset in offsets], 1).reshape(shape)
         probability = np.tile(self._chances(moves), (*shape[:2], 1))
         kept = np.ones(shape, bool)

@@ -8,7 +8,7 @@ import numpy as np
 
 from mdp_engine.model.layout import Axis, Layout
 from mdp_engine.model.names import Names
-from mdp_engine.support.arrays import Indices
+from mdp_engine.support.arrays import Indices, index_type
 
 _CELL = re.compile(r"\((\d{1,12}),(\d{1,12})\)|(\d{1,18})", re.ASCII)
 
@@ -24,7 +24,7 @@ class CellNames(Names):
 
     @cached_property
     def cell_of_state(self) -> Indices:
-        return np.flatnonzero(self.state_at >= 0)
+        return np.flatnonzero(self.state_at >= 0).astype(index_type(self.state_at.size))
 
     def take(self, states: Indices) -> list[str]:
         cells = self.cell_of_state[states]

@@ -56,7 +56,7 @@ class Stage(NamedTuple):
             rounding = float(problem.rounding_error(np.ones(1))) * abs(self.values)
             rows = problem.first(near_best(problem, action_values(problem, self.next_values), rounding))
         else:
-            has_choice = problem.row_count > problem.state_count
+            has_choice = problem.peers.any(problem.row_count > problem.state_count)
             rows = greedy(problem, self.next_values) if has_choice else first_rows(problem)
         is_proven = request.accepts(self.values, bound if by_state is None else by_state)
         failure = "" if is_proven else beyond_doubles(bound)
@@ -66,20 +66,22 @@ class Stage(NamedTuple):
 
 
 def backward_induction(
-    problem: Problem, request: Request, policy: Policy | None, skips: bool = True
+    problem: Problem, request: Request, policy: Policy | None, skips: bool = True, done: Stage | None = None
 ) -> Iterator[Stage]:
     """Each number of steps left in turn, in the memory of two. The bound adds up the backups' rounding.
 
     With `skips`, the stage at which the values settle is followed at once by the last.
+    It goes on after a stage that is `done`, if one is given.
     """
-    run = Run(problem, 0, request.initial_values, tracer=request.tracer)
+    run = Run(problem, 0, done.values if done else request.initial_values, tracer=request.tracer)
     sweeps, values, rule, induced = value_iteration(run), run.first_values(), None, None
-    bound, size, relative = 0.0, float(abs(values).max()), backup_error(problem)
+    largest = problem.peers.largest
+    bound, size, relative = done.error_bound if done else 0.0, largest(abs(values)), backup_error(problem)
     horizon, discount, true_change, rounding = problem.goal.horizon or 0, float(problem.discount), inf, 0.0
     first_skip = max(_ALWAYS_TAKEN, len(policy.later) + 1 if policy else 0) if skips else horizon
-    errors: Numbers | None = None
+    errors = done.state_bounds if done else None
     patience = _TRIAL_STEPS
-    for steps_left in range(1, horizon + 1):
+    for steps_left in range(done.steps_left + 1 if done else 1, horizon + 1):
         if policy and policy.at(steps_left) is not rule:
             induced, true_change = Induced(problem, rule := policy.at(steps_left)), inf
             run.problem, relative = induced.problem, backup_error(induced.problem)
@@ -87,8 +89,8 @@ def backward_induction(
         values, next_bound = iterate.values, bound
         if not problem.exact:
             # A row that comes near the best has a reward no larger than the two values together.
-            size = float(abs(values).max())
-            rounding = relative * (size + 2 * next_size) + float(np.max(run.problem.reward_error))
+            size = largest(abs(values))
+            rounding = relative * (size + 2 * next_size) + largest(run.problem.reward_error)
             bound = shrink * bound + rounding
             true_change = min(
                 iterate.change * (1 + relative) + bound + next_bound, (shrink or 1) * true_change
@@ -106,11 +108,12 @@ def backward_induction(
             if errors is not None:
                 # Errors that a backup of the same values does not raise hold for any number of steps.
                 is_closed = (_backed_up_errors(run.problem, values, values, 2 * errors) <= 2 * errors).all()
+                is_closed = not problem.peers.any(not is_closed)
                 if not is_closed and (patience := patience - 1):
                     continue
                 errors = 2 * errors if is_closed else None
             if errors is not None:
-                bound = float(errors.max())
+                bound = largest(errors)
             elif not problem.exact:
                 last = _bound_after(horizon - steps_left, shrink, bound, rounding + shrink * iterate.change)
                 if patience and not request.accepts(values, last):
@@ -174,4 +177,5 @@ def solve_horizon(
 
 def backup_error(problem: Problem) -> float:
     """The relative error of one backup."""
-    return (int(np.diff(problem.transition_start).max()) + 4) * ROUNDOFF + problem.probability_error
+    longest = int(np.diff(problem.transition_start).max())
+    return problem.peers.largest((longest + 4) * ROUNDOFF + problem.probability_error)

@@ -1,0 +1,1 @@
+"""One rank's share of a world, read without the rest of it."""
