@@ -10,6 +10,7 @@ from .api.constraints import constraints as constraints
 from .api.convert import convert as convert
 from .api.evaluate import evaluate as evaluate
 from .api.interchange import from_arrays as from_arrays
+from .api.interchange import from_function as from_function
 from .api.interchange import from_gymnasium as from_gymnasium
 from .api.interchange import to_arrays as to_arrays
 from .api.interchange import to_gymnasium as to_gymnasium

@@ -1,16 +1,19 @@
 """Models to and from SciPy arrays and Gymnasium environments."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Literal, Unpack
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from mdp_engine.api.load import AnyWorld, WorldOptions, checked_settings, load
+from mdp_engine.api.results.result import Progress
 from mdp_engine.model.model import PLAIN, Model
 from mdp_engine.readers.annotations import annotated
 from mdp_engine.readers.arrays import built, read_arrays
 from mdp_engine.readers.environments import read_environment
+from mdp_engine.readers.functions import Actions, Step, explore, start_chances
 from mdp_engine.readers.world import Compiled, Settings, World
 from mdp_engine.support.errors import refusal
 from mdp_engine.writers.arrays import Arrays, arrays_of
@@ -55,6 +58,32 @@ def from_arrays(
         for reward, paid in by_name.items()
     }
     return _as_asked(annotated(models, start, labels), settings)
+
+
+def from_function(
+    step: Step,
+    start: Hashable | list[Any] | Mapping[Any, float],
+    actions: Actions,
+    *,
+    name: str = "model",
+    progress: Progress | None = None,
+    **options: Unpack[WorldOptions],
+) -> Model:
+    """The model of all that can be reached from `start`: a state, a list of states, or their chances.
+
+    `step(state, action)` gives outcomes `(probability, next_state, reward)` or, as in Gymnasium, with a
+    fourth item that ends the episode. With no outcomes, the state does not offer that action.
+    States are any hashable values, and look results up. `actions` is a list or a function of the state; a
+    state with none is terminal. `discount` and the rest are as for `load`.
+    """
+    settings = Settings(**checked_settings(options))
+    own = replace(settings, params={})
+    chances = start_chances(start)
+    drafts = explore(step, chances, actions, settings.limits, progress)
+    models = {reward: built(draft, own, name=name) for reward, draft in drafts.items()}
+    weights = np.zeros(len(next(iter(drafts.values())).states))
+    weights[: len(chances)] = list(chances.values())
+    return _as_asked(annotated(models, weights, None), settings)
 
 
 def _as_asked(model: Model, settings: Settings) -> Model:

@@ -52,7 +52,7 @@ def set_up(
     if chooses and not asked.given and defaults.needs_exploring_starts(model, learner):
         asked = replace(asked, exploring_starts=True, episode_length=defaults.short_episode(model, learner))
     rates = _rates(model, learner, asked, chooses, features)
-    start = None if asked.start is None else model.states.index(str(asked.start))
+    start = None if asked.start is None else model.states.index(asked.start)
     planning = (
         defaults.PLANNING * ("planning" in learner.options) if asked.planning is None else asked.planning
     )

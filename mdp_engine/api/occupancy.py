@@ -36,7 +36,7 @@ def occupancy(
     """
     world = load(world, **options)
     model, limits, horizon = world.model, world.settings.limits, world.model.goal.horizon
-    begin = model.initial_distribution(None if start is None else model.states.index(str(start)))
+    begin = model.initial_distribution(None if start is None else model.states.index(start))
     actions = (
         None if plan is None else list(map(str, split_at_commas(plan) if isinstance(plan, str) else plan))
     )

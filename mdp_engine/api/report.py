@@ -56,7 +56,7 @@ def report(
             raise refusal(f"a report is a web page, which '{to}' does not name", "end the name in .html")
     model = world.model
     request = _checked(world, method, sweeps, initial_policy)
-    wanted = [model.states.index(str(name)) for name in ([state] if isinstance(state, str) else state)]
+    wanted = [model.states.index(name) for name in ([state] if isinstance(state, str) else state)]
     solution = solve(world, tolerance=tolerance)
     count, failure = _sweeps_needed(
         solution, request, None if sweeps is None else checked_sweeps(sweeps, model, 1)

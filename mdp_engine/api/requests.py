@@ -1,6 +1,6 @@
 """From the options that `solve` and `evaluate` share to a request for the solvers."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from math import inf, log
@@ -98,7 +98,8 @@ def _checked_change(change: AnyNumber, model: Model) -> Number:
 
 
 def states_named(model: Model, given: str | Iterable[str]) -> Flags | None:
-    states = [model.states.index(str(name)) for name in ([given] if isinstance(given, str | int) else given)]
+    is_one = isinstance(given, str | int | Mapping)
+    states = [model.states.index(name) for name in ([given] if is_one else given)]
     return flagged(np.array(states), model.state_count) if states else None
 
 

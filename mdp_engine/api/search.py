@@ -97,7 +97,7 @@ def _root(model: Model, state: str | int | None) -> int:
     if model.terminal.all():
         raise refusal("every state of this world is terminal, so there is nothing to choose", "add an action")
     if state is not None:
-        root = model.states.index(str(state))
+        root = model.states.index(state)
     elif len(starts := model.initial_distribution().states) == 1:
         root = int(starts[0])
     else:

@@ -48,7 +48,7 @@ def simulate(
     limit = None if episode_length is None else limited(episode_length, "the episode length", MOST_LENGTH)
     (seed, random), world = seeded(seed), load(world, **options)
     model, limits = world.model, world.settings.limits
-    first = None if start is None else model.states.index(str(start))
+    first = None if start is None else model.states.index(start)
     dynamics = dynamics_of(model, first)
     watch = partial(_check_horizon, model, limits) if model.goal.horizon else None
     played, failure = policy_to_follow(world, policy, subject_to, temperature, watch)

@@ -69,7 +69,7 @@ def build(
     else:
         rows, row_start, may_end = draft, draft.row_start, np.zeros(len(draft.state_of_row), bool)
         transition_start, successor, probability = draft.start, draft.successor, draft.probability
-    reward, reward_error = _expected_rewards(rows)
+    reward, reward_error = expected_rewards(rows)
     pays_by_row = rows.reward is None and rows.state_reward is None and not np.count_nonzero(may_end)
     # Outcomes are kept where merging changed them, since a trace follows the order that a file lists.
     tensors_suffice = pays_by_row and (successor is rows.successor or rows.row_reward is not None)
@@ -87,7 +87,9 @@ def build(
         action_of_row=rows.action_of_row.astype(np.int32, copy=False),
         notes=tuple(notes),
         # The model must not keep the file's text.
-        make_outcomes=None if tensors_suffice else partial(_outcomes, replace(rows, locate=None, slack=None)),
+        make_outcomes=None
+        if tensors_suffice
+        else partial(outcomes_in, replace(rows, locate=None, slack=None)),
         **fields,
     )
 
@@ -145,7 +147,8 @@ def _in_state_order(draft: Draft) -> Draft:
     )
 
 
-def _expected_rewards(rows: Draft) -> tuple[Numbers, float]:
+def expected_rewards(rows: Draft) -> tuple[Numbers, float]:
+    """Each row's, and their `reward_error`."""
     total = _zeros(rows, len(rows.state_of_row)) if rows.row_reward is None else rows.row_reward
     if rows.reward is None and rows.state_reward is None:
         return total + 0, 0.0  # A copy, with no negative zeros.
@@ -224,7 +227,7 @@ def summed_groups(probability: Numbers, order: Indices, is_new: Flags) -> tuple[
     return firsts, sums
 
 
-def _outcomes(rows: Draft) -> Outcomes:
+def outcomes_in(rows: Draft) -> Outcomes:
     reward = rows.reward
     if reward is None:
         by_row = _zeros(rows, len(rows.state_of_row)) if rows.row_reward is None else rows.row_reward

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -77,6 +77,8 @@ class Model(Tensors):
     """The same for some states alone, where that saves work."""
     make_layout: Callable[[], Layout | None] | None = None
     make_labels: Callable[[], Mapping[str, Flags]] | None = None
+    make_arguments: Callable[[], Mapping[str, Numbers]] | None = None
+    """Each argument's value in every one of `actions`, masked in those that have none of that name."""
     rewards: Rewards | None = None
     """None where the model has only the plain reward that it pays."""
     weights: Weights | None = None
@@ -86,6 +88,16 @@ class Model(Tensors):
 
     def __repr__(self) -> str:
         return f"<Model {self.name}: {self.state_count:,} states, {self.transition_count:,} transitions>"
+
+    def with_rewards(self, R: Any, *, layout: Literal["ass", "sas"] = "ass") -> "Model":
+        """The model that pays `R` in place of its own rewards. The transitions are shared, and not checked.
+
+        `R` has a reward for each state, for each (state, action), for each row or, in the `layout` of
+        `from_arrays`, for each transition. It may also be a mapping from names to such rewards.
+        """
+        from mdp_engine.readers.new_rewards import paying  # Only now, since it stands above the model.
+
+        return paying(self, R, layout)
 
     @cached_property
     def terminal(self) -> Flags:

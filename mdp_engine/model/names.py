@@ -1,11 +1,12 @@
 """State names, worked out on demand so that a million states never need a million strings."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
 
+from mdp_engine.model.valuation_search import assignments_in, spelled, state_with
 from mdp_engine.support.arrays import Indices, Numbers
 from mdp_engine.support.errors import Position, refusal, suggestion
 
@@ -29,12 +30,33 @@ class Names(ABC):
         """Each variable's numbers or truth values in these states, where names are made of such."""
         return {}
 
-    def index(self, name: str, position: Position | None = None) -> int:
-        """The state that a user means, who may have typed `(1, 1)` for `(1,1)`."""
-        for spelling in (name, name.strip(), name.replace(" ", "")):
-            if (state := self.find(spelling)) is not None:
-                return state
+    def parts(self, states: Indices) -> dict[str, Numbers]:
+        """What these states' names are made of, for a table: every variable, or a cell's coordinates."""
+        return self.variables(states)
+
+    def index(self, given: object, position: Position | None = None) -> int:
+        """The state that a user means, who may type `(1, 1)` for `(1,1)`, or give variables in any order."""
+        if isinstance(given, Mapping):
+            name, assigned = ",".join(f"{key}={spelled(own)}" for key, own in given.items()), dict(given)
+        else:
+            name = str(given)
+            for spelling in (name, name.strip(), name.replace(" ", "")):
+                if (state := self.find(spelling)) is not None:
+                    return state
+            assigned = assignments_in(name)
+        if assigned and (state := self._assigned(assigned, isinstance(given, Mapping))) is not None:
+            return state
         raise refusal(f"there is no state '{name}'", suggestion(name, self), position)
+
+    def _assigned(self, values: Mapping[str, object], is_strict: bool) -> int | None:
+        """By its name or else, where a number is written another way, by the variables' values."""
+        if (order := assignments_in(self[0])).keys() == values.keys():
+            state = self.find(",".join(f"{name}={spelled(values[name])}" for name in order))
+            if state is not None:
+                return state
+        if self._parts and (is_strict or values.keys() == self._parts.keys()):
+            return state_with(values, self._parts)
+        return None
 
     def __getitem__(self, state: int | np.integer) -> str:
         """A trace asks for the same few again and again, so a page of names is made at once, and kept."""
@@ -52,6 +74,10 @@ class Names(ABC):
     @cached_property
     def _pages(self) -> dict[int, list[str]]:
         return {}
+
+    @cached_property
+    def _parts(self) -> dict[str, Numbers]:
+        return self.parts(np.arange(len(self)))
 
     @cached_property
     def _by_name(self) -> dict[str, int]:

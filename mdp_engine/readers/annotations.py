@@ -38,14 +38,21 @@ def annotated(models: Mapping[str, Model], start: object, labels: Mapping[str, A
 def _state(model: Model, state: object) -> int:
     """A name comes before a number."""
     is_place = isinstance(state, Integral) and 0 <= int(state) < model.state_count
-    if is_place and model.states.find(str(state)) is None:
+    if is_place and not _is_named(model, state):
         return int(str(state))
     return model.states.index(str(state))
 
 
+def _is_named(model: Model, state: object) -> bool:
+    return model.states.find(str(state)) is not None
+
+
 def _start(model: Model, given: object) -> Start:
-    if isinstance(given, str | Integral):
+    if isinstance(given, str | Integral) or (isinstance(given, tuple) and _is_named(model, given)):
         return Start.evenly(np.array([_state(model, given)]), model.exact)
+    if hasattr(given, "items"):  # A mapping or a pandas series goes by its labels.
+        by_state = {_state(model, state): chance for state, chance in given.items()}
+        given = [by_state.get(state, 0) for state in range(model.state_count)]
     chances = as_dense(given, "start").astype(float)
     if chances.shape != (count := model.state_count,):
         raise refusal(f"start has the shape {chances.shape}", f"give a state, or {count:,} probabilities")

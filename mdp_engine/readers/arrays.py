@@ -58,8 +58,8 @@ def read_arrays(
     action: Indices | None
     if state_of_row is None:
         matrix, state, action = _stacked_rows(P, layout, limits)
-        R = _by_state(R, P, matrix.shape) if layout == "ass" else R
-        kind, rewards = _stacked_rewards(R, matrix.shape, layout, limits)
+        R = by_state_and_action(R, P, matrix.shape) if layout == "ass" else R
+        kind, rewards = stacked_rewards(R, matrix.shape, layout, limits)
     else:
         numbers = labels.by_row(state_of_row, "state_of_row"), labels.by_row(action_of_row, "action_of_row")
         matrix, state, action = _given_rows(P, *numbers, limits)
@@ -79,7 +79,7 @@ def _named(draft: Draft, states: Iterable[object] | None, actions: Iterable[obje
 def built(draft: Draft, settings: Settings, name: str, start: Start | None = None) -> Model:
     """The model of numbers that were made in Python, and so may be anything."""
     if draft.row_start is None:
-        _check_rewards(draft)
+        check_rewards(draft)
     goal = UNSTATED if settings.exact else settings.goal_over(UNSTATED)
     model = build(
         draft, normalize=settings.normalize, limits=settings.limits, goal=goal, name=name, start=start
@@ -87,7 +87,7 @@ def built(draft: Draft, settings: Settings, name: str, start: Start | None = Non
     return Compiled(model).compile(settings) if settings.exact else model
 
 
-def _by_state(R: Any, P: Any, shape: tuple[int, int]) -> Any:
+def by_state_and_action(R: Any, P: Any, shape: tuple[int, int]) -> Any:
     """A list of vectors has one for each action, like the matrices of P. It becomes R[state, action]."""
     states, actions = shape[1], shape[0] // shape[1]
     if not isinstance(R, list) or len(R) != actions or any(getattr(r, "shape", 0) != (states,) for r in R):
@@ -108,9 +108,7 @@ def _stacked_rows(P: Any, layout: str, limits: Limits) -> tuple[Matrix, Indices,
     return (matrix, outer, inner) if layout == "sas" else (matrix, inner, outer)
 
 
-def _stacked_rewards(
-    R: Any, stacked: tuple[int, ...], layout: str, limits: Limits
-) -> tuple[_RewardKind, Any]:
+def stacked_rewards(R: Any, stacked: tuple[int, ...], layout: str, limits: Limits) -> tuple[_RewardKind, Any]:
     states, actions = stacked[1], stacked[0] // stacked[1]
     full = (states, actions, states) if layout == "sas" else (actions, states, states)
     if holds_sparse(R):
@@ -227,7 +225,7 @@ def _names(given: Iterable[object], count: int, called: str) -> list[str]:
     return names
 
 
-def _check_rewards(draft: Draft) -> None:
+def check_rewards(draft: Draft) -> None:
     for rewards in (draft.reward, draft.row_reward, draft.state_reward):
         if rewards is None or not len(wrong := np.flatnonzero(~(np.abs(rewards) <= LARGEST_NUMBER))):
             continue

@@ -1,18 +1,23 @@
 """Models from Gymnasium environments that publish their transitions, as its toy-text ones do."""
 
 import operator
+from collections import Counter
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from mdp_engine.model.builder import Draft
+from mdp_engine.model.layout import ARROWS
 from mdp_engine.model.model import Model, Start
 from mdp_engine.model.names import ListedNames
 from mdp_engine.model.tensors import END
 from mdp_engine.readers.arrays import built
 from mdp_engine.readers.text.columns import numbering
 from mdp_engine.readers.world import Settings
+from mdp_engine.readers.yaml.grid_names import CellNames
 from mdp_engine.support.arrays import starts_from
 from mdp_engine.support.errors import refusal
 
@@ -39,7 +44,45 @@ def read_environment(env: object, settings: Settings) -> Model:
         raise refusal(f"cannot read env.unwrapped.P ({type(error).__name__}: {error})", _SHAPE) from None
     name = getattr(getattr(core, "spec", None), "id", "model" if table is core else type(core).__name__)
     start = _start(getattr(core, "initial_state_distrib", None), len(draft.states))
-    return built(draft, settings, name=name, start=start)
+    if not (moves := _moves(table, shape := _map_shape(core), draft)):
+        return built(draft, settings, name=name, start=start)
+    cells = CellNames("index", np.arange(len(draft.states)).reshape(shape))
+    model = built(replace(draft, states=cells), settings, name=name, start=start)
+    return replace(model, make_layout=partial(cells.layout, moves))
+
+
+def is_bare_table(given: object) -> bool:
+    """Whether this is such a `P`, and not what a YAML file holds."""
+    for _ in ("state", "action"):
+        if not isinstance(given, Mapping) or not given or "kind" in given:
+            return False
+        given = next(filter(None, given.values()), None)
+    return isinstance(given, list) and isinstance(given[0], tuple | list) and len(given[0]) == 4
+
+
+def _map_shape(core: object) -> tuple[int, ...]:
+    """A lake has its map as `desc`, and a cliff its `shape`."""
+    shape = getattr(getattr(core, "desc", core), "shape", ())
+    return shape if isinstance(shape, tuple) and len(shape) == 2 else (0, 0)
+
+
+def _moves(table: Any, shape: tuple[int, ...], draft: Draft) -> dict[str, tuple[int, int]]:
+    """Where each action mostly heads. Empty unless the states are the cells, and each goes its own way."""
+    if shape[0] * shape[1] != len(draft.states) or list(draft.states) != [
+        *map(str, range(len(draft.states)))
+    ]:
+        return {}
+    drift: dict[str, Counter[tuple[int, int]]] = {action: Counter() for action in draft.actions}
+    for state, choices in _entries(table):
+        row, column = divmod(int(state), shape[1])
+        for action, listed in _entries(choices):
+            for chance, after, *_ in listed:
+                if isinstance(after, int | np.integer):
+                    dx, dy = int(after) % shape[1] - column, row - int(after) // shape[1]
+                    drift[str(action)][dx, dy] += chance
+                    drift[str(action)][-dx, -dy] -= chance
+    moves = {action: max(ARROWS, key=own.__getitem__) for action, own in drift.items()}
+    return moves if len(set(moves.values())) == len(moves) else {}
 
 
 def _additions(env: Any, core: object) -> Iterator[str]:

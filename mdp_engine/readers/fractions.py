@@ -33,11 +33,11 @@ def _paying(model: Model, outcomes: Outcomes) -> Model:
         action_of_row=model.action_of_row,
         start=outcomes.start,
         successor=outcomes.successor,
-        probability=_each_meant(outcomes.probability),
-        reward=_each_meant(outcomes.reward),
-        state_reward=_each_meant(outcomes.state_reward),
+        probability=each_meant(outcomes.probability),
+        reward=each_meant(outcomes.reward),
+        state_reward=each_meant(outcomes.state_reward),
     )
-    names = "name", "opponent", "notes", "make_layout", "make_labels", "target", "is_chance"
+    names = "name", "opponent", "notes", "make_layout", "make_labels", "make_arguments", "target", "is_chance"
     kept = {name: getattr(model, name) for name in names}
     limits = Limits(states=model.state_count, transitions=len(outcomes.successor))
     goal = replace(model.goal, discount=_meant(float(model.discount), 0))
@@ -45,11 +45,11 @@ def _paying(model: Model, outcomes: Outcomes) -> Model:
 
 
 def start_in_fractions(start: Start) -> Start:
-    chances = _each_meant(start.probability)
+    chances = each_meant(start.probability)
     return Start(start.states, chances / chances.sum())
 
 
-def _each_meant(numbers: Numbers) -> Numbers:
+def each_meant(numbers: Numbers) -> Numbers:
     distinct, places = np.unique(numbers.astype(float), return_inverse=True)
     return np.array([_meant(number, RELATIVE_ERROR) for number in distinct.tolist()], object)[places]
 

@@ -27,6 +27,13 @@ class Labels:
         self._given: dict[Axis, Sequence[str] | None] = {"state": states, "action": actions}
         self._orders: dict[Axis, list[str]] = {}
 
+    @classmethod
+    def of(cls, states: list[str], actions: list[str]) -> "Labels":
+        """For a model that has its order already."""
+        labels = cls(states, actions)
+        labels._orders |= {"state": states, "action": actions}
+        return labels
+
     def names(self, axis: Axis) -> Sequence[str] | None:
         """Those given, or else the labels, unless these are only the numbers of their places."""
         if (given := self._given[axis]) is not None:

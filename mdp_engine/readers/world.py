@@ -147,6 +147,11 @@ class World:
     def __repr__(self) -> str:
         return f"<World {self.name} ({self.format})>"
 
+    def _repr_html_(self) -> str:
+        from mdp_engine.api.display import world_html  # Only now, since it stands above the readers.
+
+        return world_html(self)
+
     @cached_property
     def model(self) -> Model:
         """The sparse tensors whose values are those asked for, built on first use."""

@@ -65,7 +65,8 @@ def cells(column: Cells, numbers: Callable[[Numbers], Sequence[str]], words: Rew
     if not hasattr(column, "mask"):
         return numbers(column)
     texts = np.full(len(column), "", object)
-    texts[~column.mask] = numbers(np.asarray(column)[~column.mask])
+    is_filled = ~np.ma.getmaskarray(column)
+    texts[is_filled] = numbers(np.asarray(column)[is_filled])
     filled: list[str] = texts.tolist()
     return filled
 

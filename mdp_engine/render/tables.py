@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mdp_engine.model.columns import variable_columns
 from mdp_engine.model.layout import ARROWS, NO_STATE, TELEPORT, Layout, shared_name, without_shared_name
 from mdp_engine.model.model import NO_ACTION, Model
 from mdp_engine.model.policy import Policy
@@ -80,6 +81,20 @@ def action_labels(model: Model, rows: Indices, none: str = "") -> Labels:
         return [none if code == NO_ACTION else actions[code] for code in codes.tolist()]
 
     return Labels(take, model.action_of_row[rows])
+
+
+def with_variables(table: Table, model: Model, actions: Indices | None = None) -> Table:
+    """A table of all the states, followed by their variables and the arguments of these actions."""
+    more = variable_columns(model, np.arange(model.state_count), actions, table.header)
+    return Table([*table.header, *more], [*table.columns, *map(plain_cells, more.values())])
+
+
+def plain_cells(column: Numbers) -> Cells:
+    """An array of objects stands for fractions in a table, so one of symbols becomes text."""
+    if column.dtype != object:
+        return column
+    texts = np.ma.filled(column, "")
+    return Labels(lambda rows: list(map(str, texts[rows].tolist())), np.arange(len(texts)))
 
 
 def marks(flags: Flags, mark: str) -> Labels:

@@ -16,6 +16,7 @@ from mdp_engine.rules.interpreter import Instance
 from mdp_engine.rules.names import VariableNames
 from mdp_engine.rules.reachability import Reachability
 from mdp_engine.rules.rewards import gains_and_losses
+from mdp_engine.rules.typed_columns import argument_columns
 from mdp_engine.support.arrays import ROUNDOFF, Indices, Numbers, index_type, starts_from
 from mdp_engine.support.errors import WorldError, refusal
 
@@ -114,6 +115,7 @@ def _model(instance: Instance, states: VariableNames, start: Start | None, name:
         make_outcomes=partial(_outcomes, instance, states),
         make_outcomes_of=partial(_outcomes, instance, states),
         make_layout=states.layout,
+        make_arguments=partial(argument_columns, instance.families),
     )
     if list(by_name) == [PLAIN]:
         return model

@@ -11,7 +11,8 @@ from mdp_engine.expressions.grouping import group
 from mdp_engine.model.layout import NO_STATE, Axis, Layout
 from mdp_engine.model.names import Names
 from mdp_engine.rules.space import Codes, Space
-from mdp_engine.support.arrays import Indices, index_type
+from mdp_engine.rules.typed_columns import typed_columns
+from mdp_engine.support.arrays import Indices, Numbers, index_type
 
 MOST_PANELS = 8
 _MOST_CELLS_A_STATE = 20
@@ -48,6 +49,9 @@ class VariableNames(Names):
     def columns(self, states: Indices) -> dict[str, Vector]:
         """Each variable's values in these states."""
         return self.space.decode(self.codes(states))
+
+    def parts(self, states: Indices) -> dict[str, Numbers]:
+        return typed_columns(self.space, self.codes(states))
 
     def codes(self, states: Indices) -> Codes:
         return states.astype(np.int64, copy=False) if self._codes is None else self._codes[states]

@@ -68,6 +68,11 @@ class WorldError(ValueError):
             shown.append("There are more faults after these.")
         return "\n".join(shown)
 
+    def _render_traceback_(self) -> list[str]:
+        """What IPython and Jupyter show in place of a traceback: the fault is in the input, not the calls."""
+        lines = f"WorldError: {self}".split("\n")
+        return ["".join(own if own.isprintable() else " " for own in line) for line in lines]
+
 
 def refusal(cause: str, fix: str = "", position: Position | None = None) -> WorldError:
     """The error for a single fault."""

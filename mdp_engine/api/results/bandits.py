@@ -106,7 +106,7 @@ class Bandit(Result):
             "seed": self.seed,
         }
 
-    def table(self) -> Table:
+    def csv_table(self) -> Table:
         texts = [text for text in self.curves for _ in self.plays]
         numbers = {name: np.concatenate([*part.values()]) for name, part in self._statistics.items()}
         return Table.of({"strategy": texts, "plays": np.tile(self.plays, len(self.curves)), **numbers})
@@ -176,7 +176,7 @@ class Concentration(Result):
             "seed": self.seed,
         }
 
-    def table(self) -> Table:
+    def csv_table(self) -> Table:
         return self._table(np.arange(len(self.samples)))
 
     def _table(self, rows: Indices) -> Table:

@@ -24,7 +24,7 @@ from mdp_engine.render.courses import cs747_results, lab_results
 from mdp_engine.render.numbers import counted, json_number, significant, trimmed
 from mdp_engine.render.plots.picture import Picture
 from mdp_engine.render.policies import stage_columns
-from mdp_engine.render.tables import grid_layout, omission, q_by_action, q_table, shown_states
+from mdp_engine.render.tables import grid_layout, omission, q_by_action, q_table, shown_states, with_variables
 from mdp_engine.solvers import Answer, Request, Step
 from mdp_engine.support.arrays import Flags, Indices, Number, Numbers
 from mdp_engine.support.errors import listing, refusal
@@ -289,10 +289,11 @@ class Certified(Result):
             each = ", ".join(f"{name} {trimmed(total, view.digits)}" for name, total in totals.items())
             yield f"From the start{', per step' if self.model.goal.is_average else ''}: {each}."
 
-    def table(self) -> Table:
+    def csv_table(self) -> Table:
         first = self._first_step()
         stages = stage_columns(self.model, lambda limits: self.given or self.as_policy(limits))
-        return Table([*first.header, *stages], [*first.columns, *stages.values()])
+        table = Table([*first.header, *stages], [*first.columns, *stages.values()])
+        return with_variables(table, self.model, self.policy)
 
     def digest(self) -> Table:
         return self._first_step()

@@ -2,14 +2,16 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from operator import attrgetter
+from typing import Any, Generic, TypeVar, cast
 
 import numpy as np
 
 from mdp_engine.api.results.result import PlotAxes, Result
 from mdp_engine.render.blocks import Block, Cells, Heading, Table, View
+from mdp_engine.render.columns import Labels
 from mdp_engine.render.numbers import fixed_column, full_column
-from mdp_engine.render.tables import MOST_ROWS, SAMPLE_ROWS, omission
+from mdp_engine.render.tables import MOST_ROWS, SAMPLE_ROWS, omission, with_variables
 
 One = TypeVar("One", bound=Result, covariant=True)
 
@@ -54,8 +56,13 @@ class Comparison(Result, Generic[One]):
         results = ((value, iter(result.streamed_fields().items())) for value, result in self.results.items())
         return {"compare": self.name, "results": results}
 
-    def table(self) -> Table:
-        return self._joined(full_column, lambda label, heading, _: f"{heading} ({label})")
+    def csv_table(self) -> Table:
+        table = self._joined(full_column, lambda label, heading, _: f"{heading} ({label})")
+        if table.header[0] != "state":
+            return table
+        # The states stand in the order of the largest model's, unless another has some that it lacks.
+        largest = max((cast(Any, own).model for own in self.results.values()), key=attrgetter("state_count"))
+        return with_variables(table, largest) if largest.state_count == len(table.columns[0]) else table
 
     def blocks(self, view: View) -> Iterator[Block]:
         grids = {label: result.compared_grids(view) for label, result in self.labelled.items()}
@@ -94,9 +101,14 @@ class Comparison(Result, Generic[One]):
         for (label, table), own in zip(tables.items(), own_keys, strict=True):
             for place, (heading, column) in enumerate(zip(table.header[1:], table.columns[1:], strict=True)):
                 header.append(headed(label, heading, place))
-                if own != keys:
-                    texts = as_text(column) if isinstance(column, np.ndarray) else column
-                    by_key = dict(zip(own, texts, strict=True))
-                    column = [by_key.get(key, "") for key in keys]
-                columns.append(column)
+                columns.append(column if own == keys else _by_key(column, own, keys))
         return Table(header, columns)
+
+
+def _by_key(column: Cells, own: list[str], keys: list[str]) -> Cells:
+    """Blank for a key that is not among the column's `own`."""
+    row_of = {key: row for row, key in enumerate(own)}
+    rows = np.array([row_of.get(key, -1) for key in keys])
+    if isinstance(column, np.ndarray):
+        return np.ma.masked_where(rows < 0, column[rows])
+    return Labels.of([*column, ""], np.where(rows < 0, len(own), rows))

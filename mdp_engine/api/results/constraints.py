@@ -71,7 +71,7 @@ class Solutions(Result):
             **({"failure": self.failure} if self.failure else {}),
         }
 
-    def table(self) -> Table:
+    def csv_table(self) -> Table:
         names = self.system.names
         ends = np.reshape([found.bounds for found in self.found], (-1, 2 * len(names)))
         points = self._points(self.found)

@@ -65,8 +65,8 @@ class Evaluation(Certified):
         errs = np.logical_or.reduceat(is_worse, self.model.row_start[:-1])
         return np.flatnonzero(errs & self.model.decides)
 
-    def __getitem__(self, name: str | int) -> Number:
-        value: Number = self.values[[self.model.states.index(str(name))]].tolist()[0]
+    def __getitem__(self, name: object) -> Number:
+        value: Number = self.values[[self.model.states.index(name)]].tolist()[0]
         return value
 
     @property

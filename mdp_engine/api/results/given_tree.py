@@ -113,7 +113,7 @@ class TreeAnalysis(Result):
             "tree": {str(number): node for number, node in self.tree.items()},
         }
 
-    def table(self) -> Table:
+    def csv_table(self) -> Table:
         tree, children = self.after, self.after.children()
         marks = ["*" if child == self._path[1] else "" for child in children]
         counts = {"wins": tree.wins[children], "playouts": tree.playouts[children]}

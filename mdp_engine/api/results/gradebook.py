@@ -70,7 +70,7 @@ class Gradebook(Result):
         scores = [mark.score for mark in self.answers]
         return np.ma.MaskedArray([score or 0.0 for score in scores], [score is None for score in scores])
 
-    def table(self) -> Table:
+    def csv_table(self) -> Table:
         marks = self.answers
         columns: dict[str, Cells] = {
             "file": [mark.file for mark in marks],

@@ -24,7 +24,7 @@ from mdp_engine.render.blocks import Block, Table, View
 from mdp_engine.render.by_state import ByState
 from mdp_engine.render.learned import LearnerSheet
 from mdp_engine.render.numbers import DIGITS, counted, fixed, json_number, json_numbers
-from mdp_engine.render.tables import MOST_ROWS, acting_rows
+from mdp_engine.render.tables import MOST_ROWS, acting_rows, with_variables
 from mdp_engine.support.arrays import Indices, Number, Numbers
 from mdp_engine.support.errors import refusal
 from mdp_engine.support.limits import Limits
@@ -177,8 +177,8 @@ class Learned(Result):
         other = "scale the features to about 1" if has_weights else "a smaller --lambda"
         return f"{cause}. Use a smaller --alpha, or {other}"
 
-    def __getitem__(self, name: str | int) -> LearnedState:
-        model, state = self.model, self.model.states.index(str(name))
+    def __getitem__(self, name: object) -> LearnedState:
+        model, state = self.model, self.model.states.index(name)
         value, visits = self.values[[state]].tolist()[0], self.visits[state].item()
         if self.q is None:
             return LearnedState(value, None, {}, visits)
@@ -220,8 +220,9 @@ class Learned(Result):
             **({} if self.seed is None else {"seed": self.seed}),
         }
 
-    def table(self) -> Table:
-        return Table.of(LearnerSheet(self.training).columns(np.arange(self.model.state_count), self._beside))
+    def csv_table(self) -> Table:
+        columns = LearnerSheet(self.training).columns(np.arange(self.model.state_count), self._beside)
+        return with_variables(Table.of(columns), self.model, self.policy)
 
     def digest(self) -> Table:
         return Table.of(LearnerSheet(self.training).columns(np.arange(self.model.state_count), {}))

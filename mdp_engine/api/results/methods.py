@@ -39,7 +39,7 @@ class MethodComparison(Comparison[Result]):
         errors = dict(zip(self.results, json_numbers(self.errors), strict=True))
         return super().streamed_fields() | {"seconds": dict(self.seconds), "error": errors}
 
-    def table(self) -> Table:
+    def csv_table(self) -> Table:
         runs = self._runs.values()
         work = np.array([own.steps if isinstance(own, Learned) else own.sweeps for own in runs])
         units = ["steps" if isinstance(own, Learned) else f"{own.unit}s" for own in runs]
@@ -55,7 +55,7 @@ class MethodComparison(Comparison[Result]):
         )
 
     def blocks(self, view: View) -> Iterator[Block]:
-        yield from (self.table(), self.summary)
+        yield from (self.csv_table(), self.summary)
 
     def draw(self, axes: PlotAxes) -> None:
         pictures = {

@@ -40,8 +40,8 @@ class Occupancy(Result):
     """(steps + 1, states): each state's chance after 0, 1, ... steps."""
     failure: str = ""
 
-    def __getitem__(self, name: str | int) -> StateOccupancy:
-        state = self.model.states.index(str(name))
+    def __getitem__(self, name: object) -> StateOccupancy:
+        state = self.model.states.index(name)
         long_run = None if self.long_run is None else self.long_run.item(state)
         by_step = [] if self.by_step is None else self.by_step[:, state].tolist()
         return StateOccupancy(long_run, self.visits.item(state), by_step)
@@ -86,8 +86,9 @@ class Occupancy(Result):
         fields["ended"] = json_number(self.ended, self.model.exact)
         return fields | ({"failure": self.failure} if self.failure else {})
 
-    def table(self) -> Table:
-        return self._table(np.arange(self.model.state_count), "long_run", every_step=True)
+    def csv_table(self) -> Table:
+        table = self._table(np.arange(self.model.state_count), "long_run", every_step=True)
+        return tables.with_variables(table, self.model)
 
     def digest(self) -> Table:
         states = tables.state_labels(self.model, np.arange(self.model.state_count))

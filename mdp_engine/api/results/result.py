@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Self, TextIO, TypeAlias, TypeVar
 import orjson
 
 from mdp_engine.render import plots
+from mdp_engine.render.arrays import Columns
 from mdp_engine.render.blocks import Block, Table, View
 from mdp_engine.render.data import write_csv, write_json
 from mdp_engine.render.numbers import DIGITS
@@ -18,6 +19,7 @@ from mdp_engine.render.page import OUTPUTS, Page
 from mdp_engine.render.plots.formats import plot_format
 from mdp_engine.render.plots.picture import Picture
 from mdp_engine.render.traces import Narrator
+from mdp_engine.support.arrays import Numbers
 from mdp_engine.support.errors import refusal, suggestion
 
 if TYPE_CHECKING:
@@ -44,8 +46,12 @@ class Result(ABC):
         return dict(orjson.loads(self.render("json")))
 
     @abstractmethod
-    def table(self) -> Table:
+    def csv_table(self) -> Table:
         """What `--output csv` holds."""
+
+    def table(self) -> dict[str, Numbers]:
+        """The columns of `--output csv` as NumPy arrays, ready for `pandas.DataFrame` or Polars."""
+        return Columns.of(self.csv_table())
 
     def course_blocks(self, output: str, view: View) -> Iterable[Block]:
         """The result in a course's own format, for those that have one."""
@@ -53,7 +59,7 @@ class Result(ABC):
 
     def digest(self) -> Table:
         """What this result adds to a comparison's table. Rows are matched by the first column."""
-        return self.table()
+        return self.csv_table()
 
     def compared_grids(self, view: View) -> list[Block]:
         """Where a result is laid out as a grid, what a comparison shows of it in place of the table."""
@@ -133,7 +139,7 @@ class Printer:
         if self.output == "json":
             write_json(result.streamed_fields(), self.file)
         elif self.output == "csv":
-            write_csv(result.table(), self.file)
+            write_csv(result.csv_table(), self.file)
         elif self.output in (*OUTPUTS, "html"):
             self._page.write(result.blocks(self.view))
         else:

@@ -124,7 +124,7 @@ class Search(Result):
             "tree": Members(json_text(nodes)[1:-1] for nodes in self.tree_view.fields()),
         }
 
-    def table(self) -> Table:
+    def csv_table(self) -> Table:
         return self._table(np.arange(len(self.actions)))
 
     def _table(self, actions: Indices) -> Table:

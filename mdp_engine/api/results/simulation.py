@@ -139,7 +139,7 @@ class Simulation(Result):
             fields["episode"] = [dict(zip(names, step, strict=True)) for step in zip(*columns, strict=True)]
         return fields
 
-    def table(self) -> Table:
+    def csv_table(self) -> Table:
         numbers, cut_off = np.arange(1, len(self.returns) + 1), self.episodes.cut_off.astype(int)
         header = ["episode", "return", "steps", "cut_off"]
         return Table(header, [numbers, self.returns, self.episodes.steps, cut_off])

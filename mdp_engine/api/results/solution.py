@@ -57,8 +57,8 @@ class Solution(Certified):
         parts += self._start_text(view)
         return f"{model.name}: {', '.join(parts)}{'' if self.converged else ', not converged'}"
 
-    def __getitem__(self, name: str | int) -> StateSolution:
-        model, state = self.model, self.model.states.index(str(name))
+    def __getitem__(self, name: object) -> StateSolution:
+        model, state = self.model, self.model.states.index(name)
         rows = tables.acting_rows(model, np.array([state]))
         actions = model.action_names(rows)
         return StateSolution(

@@ -29,7 +29,7 @@ class Summary(Result):
     def streamed_fields(self) -> dict[str, Any]:
         return self.facts
 
-    def table(self) -> Table:
+    def csv_table(self) -> Table:
         return self.csv
 
     def blocks(self, view: View) -> list[Block]:

@@ -11,13 +11,14 @@ import numpy as np
 
 from mdp_engine.api.results.result import PlotAxes, Result
 from mdp_engine.api.results.totals import reward_answers
+from mdp_engine.model.columns import variable_columns
 from mdp_engine.model.policy import Policy
 from mdp_engine.parametric.intervals import Interval, values_of
 from mdp_engine.parametric.pieces import ModelAt, Piece
 from mdp_engine.render import plots
 from mdp_engine.render.blocks import Block, Table, View
 from mdp_engine.render.numbers import as_given, counted, json_number, json_numbers
-from mdp_engine.render.tables import MOST_ROWS, action_lists, omission
+from mdp_engine.render.tables import MOST_ROWS, action_lists, omission, plain_cells
 from mdp_engine.render.thresholds import threshold_blocks
 from mdp_engine.solvers import RELATIVE_TOLERANCE, TOLERANCE, Request
 from mdp_engine.support.arrays import Indices, Number, Numbers
@@ -131,14 +132,16 @@ class Thresholds(Result):
             fields["values"] = dict(zip(names, json_numbers(interval.values), strict=True))
         return fields
 
-    def table(self) -> Table:
+    def csv_table(self) -> Table:
         parts = [self._interval_columns(interval) for interval in self.intervals]
-        columns = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-        return Table.of(columns | {name: list(columns[name]) for name in ("state", "action")})
+        shared = (name for name in parts[0] if all(name in part for part in parts))
+        columns = {name: np.ma.concatenate([part[name] for part in parts]) for name in shared}
+        numbers = ("from", "to", "value")
+        return Table.of({name: own if name in numbers else plain_cells(own) for name, own in columns.items()})
 
     def _interval_columns(self, interval: Interval) -> dict[str, Any]:
         model, states = interval.piece.model, self._listed(interval)
-        return {
+        columns = {
             "from": np.full(len(states), interval.low),
             "to": np.full(len(states), interval.high),
             "state": np.array(model.states.take(states), object),
@@ -146,6 +149,8 @@ class Thresholds(Result):
             "changed": np.isin(states, interval.changed_states).astype(int),
             **({"value": interval.values} if self.shows_values else {}),
         }
+        actions = model.action_of_row[interval.piece.rows[states]]
+        return columns | variable_columns(model, states, actions, columns)
 
     def blocks(self, view: View) -> Iterator[Block]:
         yield from threshold_blocks(self.parameter, self.intervals, self.shows_values, view)

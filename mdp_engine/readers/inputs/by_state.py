@@ -7,9 +7,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeAlias
 
+import numpy as np
+
+from mdp_engine.model.columns import variable_columns
 from mdp_engine.model.model import Model
 from mdp_engine.readers.text.columns import Column
-from mdp_engine.readers.text.headings import ChosenRoles, Headings
+from mdp_engine.readers.text.headings import IGNORE, ChosenRoles, Headings
 from mdp_engine.readers.text.numerals import numeral
 from mdp_engine.readers.text.sheets import Sheet
 from mdp_engine.readers.text.sources import STANDARD_INPUT, Source
@@ -89,7 +92,23 @@ def find_table(source: Source, model: Model, called: str, chosen: ChosenRoles) -
 
     optional = ("probability", "steps_left") if called == "action" else ()
     sheet = Sheet.find(source, Headings(("state", called), optional, _REPORTED, chosen, is_name))
-    return replace(sheet, states=model.states) if sheet and {"state", called} <= set(sheet.roles) else None
+    if not sheet or not {"state", called} <= set(sheet.roles):
+        return None
+    return replace(sheet, headings=_without_variables(sheet, model), states=model.states)
+
+
+def _without_variables(sheet: Sheet, model: Model) -> Headings:
+    """A result's table repeats each state as its variables, which may be called `p` or look like chances."""
+    headings, own = sheet.headings, variable_columns(model, np.zeros(1, int), np.zeros(1, int))
+    is_a_result = "state" in sheet.header and not {"value", "gain"}.isdisjoint(sheet.header)
+    repeats = [
+        heading
+        for heading in sheet.header
+        if (heading in own or heading.partition(".")[2] in own)
+        and (is_a_result or not headings.role(heading))
+    ]
+    by_heading = {**ChosenRoles.of({IGNORE: repeats}).by_heading, **headings.chosen.by_heading}
+    return replace(headings, chosen=replace(headings.chosen, by_heading=by_heading))
 
 
 def states_named(names: Column, model: Model) -> list[int]:

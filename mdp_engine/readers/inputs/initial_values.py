@@ -65,6 +65,6 @@ def _in_file(source: Source, model: Model, chosen: ChosenRoles) -> by_state.Entr
 
 
 def _by_name(given: Mapping[str, _Value], model: Model, place: Position | None = None) -> by_state.Entries:
-    states = [model.states.index(str(name), place) for name in given]
+    states = [model.states.index(name, place) for name in given]
     texts = [str(value).strip() for value in given.values()]
     return by_state.Entries(states, Column("value", texts, lambda _: place))

@@ -12,7 +12,9 @@ import numpy as np
 
 from mdp_engine.expressions.parser import parse
 from mdp_engine.model.model import Model
+from mdp_engine.model.names import Names
 from mdp_engine.model.policy import Policy
+from mdp_engine.model.python_names import PythonNames
 from mdp_engine.readers.inputs import by_state
 from mdp_engine.readers.inputs.by_state import Document, Entries
 from mdp_engine.readers.inputs.policy_entries import of_actions, of_array, of_entries
@@ -22,7 +24,7 @@ from mdp_engine.readers.inputs.policy_tables import read_wide_table
 from mdp_engine.readers.text.columns import Column
 from mdp_engine.readers.text.sources import Source, read_source
 from mdp_engine.readers.world import World
-from mdp_engine.support.arrays import Number, Numbers
+from mdp_engine.support.arrays import Indices, Number, Numbers
 from mdp_engine.support.errors import Position, WorldError, refusal, suggestion
 from mdp_engine.support.limits import Limits
 
@@ -76,13 +78,20 @@ def _read(given: AnyPolicy | Source, world: World) -> Policy:
     if isinstance(given, Mapping):
         return _of_document(given, world)
     if callable(given):
-        names = model.states.take(states := np.flatnonzero(model.decides))
-        keys = list(map(int, names)) if all(re.fullmatch(r"0|-?[1-9]\d*", name) for name in names) else names
+        keys = _as_known(model.states, states := np.flatnonzero(model.decides))
         return of_entries(_entries(states.tolist(), list(map(given, keys)), model, None, Integral), world)
     listed = given if isinstance(given, Sequence) and len(given) == model.state_count else ()
     if any(isinstance(decision, str | Mapping) for decision in listed):
         return of_entries(_entries(list(range(len(listed))), listed, model, None, Integral), world)
     return of_array(given, world)
+
+
+def _as_known(names: Names, states: Indices) -> Sequence[object]:
+    """The states as a caller knows them: as their own values, as whole numbers, or else by name."""
+    if isinstance(names, PythonNames):
+        return list(map(names.values.__getitem__, states.tolist()))
+    texts = names.take(states)
+    return list(map(int, texts)) if all(re.fullmatch(r"0|-?[1-9]\d*", text) for text in texts) else texts
 
 
 def _of_text(given: str | os.PathLike[str], world: World) -> Policy:
@@ -148,7 +157,7 @@ def _of_document(document: Document, world: World, place: Position | None = None
         if not isinstance(part, Mapping):
             raise refusal("by_steps_left lacks a policy", "give one for each of 1, 2, ... steps left", place)
         given = by_state.section(part, "action_probabilities", "policy")
-        states = [world.model.states.index(str(name), place) for name in given]
+        states = [world.model.states.index(name, place) for name in given]
         return of_entries(
             _entries(states, list(given.values()), world.model, place, np.integer), world, place
         )

@@ -8,7 +8,7 @@ import numpy as np
 
 from mdp_engine.model.layout import Axis, Layout
 from mdp_engine.model.names import Names
-from mdp_engine.support.arrays import Indices
+from mdp_engine.support.arrays import Indices, Numbers
 
 _CELL = re.compile(r"\((\d{1,12}),(\d{1,12})\)|(\d{1,18})", re.ASCII)
 
@@ -27,12 +27,16 @@ class CellNames(Names):
         return np.flatnonzero(self.state_at >= 0)
 
     def take(self, states: Indices) -> list[str]:
-        cells = self.cell_of_state[states]
         if self.coordinates == "index":
-            return list(map(str, cells.tolist()))
-        row, column = np.divmod(cells, self.state_at.shape[1])
-        pair = (row, column) if self.coordinates == "matrix" else (column + self._origin, self._top - row)
-        return [f"({first},{second})" for first, second in zip(*map(np.ndarray.tolist, pair), strict=True)]
+            return list(map(str, self.cell_of_state[states].tolist()))
+        pair = map(np.ndarray.tolist, self.parts(states).values())
+        return [f"({first},{second})" for first, second in zip(*pair, strict=True)]
+
+    def parts(self, states: Indices) -> dict[str, Numbers]:
+        row, column = np.divmod(self.cell_of_state[states], self.state_at.shape[1])
+        if self.coordinates in ("matrix", "index"):
+            return {"row": row, "column": column}
+        return {"x": column + self._origin, "y": self._top - row}
 
     def find(self, name: str) -> int | None:
         if not (match := _CELL.fullmatch(name)):
