@@ -23,6 +23,7 @@ from .api.results.bandits import Bandit as Bandit
 from .api.results.bandits import Concentration as Concentration
 from .api.results.comparison import Comparison as Comparison
 from .api.results.constraints import Solutions as Solutions
+from .api.results.distributed import Distributed as Distributed
 from .api.results.evaluation import Evaluation as Evaluation
 from .api.results.given_tree import TreeAnalysis as TreeAnalysis
 from .api.results.gradebook import Gradebook as Gradebook

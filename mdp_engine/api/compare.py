@@ -42,6 +42,8 @@ _NOT_FOR_COMPARING = (
     "trace_state",
     "progress",
     "record",
+    "distributed",
+    "checkpoint",
 )
 _MOST_RUNS = 1000
 _METHODS = {"solve": tuple(METHODS), "learn": get_args(LearnerName)}
@@ -68,6 +70,10 @@ def comparable(function: Callable[Options, One]) -> Comparable[Options, One]:
     def run(*arguments: Any, compare: Compared | None = None, **keywords: Any) -> Result:
         if compare is None:
             return function(*arguments, **keywords)
+        if keywords.get("distributed"):
+            raise refusal(
+                "--compare is not distributed: it sets whole results side by side", "run each by itself"
+            )
         positional = dict(zip(signature.parameters, arguments, strict=False))
         return _comparison(function, compare, positional | keywords)
 

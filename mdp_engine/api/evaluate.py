@@ -1,12 +1,13 @@
 """`evaluate`: what a given policy earns, and where it falls short of the best."""
 
+import os
 from collections.abc import Iterable
-from typing import Unpack
+from typing import Any, Unpack, cast
 
 from mdp_engine import solvers
 from mdp_engine.api.compare import comparable
 from mdp_engine.api.load import AnyNumber, AnyWorld, WorldOptions, load
-from mdp_engine.api.requests import request_for, states_to_explain, tracer_for
+from mdp_engine.api.requests import is_distributed, request_for, states_to_explain, tracer_for
 from mdp_engine.api.results.evaluation import Evaluation, PartialEvaluation
 from mdp_engine.api.results.result import Progress, Trace
 from mdp_engine.readers.inputs.initial_values import AnyValues
@@ -30,12 +31,18 @@ def evaluate(
     trace: Trace[Event] = False,
     trace_state: str | Iterable[str] = (),
     progress: Progress | None = None,
+    distributed: Any = False,
+    checkpoint: str | os.PathLike[str] | None = None,
     **options: Unpack[WorldOptions],
 ) -> Evaluation:
     """The values of a policy. In a game, the opponent answers it as well as it can.
 
     The keywords mean what they do for `solve`, with the policy's action in place of the best.
     """
+    if is_distributed(distributed, checkpoint):
+        from mdp_engine.api.distributed import run_distributed
+
+        return cast(Evaluation, run_distributed(locals()))
     if method not in (None, *EVALUATORS):
         cause = f"the method '{method}' does not evaluate a policy"
         raise refusal(cause, f"choose from {listing(EVALUATORS)}")

@@ -64,6 +64,14 @@ def request_for(
     return replace(request, progress=_by_change(progress, aim, request.sweeps or model.goal.horizon))
 
 
+def is_distributed(distributed: object, checkpoint: object) -> bool:
+    if (is_asked := distributed is not False and distributed is not None) or checkpoint is None:
+        return is_asked
+    raise refusal(
+        "only a distributed solve keeps a checkpoint", "add --distributed, or leave out --checkpoint"
+    )
+
+
 def _exact_model(world: World) -> Model:
     return world.varied(exact=True).model
 

@@ -1,13 +1,14 @@
 """`solve`: values and a policy, with a proven bound."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Unpack
+from typing import Any, Unpack, cast
 
 from mdp_engine import solvers
 from mdp_engine.api.compare import comparable
 from mdp_engine.api.load import AnyNumber, AnyWorld, WorldOptions, load
-from mdp_engine.api.requests import request_for, states_to_explain, tracer_for
+from mdp_engine.api.requests import is_distributed, request_for, states_to_explain, tracer_for
 from mdp_engine.api.results.mixed import ConstrainedSolution, MixedSolution
 from mdp_engine.api.results.result import Progress, Trace
 from mdp_engine.api.results.solution import Solution
@@ -40,13 +41,20 @@ def solve(
     trace_state: str | Iterable[str] = (),
     seed: int | None = None,
     progress: Progress | None = None,
+    distributed: Any = False,
+    checkpoint: str | os.PathLike[str] | None = None,
     **options: Unpack[WorldOptions],
 ) -> Solution:
     """Find the optimal values and policy. The keywords are the options of `mdp solve`.
 
     A `tolerance` is absolute. Without one, each value is proved to 1e-6 or else to 1e-9 of its own size.
     A solve that cannot reach that logs why, and returns with `converged` false.
+    With `distributed`, True or an MPI communicator, every rank calls this, and gets a `Distributed`.
     """
+    if is_distributed(distributed, checkpoint):
+        from mdp_engine.api.distributed import run_distributed
+
+        return cast(Solution, run_distributed(locals()))
     world = load(world, **options)
     model, first = world.model, None if initial_policy is None else read_policy(initial_policy, world)
     explained = states_to_explain(model, explain)

@@ -13,6 +13,7 @@ from typer.core import TyperCommand, TyperGroup
 
 from mdp_engine import __version__
 from mdp_engine.cli.declaring import Command
+from mdp_engine.cli.distributed import with_one_voice
 from mdp_engine.cli.invocation import tell
 from mdp_engine.support.errors import Fault, WorldError
 
@@ -91,6 +92,11 @@ def _usage_fix(first_word: str) -> str:
 
 def run(arguments: Sequence[str]) -> int:
     """Carry out a command line, and give its exit status."""
+    with with_one_voice(arguments):
+        return _run(arguments)
+
+
+def _run(arguments: Sequence[str]) -> int:
     try:
         status = app(arguments or ["--help"], prog_name="mdp", standalone_mode=False)
         with suppress(BrokenPipeError):

@@ -1,7 +1,7 @@
 """`mdp evaluate`."""
 
 import mdp_engine
-from mdp_engine.cli import options
+from mdp_engine.cli import distributed, options
 from mdp_engine.cli.declaring import REQUIRED, command, option
 from mdp_engine.cli.invocation import Invocation
 from mdp_engine.solvers import EVALUATORS
@@ -15,10 +15,11 @@ from mdp_engine.solvers import EVALUATORS
     option("--method NAME", options.METHOD_HELP, EVALUATORS),
     *options.SWEEPING,
     options.COMPARE,
+    *distributed.OPTIONS,
 )
 def evaluate(call: Invocation) -> None:
     """Find what a given policy earns, and where it loses against the best.
 
     Example: mdp evaluate blackjack --policy "draw if total < 17 else stop"
     """
-    call.show(call.run(mdp_engine.evaluate, "Evaluating"))
+    distributed.run_and_show(call, mdp_engine.evaluate, "Evaluating")

@@ -93,6 +93,10 @@ class Invocation:
             self.printer.result(result)
         if self.plot is not None:
             result.plot(file=self.plot)
+        self.conclude(result)
+
+    def conclude(self, result: Result) -> None:
+        """What follows a result on standard error, and its status."""
         if self.output in ("csv", "lab", "cs747") and hasattr(result, "summary"):
             tell(result.summary)  # These formats have no room for it, and it may hold the seed.
         if self.is_verbose and hasattr(result, "strategy_text"):

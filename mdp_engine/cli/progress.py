@@ -4,11 +4,14 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import Timer
+from time import monotonic
 from typing import Any
 
 from mdp_engine.api.results.result import Progress
 
 _DELAY = 0.7
+_FIRST_LINE = 3.0
+"""In seconds. A shorter run leaves nothing in a log."""
 
 
 @contextmanager
@@ -44,3 +47,17 @@ def progress_bar(task: str, wanted: bool = True) -> Iterator[Progress]:
             timer.join()
         for bar in bars:
             bar.stop()
+
+
+@contextmanager
+def progress_lines(task: str) -> Iterator[Progress]:
+    """The same for a log: a line now and then, ever more seldom."""
+    began, due = monotonic(), _FIRST_LINE
+
+    def report(share: float) -> None:
+        nonlocal due
+        if (seconds := monotonic() - began) >= due:
+            due = seconds + max(_FIRST_LINE, seconds / 10)
+            print(f"{task}: {max(share, 0):.0%} after {seconds:.0f} s", file=sys.stderr, flush=True)
+
+    yield report

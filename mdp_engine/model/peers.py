@@ -19,6 +19,10 @@ class Peers:
         """Over all the shares."""
         return largest(numbers)
 
+    def count(self, own: int) -> int:
+        """The number of states in all, given this share's."""
+        return own
+
     def any(self, holds: object) -> bool:
         """Whether it holds in some share."""
         return bool(holds)

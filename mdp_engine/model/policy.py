@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from mdp_engine.model.peers import ALONE, Peers
 from mdp_engine.model.tensors import Tensors
 from mdp_engine.support.arrays import Flags, Indices, Numbers, flagged, owners, reduce_runs
 from mdp_engine.support.limits import Limits
@@ -43,15 +44,17 @@ class Policy:
         return Policy.randomized(tensors, np.repeat(shares, counts))
 
     @staticmethod
-    def by_steps_left(rules: Iterable["Policy"], limits: Limits, is_settled: bool = False) -> "Policy":
+    def by_steps_left(
+        rules: Iterable["Policy"], limits: Limits, is_settled: bool = False, peers: Peers = ALONE
+    ) -> "Policy":
         """From the decision rules for 1, 2, ... steps left. A rule that repeats the last takes no memory."""
         kept: list[Policy] = []
         distinct = 0
         for rule in rules:
             is_repeat = bool(kept) and np.array_equal(rule.rows, kept[-1].rows)
-            is_repeat = is_repeat and np.array_equal(rule.chances, kept[-1].chances)
+            is_repeat = not peers.any(not (is_repeat and np.array_equal(rule.chances, kept[-1].chances)))
             distinct += not is_repeat
-            limits.check("states", distinct * (len(rule.row_start) - 1))
+            limits.check("states", distinct * peers.count(len(rule.row_start) - 1))
             kept.append(kept[-1] if is_repeat else rule)
         return replace(kept[-1], later=tuple(kept[:-1]), is_settled=is_settled) if distinct > 1 else kept[-1]
 

@@ -104,6 +104,9 @@ class SpanNames(Names):
     def variables(self, states: Indices) -> dict[str, Numbers]:
         return self.whole.variables(states.astype(np.int64) + self._span.first)
 
+    def parts(self, states: Indices) -> dict[str, Numbers]:
+        return self.whole.parts(states.astype(np.int64) + self._span.first)
+
 
 def strata(first: int, stop: int) -> Indices:
     """The edges of some equal parts of a range, none of them empty."""

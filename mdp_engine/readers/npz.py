@@ -43,7 +43,10 @@ Conditions: TypeAlias = Iterator[tuple[str, object]]
 def read_npz(label: str, file: BinaryIO, settings: Settings) -> World:
     with refusing_damage(place := Position(label)):
         about, arrays = _unpacked(file, settings.limits, place)
-    check(chain(of_types(arrays), of_rows(about, arrays), of_the_rest(about, arrays), of_names(about, arrays)), place)
+    check(
+        chain(of_types(arrays), of_rows(about, arrays), of_the_rest(about, arrays), of_names(about, arrays)),
+        place,
+    )
     names = ListedNames(about["states"]) if about["states"] else NumberedNames(len(arrays["state_reward"]))
     model = model_of(about, arrays, names, settings, place)
     return World(about["name"], about["description"], "npz", Compiled(model))
@@ -64,7 +67,9 @@ def check(conditions: Iterable[tuple[str, object]], place: Position) -> None:
         raise refusal(f"this .npz file is damaged: its {flaw} do not fit the rest", _AGAIN, place)
 
 
-def model_of(about: _About, arrays: dict[str, Numbers], states: Names, settings: Settings, place: Position) -> Model:
+def model_of(
+    about: _About, arrays: dict[str, Numbers], states: Names, settings: Settings, place: Position
+) -> Model:
     if "labels" not in arrays:
         return _paying(about, arrays, states, settings, place)
     paid = zip(about["rewards"], arrays["named_reward"], arrays["named_state_reward"], strict=True)
@@ -78,7 +83,9 @@ def start_in(arrays: dict[str, Numbers]) -> Start | None:
     return Start(arrays["start_states"], arrays["start_probability"]) if "start_states" in arrays else None
 
 
-def _paying(about: _About, arrays: dict[str, Numbers], states: Names, settings: Settings, place: Position) -> Model:
+def _paying(
+    about: _About, arrays: dict[str, Numbers], states: Names, settings: Settings, place: Position
+) -> Model:
     draft = Draft(
         states=states,
         actions=about["actions"],
@@ -140,7 +147,10 @@ def of_rows(about: _About, arrays: dict[str, Numbers], ghosts: int = 0) -> Condi
     row_start, action, outcome_start, successor, probability, reward, own = (arrays[name] for name in ARRAYS)
     yield "rows", len(own) and _divides(row_start, len(own), len(action))
     yield "outcomes", _divides(outcome_start, len(action), len(successor))
-    yield "outcomes", len(probability) == len(reward) == len(successor) and within(successor, END, len(own) + ghosts)
+    yield (
+        "outcomes",
+        len(probability) == len(reward) == len(successor) and within(successor, END, len(own) + ghosts),
+    )
     yield "actions", within(action, NO_ACTION, len(about["actions"]))
     yield "rewards", all(max(paid.max(), -paid.min()) <= LARGEST_NUMBER for paid in (reward, own))
     idle = np.flatnonzero(action == NO_ACTION)

@@ -68,10 +68,18 @@ def number_texts(numbers: Numbers) -> list[str]:
 
 
 def write_csv(table: Table, file: TextIO) -> None:
-    """By hand, because the `csv` module takes eight times as long over a row."""
-    file.write(",".join(_csv_cells(table.header)) + "\n")
+    file.write(csv_header(table))
+    file.writelines(csv_rows(table))
+
+
+def csv_header(table: Table) -> str:
+    return ",".join(_csv_cells(table.header)) + "\n"
+
+
+def csv_rows(table: Table) -> Iterator[str]:
+    """A block at a time. By hand, because the `csv` module takes eight times as long over a row."""
     for rows in rows_of(table.columns, _csv_numbers, _csv_cells):
-        file.write("\n".join(map(",".join, rows)) + "\n")
+        yield "\n".join(map(",".join, rows)) + "\n"
 
 
 def _csv_numbers(numbers: Numbers) -> Sequence[str]:

@@ -37,12 +37,15 @@ def grid_layout(model: Model, view: View) -> Layout | None:
 
 
 def shown_states(model: Model, view: View) -> Indices:
+    return sampled_states(model.state_count, model.start.states if model.start else np.zeros(0, int), view)
+
+
+def sampled_states(count: int, starts: Indices, view: View) -> Indices:
     """All of them or, of a large world, the first few, a start and the last few."""
-    states = np.arange(model.state_count)
-    if view.everything or model.state_count <= MOST_ROWS:
-        return states
-    start = model.start.states[:1] if model.start else states[:0]
-    return np.unique(np.concatenate([states[: SAMPLE_ROWS // 2], start, states[-SAMPLE_ROWS // 2 :]]))
+    if view.everything or count <= MOST_ROWS:
+        return np.arange(count)
+    few = np.arange(SAMPLE_ROWS // 2)
+    return np.unique(np.concatenate([few, starts[:1], count - 1 - few]))
 
 
 def acting_rows(model: Model, states: Indices) -> Indices:
@@ -196,9 +199,11 @@ def q_by_action(model: Model, q: Numbers) -> dict[str, Cells]:
     return {f"q({action})": column for action, column in zip(model.actions, table, strict=True)}
 
 
-def stage_block(model: Model, stages: Iterable[tuple[int, Numbers, Indices]], view: View) -> Block:
+def stage_block(
+    model: Model, stages: Iterable[tuple[int, Numbers, Indices]], view: View, state_count: int
+) -> Block:
     """The values and the policy's rows for each number of steps left, if they are few or all is asked for."""
-    is_large = model.state_count > _MOST_STATES_BY_STAGE or (model.goal.horizon or 0) > _MOST_STAGES_SHOWN
+    is_large = state_count > _MOST_STATES_BY_STAGE or (model.goal.horizon or 0) > _MOST_STAGES_SHOWN
     if is_large and not view.everything:
         return f"That is with {model.goal.horizon:,} steps left. For fewer, add --all or --output json."
     header = ["state"]

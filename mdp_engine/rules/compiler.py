@@ -75,7 +75,9 @@ def _states(instance: Instance) -> tuple[VariableNames, Start | None]:
     return states, Start(states.states(codes), probability)
 
 
-def compile_states(instance: Instance, states: VariableNames, start: Start | None, name: str, goal: Goal) -> Model:
+def compile_states(
+    instance: Instance, states: VariableNames, start: Start | None, name: str, goal: Goal
+) -> Model:
     expander, program = Expander(instance, "expected"), instance.program
     number = object if instance.options.exact else float
     kinds: Sequence[type] = number, bool, bool, index_type(len(states)), np.int32, np.int32, np.int32

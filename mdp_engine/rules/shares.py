@@ -123,7 +123,11 @@ def _reached(instance: Instance, start: Codes, ranks: Ranks) -> Codes | None:
     def owners(codes: Codes) -> Indices:
         return (codes % _PRIME).astype(np.int64) * _MIXER % _PRIME * ranks.count // _PRIME
 
-    expander, limits, size = Expander(replace(instance, distributions={})), instance.options.limits, instance.space.size
+    expander, limits, size = (
+        Expander(replace(instance, distributions={})),
+        instance.options.limits,
+        instance.space.size,
+    )
     # As if the codes were beyond counting, since a bit for each would not be shared.
     known, frontier, thin_layers = Known(2**64), start[owners(start) == ranks.rank], 0
     while width := ranks.total(len(frontier)):
@@ -136,7 +140,9 @@ def _reached(instance: Instance, start: Codes, ranks: Ranks) -> Codes | None:
             known.add(frontier)
             limits.check("states", known.count, instance.program.variables_position)
             try:
-                found += (_distinct(rows.successor) for _, rows in expander.blocks(len(frontier), frontier.take))
+                found += (
+                    _distinct(rows.successor) for _, rows in expander.blocks(len(frontier), frontier.take)
+                )
             except RowError as error:
                 raise WorldError(*error.faults) from None
         successors = _distinct(np.concatenate(found))
@@ -157,7 +163,9 @@ def _of_codes(compiler: _Compiler, codes: Codes, ranks: Ranks) -> Share:
     lasts = np.concatenate(ranks.gathered(codes[-1:]))
     with ranks.agreeing():
         model, ghosts = compiler.compiled(lasts[-1:] if span.is_spare else codes)
-    asked = ranks.exchanged(np.split(ghosts, np.searchsorted(np.searchsorted(lasts, ghosts), np.arange(1, ranks.count))))
+    asked = ranks.exchanged(
+        np.split(ghosts, np.searchsorted(np.searchsorted(lasts, ghosts), np.arange(1, ranks.count)))
+    )
     numbers = np.concatenate(ranks.exchanged([span.first + np.searchsorted(codes, own) for own in asked]))
     return Share(model, span, numbers, int(cuts[-1]), partial(_layout, compiler.instance.space, codes, ranks))
 

@@ -303,7 +303,9 @@ def is_idle(rows: Rows, row: int) -> bool:
     if rows.transition_start[row + 1] != first + 1 or rows.reward[row] != 0:
         return False
     target = rows.successor[first]
-    return bool(target < len(rows.row_start) - 1 and rows.row_start[target] <= row < rows.row_start[target + 1])
+    return bool(
+        target < len(rows.row_start) - 1 and rows.row_start[target] <= row < rows.row_start[target + 1]
+    )
 
 
 @helper

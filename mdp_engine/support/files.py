@@ -18,6 +18,8 @@ _KINDS = {
         "a CSV table of transitions",
         _REMARKS + rb"(?i:\W*state\W+action\W+next.state\W+probability\W+reward)",
     ),
+    "result-csv": ("a solve's result in CSV", rb"state,(?:value,action|action,value)\b"),
+    "result-json": ("a solve's result in JSON", rb'\{"values":\{'),
     "yaml": ("a world of 'kind: table'", rb"(?:.*\n)*?kind: *[\"']?table\b"),
     "lab": ("a lab file", _REMARKS + rb"[^;\n]+;[^;\n]+; *(?:0[; \r]*$|\d+ *;[^;\n]+, *\d+ *,)"),
     "cs747": ("a CS747 file", _REMARKS + rb"numStates\s"),

@@ -106,7 +106,9 @@ class Ranks:
             found = WorldError(*error.faults)
         except MemoryError:
             found = refusal(f"rank {self.rank} has too little memory for its share", "use more machines")
-        if (first := self.communicator.allreduce(self.rank if found else self.count, self._mpi.MIN)) < self.count:
+        if (
+            first := self.communicator.allreduce(self.rank if found else self.count, self._mpi.MIN)
+        ) < self.count:
             raise self.communicator.bcast(found, first)
 
     @contextmanager

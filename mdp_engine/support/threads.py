@@ -1,9 +1,9 @@
 """Run compiled kernels on as many cores as the process may use."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cache, partial
 from math import ceil
 from pathlib import Path
@@ -28,6 +28,17 @@ def limit_threads(count: int | None) -> None:
     """For the whole process. None leaves it to `OMP_NUM_THREADS`."""
     global _most_threads
     _most_threads = count
+
+
+@contextmanager
+def one_thread_by_default() -> Iterator[None]:
+    """For a process that shares the cores with others of its kind, unless the user has said how many."""
+    before = _most_threads
+    limit_threads(before or (None if "OMP_NUM_THREADS" in os.environ else 1))
+    try:
+        yield
+    finally:
+        limit_threads(before)
 
 
 def core_count() -> int:

@@ -75,7 +75,15 @@ class Certified(Result):
     @property
     def start_value(self) -> Number | None:
         """The mean value of the world's start, where it has one."""
-        return self._start.mean(self.values) if self._start else None
+        return self._in_all(self._start.mean(self.values)) if self._start else None
+
+    def _in_all(self, own: Any) -> Any:
+        """A count or a sum over these states, as one over the whole world, of which they may be a share."""
+        return own
+
+    @property
+    def _usual_limits(self) -> Limits:
+        return Limits()
 
     @property
     def _start(self) -> Start | None:
@@ -90,13 +98,15 @@ class Certified(Result):
         is_alone = list((model.weights or {}).values()) == [1] and len(model.rewards.by_name) == 1
         if is_alone and self.converged and not self.request.temperature:
             return dict.fromkeys(model.rewards.by_name, self.values)
-        answers = reward_answers(model, self.as_policy(Limits()), self.request)
+        answers = reward_answers(model, self.as_policy(self._usual_limits), self.request)
         return {name: model.goal.signed(answer.values) for name, answer in answers.items()}
 
     @property
     def start_totals(self) -> dict[str, Number]:
         start = self._start
-        return {name: start.mean(totals) for name, totals in self.totals.items()} if start else {}
+        return (
+            {name: self._in_all(start.mean(totals)) for name, totals in self.totals.items()} if start else {}
+        )
 
     @property
     def error_bound(self) -> float:
@@ -176,7 +186,7 @@ class Certified(Result):
         if limits is None or not self.model.goal.horizon:
             return self.answer.policy
         rules = (stage.answer.policy for _, stage in self.by_steps_left())
-        return Policy.by_steps_left(rules, limits, self.settled_after is not None)
+        return Policy.by_steps_left(rules, limits, self.settled_after is not None, self.model.peers)
 
     @cached_property
     def q(self) -> Numbers:
@@ -303,15 +313,18 @@ class Certified(Result):
         columns |= self._total_columns(np.arange(self.model.state_count))
         return Table.of(columns | q_by_action(self.model, self.q) if self.shows_q else columns)
 
+    def _shown(self, view: View) -> tuple[Indices, Layout | None]:
+        return shown_states(self.model, view), grid_layout(self.model, view)
+
     def blocks(self, view: View) -> Iterator[Block]:
-        states, layout = shown_states(self.model, view), grid_layout(self.model, view)
+        states, layout = self._shown(view)
         if layout:
             yield from self._grids(layout, view)
         else:
             yield Table.of(self._columns(states, is_csv=False) | self._total_columns(states))
         yield from self._q_tables(states)
         if self.shows_q or not layout:
-            yield from omission(len(states), self.model.state_count)
+            yield from omission(self._in_all(len(states)), self._in_all(self.model.state_count))
         yield from self.details(view)
         yield from self._start_totals_text(view)
         yield from self._closing(view)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,6 +22,14 @@ from mdp_engine.render.plots.picture import Picture
 from mdp_engine.render.policies import decision_labels
 from mdp_engine.solvers import rounded_up
 from mdp_engine.support.arrays import Flags, Indices, Number, Numbers
+
+
+class Losses(NamedTuple):
+    states: int
+    """In how many the policy loses."""
+    most: Number
+    worst: str
+    """The state in which it loses that."""
 
 
 class Evaluation(Certified):
@@ -62,7 +70,10 @@ class Evaluation(Certified):
             is_stuck = solvers.recurrent_states(best.problem, policy) | (best.values == np.inf)
             is_stuck &= self.loss > 0
             is_worse |= policy.support & ~best.policy.support & is_stuck[model.state_of_row]
-        errs = np.logical_or.reduceat(is_worse, self.model.row_start[:-1])
+        return self._states_taking(is_worse)
+
+    def _states_taking(self, rows: Flags) -> Indices:
+        errs = np.logical_or.reduceat(rows, self.model.row_start[:-1])
         return np.flatnonzero(errs & self.model.decides)
 
     def __getitem__(self, name: object) -> Number:
@@ -135,19 +146,24 @@ class Evaluation(Certified):
     def summary(self) -> str:
         return self._summary(View())
 
+    @property
+    def _losses(self) -> Losses:
+        loss = np.nan_to_num(self.loss.astype(float), posinf=np.inf)
+        worst = int(loss.argmax())
+        return Losses(int((loss > 0).sum()), self.loss[worst], self.model.states[worst])
+
     def _summary(self, view: View) -> str:
-        model, loss = self.model, np.nan_to_num(self.loss.astype(float), posinf=np.inf)
+        model, losses = self.model, self._losses
         bound = f"error bound {rounded_up(self.error_bound)}" if self.converged else "not converged"
         bound = ", ".join([bound, *self._start_text(view)])
         if not self.best.converged:
             return f"{model.name}: {bound}. The best values did not converge: {self.best.failure}."
-        if not loss.any():
+        if not losses.states:
             return f"{model.name}: {bound}.{' The policy is optimal.' if self.converged else ''}"
-        worst = int(loss.argmax())
-        most = f"at most {fixed(self.loss[worst], view.digits)}, at {model.states[worst]}"
+        most = f"at most {fixed(losses.most, view.digits)}, at {losses.worst}"
         is_kept = model.goal.horizon and not (self.given and self.given.later)
         policy = "Kept whatever the steps left, the policy" if is_kept else "The policy"
-        return f"{model.name}: {bound}. {policy} loses in {counted(int((loss > 0).sum()), 'state')}: {most}."
+        return f"{model.name}: {bound}. {policy} loses in {counted(losses.states, 'state')}: {most}."
 
 
 class PartialEvaluation(Evaluation):

@@ -53,7 +53,12 @@ class Solution(Certified):
         bound = "no error bound" if self.error_bound == inf else f"error bound {rounded_up(self.error_bound)}"
         run = f"method {method.name}" + ("" if seed is None else f" (seed {seed})")
         bound = "exact" if model.exact and not self.error_bound else bound
-        parts = [counted(model.state_count, "state"), run, counted(self.sweeps, self.unit), bound]
+        parts = [
+            counted(self._in_all(model.state_count), "state"),
+            run,
+            counted(self.sweeps, self.unit),
+            bound,
+        ]
         parts += self._start_text(view)
         return f"{model.name}: {', '.join(parts)}{'' if self.converged else ', not converged'}"
 
@@ -101,7 +106,7 @@ class Solution(Certified):
             stages = (
                 (left, stage.values, stage.answer.policy.likeliest) for left, stage in self.by_steps_left()
             )
-            yield stage_block(self.model, stages, view)
+            yield stage_block(self.model, stages, view, self._in_all(self.model.state_count))
         if self.settled_after:
             yield f"From {self.settled_after:,} steps left on, the values and the policy no longer change."
         yield self._summary(view)

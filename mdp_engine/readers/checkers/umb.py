@@ -13,10 +13,8 @@ from scipy import sparse
 from mdp_engine.model.builder import LARGEST_NUMBER, Draft, build
 from mdp_engine.model.goal import UNSTATED, Goal
 from mdp_engine.model.model import NO_ACTION, PLAIN, Model, Start
-from mdp_engine.model.names import ListedNames, Names, NumberedNames
 from mdp_engine.model.rewards import joined
 from mdp_engine.model.tensors import END, flushed_to_zero
-from mdp_engine.model.valuations import ValuationNames
 from mdp_engine.readers.checkers.umb_archive import Archive
 from mdp_engine.readers.packing import packed
 from mdp_engine.readers.world import Compiled, Settings, World

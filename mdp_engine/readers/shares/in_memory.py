@@ -46,7 +46,10 @@ class Whole(Divisible):
     def share(self, span: Span) -> Share:
         model = self._model
         row_start = model.row_start[span.first : span.stop + 1]
-        rows, start = slice(row_start[0], row_start[-1]), model.transition_start[row_start[0] : row_start[-1] + 1]
+        rows, start = (
+            slice(row_start[0], row_start[-1]),
+            model.transition_start[row_start[0] : row_start[-1] + 1],
+        )
         transitions = slice(start[0], start[-1])
 
         def own(by_row: Numbers, error: float | Numbers) -> Reward:

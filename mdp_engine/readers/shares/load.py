@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mdp_engine.model.goal import Goal
 from mdp_engine.model.model import Model
 from mdp_engine.model.rewards import rewards_of
 from mdp_engine.model.shares import Divisible, Share
@@ -38,9 +39,14 @@ class Opened(NamedTuple):
     shared: Callable[[Ranks], Share]
     digest: Callable[[], str]
     """Of all that its model is made from, but for the goal."""
+    goal: Goal
+    is_game: bool = False
+    """These two as far as they are known yet, so that a refusal need not wait for the compiler."""
 
 
-def open_world(source: AnySource | World, settings: Settings, input_format: str | None, ranks: Ranks) -> Opened:
+def open_world(
+    source: AnySource | World, settings: Settings, input_format: str | None, ranks: Ranks
+) -> Opened:
     """Each rank does this alone. A `World` has its own settings."""
     if isinstance(source, World):
         return _of_world(source, ranks)
@@ -52,14 +58,19 @@ def open_world(source: AnySource | World, settings: Settings, input_format: str 
         with sources.opened(source, in_all) as file:
             if (kind := input_format or kind_of_archive(file)) in _ARCHIVES:
                 mapped: Divisible = _ARCHIVES[kind](os.fspath(source), file, settings, in_all)
-                return Opened(None, mapped.shared, partial(_digest_of_file, Path(source)))
+                return Opened(
+                    None,
+                    mapped.shared,
+                    partial(_digest_of_file, Path(source)),
+                    Goal(**settings.chosen_goal()),
+                )
     return _of_world(read_world(source, settings, input_format), ranks)
 
 
 def holding(world: World | None, settings: Settings, model: Model) -> World:
     """The world whose compiled model is this one, and of which the same is asked."""
     compiled = World(model.name, "", "arrays", Compiled(model))
-    return replace(world or compiled, settings=settings, compiled_by=compiled)
+    return replace(world, compiled_by=compiled) if world else replace(compiled, settings=settings)
 
 
 def with_common_actions(model: Model, ranks: Ranks) -> Model:
@@ -80,10 +91,22 @@ def _of_world(world: World, ranks: Ranks) -> Opened:
         instance = definition.instance(settings)
         goal = definition.goal(settings, instance.world.constants)
         digest = partial(_digest_of_yaml, definition, settings)
-        return Opened(world, partial(compile_share, instance, world.name, goal), digest)
+        return Opened(
+            world,
+            partial(compile_share, instance, world.name, goal),
+            digest,
+            goal,
+            bool(instance.program.opponent),
+        )
     if isinstance(definition, GridWorld):
-        return Opened(world, Grid(definition, settings, ranks).shared, partial(_digest_of_yaml, definition, settings))
-    return Opened(world, Whole(world.compiled).shared, partial(_digest_of_model, world.compiled))
+        goal, digest = (
+            definition.goal(settings, definition.parameters(settings)),
+            partial(_digest_of_yaml, definition, settings),
+        )
+        return Opened(world, Grid(definition, settings, ranks).shared, digest, goal)
+    return Opened(
+        world, Whole(world.compiled).shared, partial(_digest_of_model, world.compiled), world.compiled.goal
+    )
 
 
 def _digest_of_file(path: Path) -> str:

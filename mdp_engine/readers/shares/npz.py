@@ -44,12 +44,16 @@ class MappedNpz(Divisible):
             self.state_count = len(arrays["state_reward"])
         if self.state_count > MOST_SHOWN:
             self._about["layout"] = None
-        npz.check(chain(npz.of_types(arrays), self._of_lengths(), npz.of_the_rest(self._about, arrays)), self._place)
+        npz.check(
+            chain(npz.of_types(arrays), self._of_lengths(), npz.of_the_rest(self._about, arrays)), self._place
+        )
 
     def shared(self, ranks: Ranks) -> Share:
         """Mapping passes the checksums by, so the ranks first take the members in turn and read them through."""
         with ranks.agreeing(), npz.refusing_damage(self._place), zipfile.ZipFile(self._path) as archive:
-            for member in sorted(archive.infolist(), key=lambda own: -own.file_size)[ranks.rank :: ranks.count]:
+            for member in sorted(archive.infolist(), key=lambda own: -own.file_size)[
+                ranks.rank :: ranks.count
+            ]:
                 with archive.open(member) as content:
                     while content.read(_CHUNK):
                         pass
@@ -78,7 +82,7 @@ class MappedNpz(Divisible):
             arrays |= {name: np.array(whole[name][..., own]) for name in members if name in whole}
         npz.check(chain(npz.of_rows(about, arrays, len(ghosts)), npz.of_names(about, arrays)), self._place)
         model = npz.model_of(about | {"layout": None}, arrays, names, self._settings, self._place)
-        model = replace(model, start=span.part_of(npz.start_in(whole)), goal=self._settings.goal_over(model.goal))
+        model = replace(model, start=span.part_of(npz.start_in(whole)))
         layout = about["layout"] and partial(npz.layout_of, about["layout"], whole["layout_cells"])
         return Share(model, span, ghosts, self.state_count, layout)
 
@@ -100,7 +104,10 @@ class MappedNpz(Divisible):
         own = pattern.match(listed.string, *listed.span(1))
         names = json.loads(b"[%s]" % bytes(own[1]).rstrip(b",")) if own else []
         is_last = own is not None and own.end() == listed.end(1)
-        npz.check([("names", len(set(names)) == span.size and is_last == (span.stop == self.state_count))], self._place)
+        npz.check(
+            [("names", len(set(names)) == span.size and is_last == (span.stop == self.state_count))],
+            self._place,
+        )
         return ListedNames(names)
 
 

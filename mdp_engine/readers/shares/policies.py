@@ -52,8 +52,12 @@ def _read_by_one(given: AnyPolicy, world: World, share: Share, ranks: Ranks) -> 
     parts: list[Policy | None] = [None] * ranks.count
     with ranks.agreeing():
         if not ranks.rank:
-            _, names, counts, actions = zip(*(own for own in outlines if own and not own[0].is_spare), strict=True)
-            whole = _outline(model, [name for own in names for name in own], *map(np.concatenate, (counts, actions)))
+            _, names, counts, actions = zip(
+                *(own for own in outlines if own and not own[0].is_spare), strict=True
+            )
+            whole = _outline(
+                model, [name for own in names for name in own], *map(np.concatenate, (counts, actions))
+            )
             whole = replace(whole, make_layout=lambda: layout)
             compiled = World(model.name, "", "arrays", Compiled(whole))
             settings = replace(world.settings, params={}, optimize=None, convention=None)
@@ -87,6 +91,8 @@ def _part(policy: Policy, first: int, stop: int) -> Policy:
     @cache
     def cut(rule: Policy) -> Policy:
         own = slice(rule.start[first], rule.start[stop])
-        return Policy(row_start, rule.rows[own] - before, None if rule.probability is None else rule.probability[own])
+        return Policy(
+            row_start, rule.rows[own] - before, None if rule.probability is None else rule.probability[own]
+        )
 
     return replace(cut(policy), later=tuple(map(cut, policy.later)), is_settled=policy.is_settled)

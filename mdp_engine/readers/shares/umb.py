@@ -24,7 +24,9 @@ from mdp_engine.support.limits import Limits
 from mdp_engine.support.ranks import Ranks
 
 _CHOICES, _BRANCHES, _TARGETS = "state-to-choices.bin", "choice-to-branches.bin", "branch-to-target.bin"
-_UNPACKED = "each rank unpacks this file into its temporary folder: unpack it first, and each maps only its slice"
+_UNPACKED = (
+    "each rank unpacks this file into its temporary folder: unpack it first, and each maps only its slice"
+)
 
 
 class _Mapped(Archive):
@@ -65,7 +67,9 @@ class _Slice(Archive):
             mapping, size = f"{STATE_NAMES}/string-mapping.bin", len(self.members[text])
             letters = self._cut_starts(mapping, own["states"], counts["states"], size)
             self.members[text] = memoryview(bytes(self.members[text][letters]) + b"\0" * ends)
-        system |= {f"#{part}": cut.stop - cut.start + ends for part, cut in own.items()} | {"#initial-states": 0}
+        system |= {f"#{part}": cut.stop - cut.start + ends for part, cut in own.items()} | {
+            "#initial-states": 0
+        }
         self.index.get("annotations", {}).pop("aps", None)
         self.ghosts = self._localise(span, counts["states"])
         self.ghost_count = len(self.ghosts)
@@ -148,7 +152,6 @@ class MappedUmb(Divisible):
             own = _Slice(self._archive, span, self._ends, self._is_numbered)
             model = umb.model_in(own, self._settings, self._name)
         successor = model.successor - (model.successor > span.size) if self._ends else model.successor
-        goal = self._settings.goal_over(model.goal)
-        model = replace(model, successor=successor, start=span.part_of(self._start), goal=goal)
+        model = replace(model, successor=successor, start=span.part_of(self._start))
         share = Share(model, span, own.ghosts, self.state_count)
         return share.noting(_UNPACKED) if self._archive.was_compressed else share

@@ -1,6 +1,6 @@
 """`kind: grid`: a map, its moves and how they slip."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from fractions import Fraction
 from functools import partial
 
@@ -75,7 +75,9 @@ class GridWorld(YamlWorld):
         if not len(names):
             raise self._no_cell()
         board = self._board(names, states, meanings, step_reward, bump_reward, settings)
-        settings.limits.check("transitions", len(board.cells) * len(moves) * len(slips), root.source.position())
+        settings.limits.check(
+            "transitions", len(board.cells) * len(moves) * len(slips), root.source.position()
+        )
         steps = {name: [_turned(move, *slip) for slip in slips.items()] for name, move in moves.items()}
         marked = board.state_at[np.array([cell.start for cell in meanings])[drawn.cells]]
         start = Start.evenly(marked, exact) if len(marked) else None

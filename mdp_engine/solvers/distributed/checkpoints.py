@@ -59,7 +59,10 @@ class Checkpoint:
         steps, bound = about["steps"], about["error_bound"]
         if self._checksum(saved := Saved(steps, arrays[0], bound, *arrays[1:])) != about["checksum"]:
             raise self._damaged()
-        logging.getLogger("mdp_engine").warning("note: going on from %s, saved after step %d", self._path, steps)
+        if not self._ranks.rank:
+            logging.getLogger("mdp_engine").warning(
+                "note: going on from %s, saved after step %d", self._path, steps
+            )
         return saved
 
     def save_if_due(self, saved: Saved) -> None:
@@ -79,7 +82,9 @@ class Checkpoint:
             for place, array in enumerate([] if self._halo.span.is_spare else arrays):
                 for first in range(0, len(array), _BLOCK):
                     entry = place * self._halo.whole_count + self._halo.span.first + first
-                    file.Write_at(_HEAD + 8 * entry, np.ascontiguousarray(array[first : first + _BLOCK], "<f8"))
+                    file.Write_at(
+                        _HEAD + 8 * entry, np.ascontiguousarray(array[first : first + _BLOCK], "<f8")
+                    )
         with self._alone():
             file.Sync()
             file.Close()
@@ -92,7 +97,9 @@ class Checkpoint:
         with self._path.open("rb") as file:
             head = file.read(_HEAD)
         if not head.startswith(_SIGNATURE):
-            raise refusal(f"{self._path} exists and is not a checkpoint, so it will not be overwritten", _AFRESH)
+            raise refusal(
+                f"{self._path} exists and is not a checkpoint, so it will not be overwritten", _AFRESH
+            )
         try:
             about: dict[str, Any] = json.loads(head.removeprefix(_SIGNATURE))
             is_same = about["identity"] == self._identity and about["states"] == self._halo.whole_count
@@ -100,7 +107,9 @@ class Checkpoint:
         except (ValueError, KeyError, TypeError):
             raise self._damaged() from None
         if not is_same:
-            cause = f"{self._path} is the checkpoint of a different world, or of other settings or another policy"
+            cause = (
+                f"{self._path} is the checkpoint of a different world, or of other settings or another policy"
+            )
             raise refusal(cause, _AFRESH)
         if not is_whole:
             raise self._damaged()
@@ -112,7 +121,9 @@ class Checkpoint:
         for array in [] if span.is_spare else _arrays(saved):
             places = 2 * np.arange(span.first, span.stop, dtype=np.uint64) + np.uint64(1)
             total += int((array.view(np.uint64) * places).sum())
-        return (self._ranks.total(total) + saved.steps + int(np.float64(saved.error_bound).view(np.uint64))) % 2**64
+        return (
+            self._ranks.total(total) + saved.steps + int(np.float64(saved.error_bound).view(np.uint64))
+        ) % 2**64
 
     def _damaged(self) -> WorldError:
         return refusal(f"the checkpoint {self._path} is damaged", _AFRESH)

@@ -59,7 +59,9 @@ class _SharedAnswer(Answer):
         return rows | self.policy.support
 
 
-def check_goal(goal: Goal) -> None:
+def check_goal(goal: Goal, is_game: bool) -> None:
+    if is_game:
+        raise refusal("a game is not distributed, as its policy iteration may cycle", IN_ONE_PROCESS)
     if goal.is_average:
         fix = f"use --criterion total with a discount or a horizon, or {IN_ONE_PROCESS}"
         raise refusal("the criterion 'average' is not distributed, as it needs the whole graph", fix)
@@ -70,9 +72,7 @@ def check_share(model: Model) -> None:
     problem, goal = Problem.of(model), model.goal
     is_endless = goal.discount == 1 and goal.horizon is None
     final = problem.peers.with_ghosts(problem.final) if is_endless else None
-    check_goal(goal)
-    if problem.opponent is not None:
-        raise refusal("a game is not distributed, as its policy iteration may cycle", IN_ONE_PROCESS)
+    check_goal(goal, problem.opponent is not None)
     if final is not None and len(free := np.flatnonzero(_free_rows(problem, final))):
         state, action = model.states[problem.owner(free[:1])[0]], model.action_name(free[0])
         cause = (
@@ -118,7 +118,9 @@ def _induce_backwards(
         if stage.steps_left == monitor.sweeps + 1:
             monitor.sweep(stage.change, stage.values)
         if checkpoint and stage.steps_left < horizon:
-            checkpoint.save_if_due(Saved(stage.steps_left, stage.values, stage.error_bound, stage.state_bounds))
+            checkpoint.save_if_due(
+                Saved(stage.steps_left, stage.values, stage.error_bound, stage.state_bounds)
+            )
     answer = stage.answer(request)
     return replace(answer, failure=answer.failure and beyond_doubles(answer.error_bound, IN_ONE_PROCESS))
 
@@ -177,7 +179,9 @@ def _solve_proper(
     answer = Answer(problem, values, problem.policy(certificate.policy), certificate.bound, True, ())
     if not request.accepts(values, certificate.errors):
         return replace(answer, is_proven=False, failure=_failure(certificate))
-    return replace(answer, state_bounds=certificate.state_bounds if certificate.bound > request.tolerance else None)
+    return replace(
+        answer, state_bounds=certificate.state_bounds if certificate.bound > request.tolerance else None
+    )
 
 
 def _failure(certificate: Certificate) -> str:

@@ -28,7 +28,10 @@ class Halo(Peers):
             check_indices(share.whole_count + ranks.count, "states")
             check_indices(share.model.transition_count + share.span.size, "transitions in one share")
         self.ghosts = share.ghosts.astype(petsc.IntType)
-        self._own, self._fetched = self.vector(), petsc.Vec().createSeq(len(self.ghosts), comm=petsc.COMM_SELF)
+        self._own, self._fetched = (
+            self.vector(),
+            petsc.Vec().createSeq(len(self.ghosts), comm=petsc.COMM_SELF),
+        )
         wanted = petsc.IS().createGeneral(self.ghosts, comm=petsc.COMM_SELF)
         self._scatter = petsc.Scatter().create(self._own, wanted, self._fetched, None)
 
@@ -43,6 +46,9 @@ class Halo(Peers):
 
     def largest(self, numbers: Number | Numbers) -> float:
         return self.ranks.largest(numbers)
+
+    def count(self, own: int) -> int:
+        return self.whole_count
 
     def any(self, holds: object) -> bool:
         return bool(self.ranks.largest(bool(holds)))

@@ -107,7 +107,9 @@ def _fill(
     count, size, ghost_size = len(policy), 0, 0
     for state in range(count):
         own = -1
-        for transition in range(rows.transition_start[policy[state]], rows.transition_start[policy[state] + 1]):
+        for transition in range(
+            rows.transition_start[policy[state]], rows.transition_start[policy[state] + 1]
+        ):
             successor, number = int(rows.successor[transition]), -rows.discount * rows.probability[transition]
             if successor >= count:
                 ghost_column[ghost_size], ghost_entry[ghost_size] = ghosts[successor - count], number

@@ -103,7 +103,9 @@ class _Rounds:
         if self.problem.discount == 1:
             size = max(self.halo.largest(magnitude(self.values)), self._largest_reward)
             damping = max(reduction * self.residual / size, _LEAST_DAMPING)
-        self.values = self.values + correction(self.problem, self.halo, self.policy, self.gap, reduction, damping)
+        self.values = self.values + correction(
+            self.problem, self.halo, self.policy, self.gap, reduction, damping
+        )
 
     def _back_up(self, keeps_policy: bool) -> float:
         problem, gap = self.problem, self.gap
