@@ -65,7 +65,7 @@ def run_distributed(keywords: Mapping[str, Any]) -> Distributed:
             usual = request_for(
                 held, None, tolerance, None, None, None, None, None if ranks.rank else progress
             )
-        request = SharedRequest(**vars(usual) | {"make_exact": None}, peers=halo)
+        request = SharedRequest(**vars(replace(usual, make_exact=None)), peers=halo)
         best = followed = request
         if checkpoint is not None:
             identity = _identity(opened, model, ranks)

@@ -1,8 +1,8 @@
 """A share's part of a given policy."""
 
 import os
+from collections.abc import Callable
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 
@@ -27,8 +27,7 @@ def read_share_of_policy(given: AnyPolicy, world: World, share: Share, ranks: Ra
         policy = _read_by_one(given, world, share, ranks)
     if not ranks.largest(any(rule.probability is not None for rule in (policy, *policy.later))):
         return policy
-    spelt_out = cache(lambda rule: replace(rule, probability=rule.chances.astype(float)))
-    return replace(spelt_out(policy), later=tuple(map(spelt_out, policy.later)))
+    return _by_rule(policy, lambda rule: replace(rule, probability=rule.chances.astype(float), later=()))
 
 
 def _is_a_rule(given: AnyPolicy, world: World) -> bool:
@@ -85,14 +84,20 @@ def _outline(share: Model, names: list[str], counts: Indices, actions: Indices) 
 
 
 def _part(policy: Policy, first: int, stop: int) -> Policy:
-    """Decision rules that are one and the same stay so."""
     row_start = policy.row_start[first : stop + 1] - (before := policy.row_start[first])
 
-    @cache
     def cut(rule: Policy) -> Policy:
         own = slice(rule.start[first], rule.start[stop])
         return Policy(
             row_start, rule.rows[own] - before, None if rule.probability is None else rule.probability[own]
         )
 
-    return replace(cut(policy), later=tuple(map(cut, policy.later)), is_settled=policy.is_settled)
+    return _by_rule(policy, cut)
+
+
+def _by_rule(policy: Policy, change: Callable[[Policy], Policy]) -> Policy:
+    """With each decision rule changed. Those that shared their arrays still do."""
+    rules = {id(rule.rows): rule for rule in (policy, *policy.later)}
+    changed = {key: change(rule) for key, rule in rules.items()}
+    later = tuple(changed[id(rule.rows)] for rule in policy.later)
+    return replace(changed[id(policy.rows)], later=later, is_settled=policy.is_settled)

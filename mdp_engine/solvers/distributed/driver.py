@@ -101,7 +101,8 @@ def solve_share(problem: Problem, request: Request, policy: Policy | None = None
         answer = induced.lift(_solve_total(induced.problem, request, monitor))
     else:
         answer = _solve_total(problem, request, monitor)
-    return _SharedAnswer(**vars(answer) | {"strategy": monitor.strategy.steps, "changes": monitor.changes})
+    steps = tuple(step._replace(states=problem.peers.count(step.states)) for step in monitor.strategy.steps)
+    return _SharedAnswer(**vars(replace(answer, strategy=steps, changes=monitor.changes)))
 
 
 def _induce_backwards(
@@ -148,7 +149,7 @@ def _solve_proper(
 ) -> Answer:
     """With a discount, or with a first policy that is sure to end."""
     run = Run(problem, request.tolerance * float(1 - problem.discount or 1e-3) / 2, strategy=monitor.strategy)
-    checkpoint, certificate = request.checkpoint, None
+    checkpoint = request.checkpoint
     if checkpoint and (saved := checkpoint.load()):
         run.values = saved.values
         monitor.changes.extend([nan] * (saved.steps - 1))
@@ -161,7 +162,7 @@ def _solve_proper(
         since, allowance = perf_counter(), None if or_nothing else request.allowance(values)
         tie = min(float(change), run.residual)
         found = certify(problem, values, request.tolerance, tie, _solve_roughly, or_nothing, allowance)
-        run.strategy.note("certificate", 0 if certificate else problem.state_count, since)
+        run.strategy.note("certificate", problem.state_count, since)
         return replace(found, bound=problem.peers.largest(found.bound))
 
     for values, change, *_ in run.step("policy-iteration", policy_iteration(run)):
