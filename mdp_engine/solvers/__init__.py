@@ -11,8 +11,9 @@ from mdp_engine.solvers.criteria.arrival import may_never_arrive
 from mdp_engine.solvers.criteria.restatements import suits_fractions
 from mdp_engine.solvers.dispatch import check, evaluate, numbered_stages, solve, stages
 from mdp_engine.solvers.distributed.checkpoints import Checkpoint
-from mdp_engine.solvers.distributed.driver import IN_ONE_PROCESS, SharedRequest, check_goal, check_share
+from mdp_engine.solvers.distributed.driver import check_goal, check_share
 from mdp_engine.solvers.distributed.halo import Halo
+from mdp_engine.solvers.distributed.request import IN_ONE_PROCESS, SharedRequest
 from mdp_engine.solvers.evaluation.decimals import Budget, DecimalRows, OutOfWork, as_decimals, precision
 from mdp_engine.solvers.evaluation.gain import ChainSolver, LongRun, chain_solver
 from mdp_engine.solvers.evaluation.linear_systems import envelope, sparse_lu

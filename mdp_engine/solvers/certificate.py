@@ -171,7 +171,7 @@ class _Prover:
                 best = best.with_errors(np.minimum(best.errors, attempt.errors))
             if peers.largest(best.errors / allowance) > excess / 2:
                 break
-        return best
+        return replace(best, bound=peers.largest(best.bound))
 
     def _with_solved_weights(
         self, solve_roughly: RoughSolver, least_cost: float = _LEAST_COST

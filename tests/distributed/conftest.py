@@ -14,6 +14,8 @@ import pytest
 
 PATIENCE = 240
 """In seconds. A job that takes longer has hung."""
+YIELDING = {"MPIR_CVAR_CH4_PROGRESS_THROTTLE": "1", "MPIR_CVAR_CH4_PROGRESS_THROTTLE_NO_PROGRESS_COUNT": "20"}
+"""A rank of MPICH that waits would otherwise spin on the core that another needs."""
 
 
 class Ran(NamedTuple):
@@ -29,7 +31,7 @@ class Mpi:
     def start(self, ranks, *words, **keywords):
         command = [self.launcher, "-n", str(ranks), sys.executable, *map(str, words)]
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        return subprocess.Popen(command, text=True, **pipes, **keywords)
+        return subprocess.Popen(command, text=True, env=os.environ | YIELDING, **pipes, **keywords)
 
     def finish(self, job):
         try:

@@ -14,6 +14,7 @@ from mpi4py import MPI
 from petsc4py import PETSc
 
 from mdp_engine.cli.app import run
+from mdp_engine.support.kernels import Kernel
 
 
 def outcome(words, petsc_options):
@@ -32,6 +33,7 @@ def outcome(words, petsc_options):
     return status, stdout.getvalue(), "\n".join(told)
 
 
+Kernel.always = False  # Their work would add up to compiling, which takes longer than all of them.
 commands, results = map(Path, sys.argv[1:])
 for command in json.loads(commands.read_text()):
     everyone = MPI.COMM_WORLD.gather(outcome(*command))

@@ -1,5 +1,6 @@
 """`solve(world, distributed=...)` from Python: what each rank holds, and how the states are divided."""
 
+import csv
 import json
 
 import numpy as np
@@ -92,3 +93,23 @@ def test_a_distributed_solution_is_a_policy(found):
 def test_solving_all_combinations_is_said_once(ran, found):
     assert joined(found["thin"]) == pytest.approx([2] * 600)
     assert ran.stderr.count("all 600 combinations") == 1
+
+
+COMPILED = """
+import mdp_engine
+from mdp_engine.support.kernels import Kernel
+
+Kernel.always = True
+rows = ["." * 39 + "G", *["." * 40] * 39]
+world = {"kind": "grid", "map": rows, "step_reward": -1, "legend": {"G": {"terminal": True, "reward": 0}}}
+print(mdp_engine.solve(world, distributed=True).render("csv"), end="")
+"""
+
+
+def test_compiled_kernels_find_the_distances_across_a_grid(mpi):
+    ran = mpi.python(2, "-c", COMPILED)
+    rows = list(csv.DictReader(ran.stdout.splitlines()))
+    assert len(rows) == 1600, ran.stderr
+    assert [float(row["value"]) for row in rows] == pytest.approx(
+        [int(row["x"]) + int(row["y"]) - 80 for row in rows], abs=1e-6
+    )

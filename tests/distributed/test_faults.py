@@ -20,14 +20,14 @@ FILES = {
     "reached.yaml": RULES + "start: {n: 80}\nactions: {go: {reward: 1, next: {n: n + 1}}}",
     "free.yaml": RULES.replace("0.9", "1")
     + "terminal: n == 0\nactions: {go: {reward: -(n < 89), next: {n: n - 1}}}",
-    "typo.yaml": RULES + "actoins: {}",
+    "typo.yaml": RULES + "actions: {go: {rewrad: 1}}",
     "other.txt": "mine",
 }
 REFUSALS = {
     "solve last.yaml": "in state '89', action 'go'",
     "solve several.yaml": "in state '35'",
     "solve reached.yaml": "in state '89', action 'go'",
-    "solve typo.yaml": "did you mean 'actions'",
+    "solve typo.yaml": "did you mean 'reward'",
     "solve missing.yaml": "there is no such file",
     "solve racing --sweps 3": "No such option",
     "solve -": "a pipe reaches only one",

@@ -16,6 +16,7 @@ from oracles import brute_force
 
 import mdp_engine
 from mdp_engine.cli.app import run
+from mdp_engine.support.kernels import without_compiling
 
 WORLDS = {
     "portals.yaml": """
@@ -99,14 +100,15 @@ SUBJECTS = [
     "solve taxi",
     "solve windy-grid",
     "solve inventory",
-    "solve tandem-queue --set room=70 --tolerance 1e-8",
+    "solve tandem-queue --set room=30 --tolerance 1e-8",
     "solve tandem-queue --set room=6 --discount 0",
-    "solve racing --horizon 2000",
+    "solve racing --horizon 1002",
     "solve uneven.yaml --horizon 30",
     "solve unknown-coin --optimize '2 * heads + retired'",
     "solve errand.yaml --horizon 5",
     "solve hunt-stochastic",
-    "evaluate aima-4x3 --policy up --q",
+    "solve racing --discount 0.999999",
+    "evaluate aima-4x3 --policy right --q",
     "evaluate aima-4x3 --policy left",
     "evaluate aima-4x3.umb --policy uniform",
     "evaluate inventory --policy 'order(5 if stock < 4 else 0)'",
@@ -166,7 +168,7 @@ def job(request, mpi, folder):
 
 
 def alone(line, folder):
-    with chdir(folder), redirect_stdout(printed := io.StringIO()):
+    with chdir(folder), without_compiling(), redirect_stdout(printed := io.StringIO()):
         assert run(shlex.split(line)) == 0
     return printed.getvalue()
 

@@ -154,7 +154,14 @@ class PotentialShaping(Reduction):
         self._base = base
         reward, error = problem.zeros(problem.row_count), np.zeros(problem.row_count)
         shaping = _shape_rewards.sized(2 * problem.size, problem.exact)
-        shaping(problem.rows, problem.may_end, problem.probability_error, base, reward, error)
+        shaping(
+            problem.rows,
+            problem.may_end,
+            problem.probability_error,
+            problem.peers.with_ghosts(base),
+            reward,
+            error,
+        )
         if not problem.exact:
             # A loop whose reward came to 0 would pass for idle, and its error would be counted only once.
             loops = problem.self_loops
@@ -178,7 +185,7 @@ class PotentialShaping(Reduction):
 def _shape_rewards(
     rows: Rows, may_end: Flags, probability_error: float, base: Numbers, reward: Numbers, error: Numbers
 ) -> None:
-    for state in range(len(base)):
+    for state in range(len(rows.row_start) - 1):
         for row in range(rows.row_start[state], rows.row_start[state + 1]):
             reward[row], error[row] = shaped_reward(rows, row, state, may_end[row], probability_error, base)
 

@@ -36,7 +36,7 @@ class Proper(NamedTuple):
 
 def attractor(problem: Problem) -> Attractor:
     """Each rank searches as far as it can, and then hears which of its ghosts have been reached."""
-    problem = _without_idling(problem)
+    problem = without_idling(problem)
     peers, count, policy = problem.peers, problem.state_count, first_rows(problem)
     walking = replace(problem.with_discount(1.0), reward=np.full(problem.row_count, -1.0))
     steps, edges = peers.with_ghosts(np.full(count, np.nan)), problem.graph.edge_start
@@ -55,7 +55,7 @@ def attractor(problem: Problem) -> Attractor:
 def made_proper(problem: Problem) -> Proper:
     """By almost-sure reachability (Prob1E): drop the rows that may lead out of the attractor, and repeat."""
     kept, is_doomed = np.ones(problem.row_count, bool), np.zeros(problem.state_count, bool)
-    part = _without_idling(problem)
+    part = without_idling(problem)
     while problem.peers.any(not ((found := attractor(part)).states | is_doomed).all()):
         is_doomed = ~found.states
         leads_out = problem.peers.with_ghosts(is_doomed)[problem.successor]
@@ -69,7 +69,8 @@ def made_proper(problem: Problem) -> Proper:
     return Proper(part, np.flatnonzero(kept), is_doomed, part.row_start[:-1] + offset)
 
 
-def _without_idling(problem: Problem) -> Problem:
+def without_idling(problem: Problem) -> Problem:
+    """The same rows, of which the idle ones end the episode."""
     return problem.keeping(np.ones(problem.row_count, bool)) if len(problem.idle) else problem
 
 
