@@ -4,7 +4,8 @@ import sys
 import traceback
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
+from itertools import chain
 from math import inf
 from typing import Any, TypeVar
 
@@ -19,6 +20,8 @@ _INSTALL = (
     "make an environment with `micromamba create -p DIR -c conda-forge python=3.12 petsc4py mpi4py mpich` "
     "and install mdp-engine there or, where PETSc and MPI are already built, add the extra 'distributed'"
 )
+_TEXT = 28_013
+"""The tag of our messages: any that is unlikely to be one of the caller's own."""
 _CRASHED = 70
 """The exit status of an internal error, as in BSD's sysexits."""
 
@@ -84,17 +87,13 @@ class Ranks:
 
     def in_order(self, texts: Iterable[str]) -> Iterator[str]:
         """On the first rank, every rank's texts in turn, one in memory at a time. On the others, nothing."""
-        private = self.communicator.Dup()  # The caller's own messages cannot be mistaken for these.
         if self.rank:
-            for text in texts:
-                private.ssend(text, 0)
-            private.ssend(None, 0)
-        else:
-            yield from texts
-            for sender in range(1, self.count):
-                while (text := private.recv(source=sender)) is not None:
-                    yield text
-        private.Free()
+            for text in chain(texts, [None]):
+                self.communicator.ssend(text, 0, _TEXT)
+            return
+        yield from texts
+        for sender in range(1, self.count):
+            yield from iter(partial(self.communicator.recv, source=sender, tag=_TEXT), None)
 
     @contextmanager
     def agreeing(self) -> Iterator[None]:

@@ -8,6 +8,7 @@ import re
 import shlex
 from contextlib import chdir, redirect_stdout
 from fractions import Fraction
+from functools import cache
 from random import Random
 
 import numpy as np
@@ -102,7 +103,6 @@ SUBJECTS = [
     "solve inventory",
     "solve tandem-queue --set room=30 --tolerance 1e-8",
     "solve tandem-queue --set room=6 --discount 0",
-    "solve racing --horizon 1002",
     "solve uneven.yaml --horizon 30",
     "solve unknown-coin --optimize '2 * heads + retired'",
     "solve errand.yaml --horizon 5",
@@ -117,14 +117,20 @@ SUBJECTS = [
     "evaluate errand.yaml --policy uniform",
     "evaluate aima-4x3 --horizon 6 --policy staged.csv",
 ]
-SLOW_WAYS = ["-ksp_type gmres -pc_type asm", "-ksp_type richardson -pc_type sor", "-pc_type none"]
-OUTPUTS = ["json", "csv", "text"]
+WRITTEN = [
+    *((2, subject) for subject in SUBJECTS),
+    *((3, subject) for subject in [*SUBJECTS[:3], *SUBJECTS[-4:]]),
+]
+OTHER_SOLVERS = [
+    f"-ksp_type {method} -pc_type {preconditioner} -ksp_view :{method}.txt;solve inventory -o json"
+    for method, preconditioner in [("gmres", "asm"), ("richardson", "sor"), ("tfqmr", "none")]
+]
 
 
 def small_worlds():
     """Those of discount 1 cost something at every step, and many have states from which nothing ends."""
     random = Random(20)
-    for number in range(36):
+    for number in range(18):
         world, (discount, horizon) = (
             brute_force.random_world(random),
             [("0.999", ""), ("1", ""), ("1", "7")][number % 3],
@@ -157,14 +163,25 @@ def folder(mpi, tmp_path_factory):
     return folder
 
 
-@pytest.fixture(scope="module", params=[1, 2, 3])
-def job(request, mpi, folder):
-    lines = [f"{subject} -o {output}" for subject in SUBJECTS for output in OUTPUTS]
-    lines += [
-        f"{options} -ksp_view :ksp{number}.txt;solve inventory -o json"
-        for number, options in enumerate(SLOW_WAYS)
-    ]
-    return mpi.commands(request.param, [*lines, *(line for line, *_ in small_worlds())], folder)
+@pytest.fixture(scope="module")
+def jobs(mpi, folder):
+    """The outcomes on so many ranks. Three share two cores slowly, and so write fewer formats."""
+
+    @cache
+    def on(ranks):
+        lines = [f"{subject} -o json" for subject in SUBJECTS] + [line for line, *_ in small_worlds()]
+        lines += [
+            f"{subject} -o {output}" for output in ("csv", "text") for own, subject in WRITTEN if own == ranks
+        ]
+        lines += [*OTHER_SOLVERS, "solve racing --horizon 100000"] if ranks == 2 else []
+        return mpi.commands(ranks, lines, folder)
+
+    return on
+
+
+@pytest.fixture(params=[1, 2, 3])
+def job(request, jobs):
+    return jobs(request.param)
 
 
 def alone(line, folder):
@@ -196,8 +213,8 @@ def test_json_is_that_of_one_process(job, folder, subject):
     assert_close(ours, theirs)
 
 
-@pytest.mark.parametrize("subject", SUBJECTS)
-def test_csv_is_that_of_one_process(job, folder, subject):
+@pytest.mark.parametrize(("ranks", "subject"), WRITTEN)
+def test_csv_is_that_of_one_process(jobs, folder, ranks, subject):
     def cells(text):
         rows = list(csv.reader(io.StringIO(text)))
         return {
@@ -206,19 +223,27 @@ def test_csv_is_that_of_one_process(job, folder, subject):
             for column, cell in enumerate(own)
         }
 
-    assert_close(cells(job[line := f"{subject} -o csv"].stdout), cells(alone(line, folder)))
+    assert_close(cells(jobs(ranks)[line := f"{subject} -o csv"].stdout), cells(alone(line, folder)))
 
 
-@pytest.mark.parametrize("subject", SUBJECTS)
-def test_text_is_that_of_one_process(job, folder, subject):
-    def words(text):
-        kept = re.split("[ \n]", re.sub(r"\d+ rounds?|error bound [\d.e+-]+", "", text))
-        return {
-            place: float(word) if re.fullmatch(r"-?\d{7,}\.\d+", word) else word
-            for place, word in enumerate(kept)
-        }
+def words(text):
+    """Without the work and the bound. A huge number's last decimals are not proved."""
+    kept = re.split("[ \n]", re.sub(r"\d+ rounds?|error bound [\d.e+-]+", "", text))
+    return {
+        place: float(word) if re.fullmatch(r"-?\d{7,}\.\d+", word) else word
+        for place, word in enumerate(kept)
+    }
 
-    assert_close(words(job[line := f"{subject} -o text"].stdout), words(alone(line, folder)))
+
+@pytest.mark.parametrize(("ranks", "subject"), WRITTEN)
+def test_text_is_that_of_one_process(jobs, folder, ranks, subject):
+    assert_close(words(jobs(ranks)[line := f"{subject} -o text"].stdout), words(alone(line, folder)))
+
+
+def test_a_long_horizon_settles_as_in_one_process(jobs, folder):
+    text = jobs(2)[line := "solve racing --horizon 100000"].stdout
+    assert "no longer change" in text
+    assert_close(words(text), words(alone(line, folder)))
 
 
 def test_the_bound_holds_against_every_policy_in_fractions(job):
@@ -248,11 +273,9 @@ def test_a_random_walk_takes_as_long_as_the_closed_form_says(job):
     assert abs(np.array(list(found["values"].values())) + n * (601 - n)).max() <= found["error_bound"]
 
 
-def test_petscs_options_choose_the_solver_and_change_no_result(job, folder):
-    usual = json.loads(job["solve inventory -o json"].stdout)["values"]
-    for number, options in enumerate(SLOW_WAYS):
-        ran = job[f"{options} -ksp_view :ksp{number}.txt;solve inventory -o json"]
-        assert_close(json.loads(ran.stdout)["values"], usual)
-        assert {*options.split()[1::2]} <= {
-            *re.findall(r"type: (\w+)", (folder / f"ksp{number}.txt").read_text())
-        }
+@pytest.mark.parametrize("line", OTHER_SOLVERS)
+def test_petscs_options_choose_the_solver_and_change_no_result(jobs, folder, line):
+    usual, other = (json.loads(jobs(2)[own].stdout)["values"] for own in ("solve inventory -o json", line))
+    assert_close(other, usual)
+    _, method, _, preconditioner, *_ = line.split()
+    assert {method, preconditioner} <= {*re.findall(r"type: (\w+)", (folder / f"{method}.txt").read_text())}

@@ -27,6 +27,7 @@ class Halo(Peers):
         with ranks.agreeing():
             check_indices(share.whole_count + ranks.count, "states")
             check_indices(share.model.transition_count + share.span.size, "transitions in one share")
+        petsc.garbage_cleanup(ranks.communicator)  # The vectors of earlier solves can only be freed together.
         self.ghosts = share.ghosts.astype(petsc.IntType)
         self._own, self._fetched = (
             self.vector(),
