@@ -17,7 +17,7 @@ from mdp_engine.solvers.problem import Problem
 from mdp_engine.solvers.run import Iterate, Run
 from mdp_engine.support.arrays import Indices, Numbers, magnitude
 
-_LOOSEST, _TIGHTEST = 0.1, 1e-8
+_LOOSEST, _TIGHTEST = 0.1, 1e-10
 """The share of its residual that one Krylov solve may leave. Past the second, rounding limits it anyway."""
 _FIRST_POLICY = 1e-4
 """The share for a policy that is given. If it is proper and its values are close, the next is proper too."""
