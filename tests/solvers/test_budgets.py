@@ -60,6 +60,26 @@ def test_the_mixed_policy_is_the_linear_programs(discount, exact, names):
     assert binding >= 4
 
 
+@pytest.mark.parametrize("goal", [{"discount": 0.95}, {"discount": 1}, {"criterion": "average"}])
+@pytest.mark.parametrize("names", [["cost"], ["cost", "wear"]])
+def test_a_model_large_enough_for_rough_rounds_still_ends_at_the_linear_programs_value(goal, names):
+    random, count, ends = Random(1), 300, goal.get("discount") == 1
+
+    def action(state):
+        paid = {name: random.randrange(1000) / 1000 for name in ("gain", "cost", "wear")}
+        targets = [(state + step) % count for step in random.sample(range(-40, 40), 24)]
+        return [(Fraction(1, 25), target, paid) for target in [*targets, None if ends else state]]
+
+    world = [[action(state) for _ in range(3)] for state in range(count)]
+    steps = 1 if "criterion" in goal else 25 if ends else 20
+    limits = dict.fromkeys(names, 0.4 * steps)
+    solution = solved_within(world, limits, **goal)
+    program = best_within(world, goal.get("discount", 1), limits, "criterion" in goal)
+    assert solution.converged
+    assert all(solution.prices)
+    assert solution.start_value == pytest.approx(-program.fun, abs=1e-6)
+
+
 def test_rates_under_the_average_are_the_linear_programs_or_the_shortfall_is_admitted():
     outcomes = []
     for seed in range(80):

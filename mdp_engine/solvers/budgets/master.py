@@ -6,6 +6,7 @@ simplex method in fractions, where a library's tolerance of 1e-7 would hide the 
 
 from collections.abc import Sequence
 from fractions import Fraction
+from operator import mul
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +20,11 @@ class Column(NamedTuple):
     costs: Sequence[Fraction]
     is_ray: bool = False
     """Whether these are the rates of a loop, which may be taken any number of times."""
+
+    def at(self, prices: Sequence[Fraction], limits: Sequence[Fraction]) -> Fraction:
+        """Its Lagrangian: its value, less the price of what it spends over the limits."""
+        over = (cost - limit for cost, limit in zip(self.costs, limits, strict=True))
+        return self.value - sum(map(mul, prices, over))
 
 
 class Mixture(NamedTuple):

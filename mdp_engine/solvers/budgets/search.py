@@ -2,13 +2,14 @@
 
 At prices p >= 0, the best value of reward - p * cost, plus p * limit, is at least that of any policy within
 the limits. So each plain solve proves an upper bound, and offers its policy to the master program, whose best
-mixture is a lower bound and whose duals are the next prices.
+mixture is a lower bound. Its duals as the next prices would only bisect. So the search is stabilised
+(Wentges, 1997): it goes only part of the way to them, from where a secant step expects the best prices.
 """
 
 from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
-from math import inf
+from math import inf, sqrt
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +17,6 @@ import numpy as np
 from mdp_engine.model.model import Start
 from mdp_engine.model.policy import Policy
 from mdp_engine.model.tensors import flushed_to_zero
-from mdp_engine.solvers.answer import Answer
 from mdp_engine.solvers.budgets.master import Column, Mixture, best_mixture
 from mdp_engine.solvers.dispatch import solve
 from mdp_engine.solvers.occupancy import Flow
@@ -26,8 +26,17 @@ from mdp_engine.support.arrays import ROUNDOFF, Indices, Number, Numbers, larges
 
 _MOST_ROUNDS = 200
 """For each budget. One takes about a dozen."""
-_ROUGHNESS = 1 / 64
-"""Each solve may be off by this share of the gap that is left."""
+_LEAST_REACH, _REACH_GROWTH = 1 / 8, 3
+"""The share of the way to the duals, and its growth after a round that does not halve the gap. From 1/16 to
+1/8 and from 2 to 8, smooth problems take about half the rounds of the duals alone, and others as many."""
+_NEARLY_CLOSED = 16
+"""A gap of so many times the aim is often closed by the next round, whose solve should then prove it."""
+_ROUGHNESS_OF_VALUES = 1 / 8
+"""Until then they may be off by this times the root of the gap, as a greedy policy loses about the square."""
+_ROUGHNESS_OF_TOTALS = 1 / 256
+"""And totals by this times the gap: a quarter of what a step of the least reach leaves of it."""
+_SHARE_FOR_TOTALS = 1 / 16
+"""Of the tolerance. A quarter goes to the gap, and an eighth each to the last solve and the evaluation."""
 
 
 class CostLimit(NamedTuple):
@@ -48,6 +57,9 @@ class Offer(NamedTuple):
     entries: Numbers
     """Its visits before it settles in a recurrent class."""
     column: Column
+    prices: Sequence[Fraction] | None
+    """Those at which it was found best; None if the reward played no part."""
+    is_rough: bool
 
 
 class PriceSearch:
@@ -69,30 +81,36 @@ class PriceSearch:
 
     def run(self) -> Mixture | None:
         """None where no policy was found whose totals are finite, or if the best is unbounded."""
-        count, tolerance = len(self._limits), self._request.tolerance / 8
-        self._price([Fraction(0)] * count, True, tolerance)
+        count, mixture = len(self._limits), None
+        self._price([Fraction(0)] * count, True, inf)
         if not self._has_point:
-            self._price([Fraction(1)] * count, False, tolerance)
-        mixture, gap = None, inf
+            self._price([Fraction(1)] * count, False, inf)
+        # Rough solves prove little, so the gap is taken from the least Lagrangian of their policies.
+        estimate: Number = inf
+        gap, reach, has_stalled = inf, _LEAST_REACH, False
         for _ in range(_MOST_ROUNDS * count):
             if not self._has_point or not (
                 mixture := best_mixture([own.column for own in self.offers], self._limits)
             ):
                 return None
             is_met, aim = mixture.excess is None, self.allowance(float(mixture.value)) / 4
-            if is_met and (gap := min(gap, float(self.upper - mixture.value))) <= aim:
-                break
-            accuracy, known = (
-                max(tolerance, _ROUGHNESS * gap if is_met and gap < inf else 0),
-                len(self.offers),
-            )
-            bound = self._price(self._off_the_edge(mixture.prices), is_met, accuracy)
-            self.monitor.sweep(float(max((self.upper if is_met else bound) - mixture.value, 0)), np.zeros(0))
-            if len(self.offers) > known and (is_met or bound - mixture.value > aim):
+            is_proven = is_met and self.upper - mixture.value <= aim
+            is_close = has_stalled or (is_met and estimate - mixture.value <= _NEARLY_CLOSED * aim)
+            if (is_proven or is_close) and self._refine(mixture):
                 continue
-            if accuracy > tolerance:
-                gap = 8 * aim
-            elif mixture.excess is None or not self._relax(mixture.excess):
+            if is_proven:
+                break
+            before, gap = gap, float(estimate - mixture.value) if is_met else inf
+            reach = _LEAST_REACH if gap <= before / 2 else min(_REACH_GROWTH * reach, 1)
+            stabilised = self._stabilised(mixture, reach) if is_met and not has_stalled else None
+            prices, known = stabilised or self._off_the_edge(mixture.prices), len(self.offers)
+            bound, column = self._price(prices, is_met, 0 if is_close else gap)
+            self.monitor.sweep(float(max((self.upper if is_met else bound) - mixture.value, 0)), np.zeros(0))
+            if is_met:
+                estimate = min(estimate if gap > aim else inf, column.at(prices, self._limits))
+            has_stalled = len(self.offers) == known or not (is_met or bound - mixture.value > aim)
+            is_last = has_stalled and is_close and not stabilised
+            if is_last and (mixture.excess is None or not self._relax(mixture.excess)):
                 break
         return mixture and mixture._replace(
             weights=mixture.weights + [Fraction(0)] * (len(self.offers) - len(mixture.weights))
@@ -114,6 +132,30 @@ class PriceSearch:
         ]
         return True
 
+    def _refine(self, mixture: Mixture) -> bool:
+        """Work out closely the rough totals that a mixture relies on. Whether there were any."""
+        rough = [index for index, own in enumerate(self.offers) if own.is_rough and mixture.weights[index]]
+        for index in rough:
+            offer = self.offers[index]
+            self.offers[index] = self._offer(offer.rows, offer.prices, 0, offer.entries)
+        return bool(rough)
+
+    def _stabilised(self, mixture: Mixture, reach: float) -> list[Fraction] | None:
+        """Towards the duals from the prices that would just meet the limits, were totals linear in prices."""
+        priced = [(offer.column, offer.prices) for offer in self.offers if offer.prices is not None]
+        duals, has_rays = np.array(mixture.prices, float), any(offer.column.is_ray for offer in self.offers)
+        if self._problem.exact or reach == 1 or has_rays or len(priced) <= np.count_nonzero(duals):
+            return None
+        # An offer's gap grows with the square of its distance, as its departure from a line does.
+        gaps = [float(own.at(prices, self._limits) - mixture.value) for own, prices in priced]
+        trust = 1 / np.maximum(gaps, ROUNDOFF)
+        over = (np.array([own.costs for own, _ in priced]) - self._limits)[:, duals > 0].astype(float)
+        equations = np.vstack([np.ones(len(priced)), over.T])
+        shares = trust * np.linalg.lstsq(equations * trust, np.identity(len(equations))[0], 0)[0]
+        secant = shares @ np.array([prices for _, prices in priced], float)
+        found = np.where((duals > 0) & np.isfinite(secant), secant + reach * (duals - secant), duals)
+        return list(map(Fraction, np.maximum(found, 0)))
+
     def _off_the_edge(self, prices: Sequence[Fraction]) -> Sequence[Fraction]:
         """At a ray's own price its loop gains nothing, and a solve might stay in it. So each is raised."""
         if self._problem.exact or not any(offer.column.is_ray for offer in self.offers):
@@ -121,10 +163,15 @@ class PriceSearch:
         more = Fraction(self._request.tolerance) / (16 * len(prices))
         return [price + more / (abs(limit) + 1) for price, limit in zip(prices, self._limits, strict=True)]
 
-    def _price(self, prices: Sequence[Fraction], with_reward: bool, tolerance: float) -> Number:
-        """Solve at these prices, and offer the policy. Gives the bound that the solve proves."""
-        problem = self._problem
+    def _price(self, prices: Sequence[Fraction], with_reward: bool, gap: float) -> tuple[Number, Column]:
+        """Solve at these prices, as closely as the gap deserves, and offer the policy.
+
+        Gives the bound that the solve proves, and the policy's totals.
+        """
+        problem, scale = self._problem, magnitude(self._problem.reward) or 1
         numbers: list[Number] = list(prices if problem.exact else map(float, prices))
+        share = 0 if problem.is_small or problem.exact else min(gap / scale, 1)
+        tolerance = max(self._request.tolerance / 8, _ROUGHNESS_OF_VALUES * scale * sqrt(share))
         request = Request(tolerance=tolerance, relative_tolerance=self._request.relative_tolerance / 8)
         is_warm = with_reward and problem.discount < 1
         answer = solve(
@@ -132,14 +179,18 @@ class PriceSearch:
             replace(request, initial_values=self._values if is_warm else None),
         )
         self._values, self.last_rows = answer.values if is_warm else self._values, answer.policy.rows
-        if not any(np.array_equal(self.last_rows, offer.rows) for offer in self.offers):
-            self.offers.append(self._offer(answer))
+        usable = (own for own in self.offers if share or not own.is_rough)
+        if not (offer := next((own for own in usable if np.array_equal(self.last_rows, own.rows)), None)):
+            guess = self.offers[-1].entries if self.offers else None
+            self.offers.append(
+                offer := self._offer(self.last_rows, prices if with_reward else None, share, guess)
+            )
         error = answer.error_at(self._start)
         bound = self._start.mean(answer.values) + error
         bound += sum(price * own.limit for price, own in zip(numbers, self._budgets, strict=True))
         if with_reward and bound < self.upper:
             self.upper = bound
-        return bound if bound == bound else inf
+        return (bound if bound == bound else inf), offer.column
 
     def _priced(self, prices: Sequence[Any], with_reward: bool) -> Problem:
         problem = self._problem
@@ -154,26 +205,23 @@ class PriceSearch:
             reward=reward, reward_error=error + cancelled, probability_error=relative
         )
 
-    def _offer(self, answer: Answer) -> Offer:
-        problem, rows, flow = self._problem, answer.policy.rows, Flow(self._problem, answer.policy)
+    def _offer(
+        self, rows: Indices, prices: Sequence[Fraction] | None, gap: float, guess: Numbers | None
+    ) -> Offer:
+        """`gap` is relative to the largest reward, and `guess` the visits of a like policy."""
+        problem, flow = self._problem, Flow(self._problem, self._problem.policy(rows))
         paid = [own[rows] for own in (problem.reward, *(budget.cost for budget in self._budgets))]
-        guess = self.offers[-1].entries if self.offers and problem.discount < 1 else None
-        error = (
-            0
-            if problem.exact
-            else _ROUGHNESS
-            * self._request.tolerance
-            * float(1 - problem.discount)
-            / (max(map(magnitude, paid)) or 1)
-        )
-        occupancy = entries = flow.visits(self._start.spread(problem), problem.discount, error, guess)
+        close = _SHARE_FOR_TOTALS * self._request.tolerance / (max(map(magnitude, paid)) or 1)
+        rough, leak = _ROUGHNESS_OF_TOTALS * gap, 0 if problem.exact else float(1 - problem.discount)
+        mass, error = self._start.spread(problem), max(close, rough) * leak
+        occupancy = entries = flow.visits(mass, problem.discount, error, guess if leak else None)
         is_ray = False
         if problem.discount == 1:
             staying = flow.recurrent & flow.reached(self._start)
             is_ray = not problem.goal.is_average and any(own[staying].any() for own in paid)
             occupancy = flow.in_the_long_run(entries) if is_ray or problem.goal.is_average else entries
         value, *costs = (Fraction((occupancy * own).sum()) for own in paid)
-        return Offer(rows, occupancy, entries, Column(value, costs, is_ray))
+        return Offer(rows, occupancy, entries, Column(value, costs, is_ray), prices, error > close * leak)
 
     def policy_of(self, mixture: Mixture, exploring: float = 0) -> Policy:
         """The stationary policy with the mixture's occupancy (Hordijk and Kallenberg, 1984).

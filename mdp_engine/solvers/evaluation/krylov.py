@@ -14,8 +14,11 @@ from mdp_engine.solvers.evaluation.system import LinearSystem
 from mdp_engine.support.arrays import ROUNDOFF, Numbers
 from mdp_engine.support.kernels import Kernel, helper
 
-_STEPS_AT_A_TIME = 75
+_FIRST_STEPS = 75
 """Then it restarts from the true residual, from which its own drifts. Most solves need no more."""
+_GROWTH = 3
+"""A restart loses what was learnt of the slow modes, so each run is this many times all before it. On a
+random walk of 400 places, 450 steps at once gain ten more digits than six runs of 75."""
 _RELAXATION = 0.85
 """At 1 a pivot of a nearly singular matrix can vanish. At 0 smooth errors are hardly damped."""
 _MOST_SEARCHED = 16
@@ -33,10 +36,10 @@ def iterate(
     size = len(system.weight) + 4 * len(guess)
     inverse_pivot, remainder = np.empty_like(guess), np.empty_like(guess)
     _factorise.sized(size)(system, inverse_pivot)
-    solution, best, least = guess.copy(), guess, np.inf
-    for taken in range(0, steps, _STEPS_AT_A_TIME):
-        aims = residual, min(steps - taken, _STEPS_AT_A_TIME)
-        left = _improve.sized(20 * size)(system, inverse_pivot, constant, solution, remainder, *aims)
+    solution, best, least, taken = guess.copy(), guess, np.inf, 0
+    while taken < steps:
+        taken += (run := min(steps - taken, _GROWTH * taken or _FIRST_STEPS))
+        left = _improve.sized(20 * size)(system, inverse_pivot, constant, solution, remainder, residual, run)
         if left <= max(residual, 16 * _ROUNDING * np.abs(solution).max()) < np.inf:
             return solution, True
         if left < least:
