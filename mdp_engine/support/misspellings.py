@@ -119,7 +119,7 @@ def _is_systematic(word: str, near: set[str], words: set[str]) -> bool:
 
 
 def _is_another_word(word: str, near: str) -> bool:
-    """Changing a first letter, or one of three, makes another word, unless the two keys are side by side."""
+    """Changing a first letter, or the last of three, makes another word, unless the keys are side by side."""
     if len(word) != len(near):
         is_outcome = near.endswith("e") and word == f"{near}d"  # retire, retired
         return is_outcome or bool(_ENDING.fullmatch(word))
@@ -129,4 +129,5 @@ def _is_another_word(word: str, near: str) -> bool:
     if _ENDING.fullmatch(word):
         return True
     is_next_key = changed[0] in _KEYBOARD or changed[0][::-1] in _KEYBOARD
-    return len(changed) == 1 and not is_next_key and (len(word) == _SHORTEST or word[0] != near[0])
+    is_at_an_end = word[0] != near[0] or (len(word) == _SHORTEST and word[-1] != near[-1])
+    return len(changed) == 1 and not is_next_key and is_at_an_end

@@ -17,7 +17,7 @@ from statistics import mode
 from mdp_engine.model.model import Model
 from mdp_engine.readers.inputs.episode_tables import LOG_HEADINGS, read_log_table
 from mdp_engine.readers.inputs.step_orders import in_usual_order
-from mdp_engine.readers.inputs.step_widths import ends_in_flags, in_four_fields
+from mdp_engine.readers.inputs.step_widths import LAYOUTS, ends_in_flags, in_four_fields
 from mdp_engine.readers.inputs.trajectories import Form, form_of
 from mdp_engine.readers.inputs.transcript import RecordedStep, Transcript
 from mdp_engine.readers.text import records
@@ -73,11 +73,11 @@ def _read_lines(source: Source, world: Model | None) -> Transcript:
 
 
 def _width(rows: list[list[str]], separator: str) -> int:
-    """How many fields a step has: four, unless most lines have three or five and none is a whole episode."""
+    """How many fields a step has: four, unless most lines have another layout and none is a whole episode."""
     steps = rows
     for _ in range(2):  # A step in brackets, within a list in brackets.
         steps = [_inside(row[0], separator) if row and all(map(_inside, row)) else row for row in steps]
-    widths = [len(step) for step in steps if len(step) in (3, 4, 5)]
+    widths = [len(step) for step in steps if len(step) in (4, *LAYOUTS)]
     return 4 if not widths or any(_PAYOFF.search(row[-1][-200:]) for row in rows) else mode(widths)
 
 
@@ -95,7 +95,7 @@ def _sense_of(line: str, separator: str) -> int:
     if line.lstrip().startswith("#") or len(fields) < 3:
         return 0
     if separator == " ":
-        is_step = len(fields) == 4 or (len(fields) <= 5 and any(map(is_number, fields)))
+        is_step = len(fields) == 4 or (len(fields) <= max(LAYOUTS) and any(map(is_number, fields)))
         return int(is_step and not any(cell.endswith((",", ";")) for cell in fields))
     return 2 + (len(fields) == 4)
 

@@ -18,15 +18,16 @@ _Step: TypeAlias = dict[str, str]
 
 _CORES = ("state action reward next_state", "state action next_state reward")
 _WITHOUT_NEXT_STATES = "state action reward"
-_LAYOUTS = {
-    3: ["state reward next_state", "state next_state reward"],
-    5: [
-        form.format(core)
-        for form in ("{} done", "{} next_action", "episode {}", "step {}")
-        for core in _CORES
-    ],
+_MORE_FIELDS = {
+    5: ("{} done", "{} next_action", "episode {}", "step {}"),
+    6: ("episode step {}", "episode {} done", "step {} done", "{} done truncated", "{} next_action done"),
+    7: ("episode step {} done",),
+}
+LAYOUTS = {3: ["state reward next_state", "state next_state reward"]} | {
+    width: [form.format(core) for form in forms for core in _CORES] for width, forms in _MORE_FIELDS.items()
 }
 _MARKS = frozenset(("done", "episode", "step"))
+_ENDINGS = ("done", "truncated")
 _SAMPLE = 10_000
 """Steps enough that a wrong layout does not fit them all by chance."""
 
@@ -42,7 +43,7 @@ def in_four_fields(transcript: Transcript) -> Transcript:
     distinct, begins = list(transcript.distinct), set(transcript.begins)
     rows = [distinct[code] for code in transcript.codes]
     if len(layouts := _evident_layouts(rows[:_SAMPLE], begins)) != 1:
-        example = "state,action,reward" + ",next_state,done" * (len(rows[0]) == 5)
+        example = "state,action,reward" + ",next_state,done" * (len(rows[0]) > 4)
         cause = f"the meaning of these {len(rows[0])} fields is in doubt"
         fix = f"begin with a header that names them in their order, such as {example}"
         raise refusal(cause, fix, transcript.position(transcript.lines[0]))
@@ -73,12 +74,13 @@ def _steps(rows: list[tuple[str, ...]], layout: str) -> Iterator[_Step]:
 def _evident_layouts(rows: list[tuple[str, ...]], begins: set[int]) -> list[str]:
     if len(rows[0]) == 4:
         return [f"{_WITHOUT_NEXT_STATES} done"]
-    readings = {layout: list(_steps(rows, layout)) for layout in _LAYOUTS[len(rows[0])]}
+    readings = {layout: list(_steps(rows, layout)) for layout in LAYOUTS[len(rows[0])]}
     fitting = [layout for layout, steps in readings.items() if _fits(steps)]
     joined = [layout for layout in fitting if _joins_up(readings[layout], begins)]
-    if len(rows[0]) == 5:
+    if len(rows[0]) > 4:
         # A replay buffer's samples do not join up, but its `True` and `False` can be nothing else.
-        return joined or [layout for layout in fitting if layout.endswith("done") and ends_in_flags(rows)]
+        flagged = [layout for layout in fitting if layout.endswith(_ENDINGS) and ends_in_flags(rows)]
+        return joined or flagged
     states = {row[0] for row in rows}
     has_named_states = not any(map(is_number, states))
     if all(is_number(row[1]) for row in rows):
@@ -93,9 +95,8 @@ def _evident_layouts(rows: list[tuple[str, ...]], begins: set[int]) -> list[str]
 
 def _fits(steps: list[_Step]) -> bool:
     counts = (step.get(role, "0") for step in steps for role in ("episode", "step"))
-    has_marks = all(map(str.isdecimal, counts)) and all(
-        step.get("done", "").lower() in TRUTH for step in steps
-    )
+    flags = (step.get(role, "").lower() for step in steps for role in _ENDINGS)
+    has_marks = all(map(str.isdecimal, counts)) and all(map(TRUTH.__contains__, flags))
     return has_marks and _are_rewards([step["reward"] for step in steps])
 
 
@@ -118,6 +119,6 @@ def _joins_up(steps: list[_Step], begins: set[int]) -> bool:
 
 
 def _is_marked_last(step: _Step, following: _Step) -> bool:
-    if "step" in following:
-        return int(following["step"]) <= int(step["step"])
-    return TRUTH[step.get("done", "").lower()] or step.get("episode") != following.get("episode")
+    is_over = any(TRUTH[step.get(role, "").lower()] for role in _ENDINGS)
+    counts_anew = "step" in following and int(following["step"]) <= int(step["step"])
+    return is_over or counts_anew or step.get("episode") != following.get("episode")

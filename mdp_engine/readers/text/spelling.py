@@ -14,7 +14,9 @@ _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,' \u202f\u2019])\d{3}(?:\1\d{3})*(?
 _DECIMAL = re.compile(r"[-+]?[\d.,' \u202f\u2019]*([.,])\d+(?:[eE][-+]?\d+)?\s*%?")
 _PLAIN = re.compile(r"[-+]?\d*+\.?\d*+([eE][-+]?\d+)?(\s*/\s*\d+)?")
 _CURRENCY = re.compile(r" ?[$\u20ac\u00a3\u00a5] ?")
-_LOSS = re.compile(r"\(([1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?|\d+(?:\.\d+)?)\)")
+_LOSS = re.compile(r"\(([1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?|\d+(?:\.\d+)?)\)|(\d[\d.,]*)-")
+_FULL_WIDTH = {code + 0xFEE0: code for code in range(ord("!"), ord("~") + 1)}
+"""As East Asian keyboards type ASCII. Unicode's own normalisation would also make 102 of ten squared."""
 _UNUSUAL = re.compile(r"[,%' ]")
 
 
@@ -66,10 +68,11 @@ def is_number(text: str) -> bool:
 
 def _without_signs(text: str) -> str:
     """Without a currency, or the apostrophe that keeps a fraction from becoming a date."""
-    bare = _CURRENCY.sub("", plain_minus(text.removeprefix("'")))
-    if bare != text and bare.strip() == "-":  # Accountants write 0 as "$ -", and a loss in brackets.
+    bare = _CURRENCY.sub("", plain_minus(text.removeprefix("'").translate(_FULL_WIDTH)))
+    if bare != text and bare.strip() == "-":  # Accountants write 0 as "$ -", and a loss as (5) or 5-.
         return "0"
-    return f"-{loss[1]}" if bare.startswith("(") and (loss := _LOSS.fullmatch(bare)) else bare
+    loss = _LOSS.fullmatch(bare) if bare.endswith((")", "-")) else None
+    return f"-{loss[1] or loss[2]}" if loss else bare
 
 
 def _decimal_mark(text: str) -> str:

@@ -149,7 +149,7 @@ def test_a_near_miss_is_refused_unless_it_is_declared_terminal(meant, typed):
         ("play", "win", "won"),
         ("gold", "hold", "goal"),
         ("hold", "fair", "sold"),
-        ("hot", "mild", "hat"),
+        ("hot", "mild", "hop"),
         ("healthy", "busy", "wealthy"),
         ("work", "retire", "retired"),
         ("new", "infected", "uninfected"),
@@ -246,6 +246,8 @@ def test_three_digits_beside_a_reward_may_be_a_state_or_a_dropped_remark():
         (table(above="# we discount later rewards with 0.9\n"), "--discount"),
         (table(above="# a 0.9 discount factor\n"), "--discount"),
         (table().replace("dry,sail,sunk", "dry,sial,sunk"), "nearly one name"),
+        (table().replace("dry,sail,sunk", "dey,sail,sunk"), "nearly one name"),
+        (table().replace("dry,sail,sunk", "dly,sail,sunk"), "nearly one name"),
         (table().replace("dry,sail,sunk", "dyr,sail,sunk"), "nearly one name"),
         ('{"states": ["dry"], "transitions": []}\n', "what kind it is"),
         ("dry,sail,dry,0.75,1\ndry,sail,sunk,0.25,5\n", "no header"),
@@ -355,7 +357,16 @@ def test_other_numbers_in_a_remark_are_no_part_of_the_goal():
 
 
 @pytest.mark.parametrize(
-    ("cell", "reward"), [('"1,250"', 1250), ("(500)", -500), ('"($1,500.50)"', -1500.5), ("$ -", 0), ("-", 0)]
+    ("cell", "reward"),
+    [
+        ('"1,250"', 1250),
+        ("(500)", -500),
+        ("1.5-", -1.5),
+        ("\uff11\uff12\uff0e\uff15", 12.5),
+        ('"($1,500.50)"', -1500.5),
+        ("$ -", 0),
+        ("-", 0),
+    ],
 )
 def test_an_accountant_s_numbers_read_as_they_look(cell, reward):
     assert worth(f"{HEADER}\ndry,sail,sunk,1,{cell}\n") == reward
