@@ -32,6 +32,7 @@ from mdp_engine.learning.training import Training
 from mdp_engine.model.model import Model
 from mdp_engine.readers.inputs.initial_values import AnyValues
 from mdp_engine.readers.inputs.policies import AnyPolicy
+from mdp_engine.readers.text.frames import Frame
 from mdp_engine.readers.text.sources import AnySource
 from mdp_engine.readers.world import World
 from mdp_engine.render.episodes import recording
@@ -48,7 +49,7 @@ def learn(
     world: AnyWorld | None = None,
     *,
     method: LearnerName = "q-learning",
-    replay: File | None = None,
+    replay: File | Frame | None = None,
     steps: int | None = None,
     episodes: int | None = None,
     runs: int = 1,

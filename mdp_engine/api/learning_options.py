@@ -12,6 +12,7 @@ from mdp_engine.learning.learners import LearnerName
 from mdp_engine.learning.setup import Importance
 from mdp_engine.readers.inputs.initial_values import AnyValues
 from mdp_engine.readers.inputs.policies import AnyPolicy
+from mdp_engine.readers.text.frames import Frame
 from mdp_engine.readers.text.sources import AnySource
 from mdp_engine.support.errors import Fault, listing, raise_faults
 
@@ -42,7 +43,7 @@ _CLASHES = [
 class LearningOptions:
     """The keywords of `learn` that bear on what is learned."""
 
-    replay: File | None = None
+    replay: File | Frame | None = None
     steps: int | None = None
     episodes: int | None = None
     runs: int = 1

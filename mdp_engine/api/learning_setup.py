@@ -26,6 +26,7 @@ from mdp_engine.readers.inputs.features import FeatureFile
 from mdp_engine.readers.inputs.initial_values import read_values
 from mdp_engine.readers.inputs.policies import AnyPolicy, read_policy
 from mdp_engine.readers.inputs.schedules import read_schedule
+from mdp_engine.readers.text.frames import Frame
 from mdp_engine.readers.text.sources import AnySource, read_source
 from mdp_engine.readers.world import Settings, World
 from mdp_engine.support.arrays import Indices
@@ -122,7 +123,7 @@ def _tie_rows(model: Model, ties: str | None) -> Indices | None:
 
 def _read(
     world: AnyWorld | None,
-    replay: File | None,
+    replay: File | Frame | None,
     features: AnySource | None,
     follows_on: bool,
     options: WorldOptions,

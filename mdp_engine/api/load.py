@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from decimal import Decimal
 from fractions import Fraction
 from math import isfinite
@@ -11,8 +11,9 @@ from typing import Any, TypeAlias, TypedDict, Unpack, get_args
 
 from mdp_engine.model.goal import Criterion, Objective
 from mdp_engine.model.model import Model
-from mdp_engine.readers.load import read_world
+from mdp_engine.readers.load import is_bare_table, read_world, refuse_rewards
 from mdp_engine.readers.questions import Question
+from mdp_engine.readers.text.frames import is_frame
 from mdp_engine.readers.text.headings import ChosenRoles
 from mdp_engine.readers.text.numerals import numeral
 from mdp_engine.readers.text.sources import AnySource
@@ -41,20 +42,27 @@ class WorldOptions(TypedDict, total=False):
     exact: bool
     input_format: str | None
     column: Mapping[str, str | Iterable[str]] | Iterable[str] | None
+    rewards: AnySource | None
     limits: Mapping[str, int] | None
 
 
 def load(world: AnyWorld, **options: Unpack[WorldOptions]) -> World:
     """Read and check a world. Its `model` is compiled on first use. Bad input raises `WorldError`."""
+    rewards = options.pop("rewards", None)
     chosen = checked_settings(options)
+    if is_bare_table(world):
+        from mdp_engine.readers.environments import read_environment  # Only now, since it needs SciPy.
+
+        world = read_environment(world, replace(Settings(**chosen), params={}))
     if isinstance(world, Model):
         world = World(world.name, "", "arrays", Compiled(world))
     if isinstance(world, World):
+        refuse_rewards(rewards, "loaded")
         return world.varied(**chosen) if chosen else world
-    if not isinstance(world, str | os.PathLike | Mapping):
-        fix = "give a path, a bundled name, YAML text, a mapping, or what load or from_arrays returns"
+    if not isinstance(world, str | os.PathLike | Mapping) and not is_frame(world):
+        fix = "give a path, a bundled name, text, a mapping, a frame, or what load or from_arrays returns"
         raise refusal(f"this {type(world).__name__} is not a world", fix)
-    return read_world(world, Settings(**chosen), options.get("input_format"))
+    return read_world(world, Settings(**chosen), options.get("input_format"), rewards)
 
 
 def checked_settings(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -64,6 +72,8 @@ def checked_settings(options: Mapping[str, Any]) -> dict[str, Any]:
     for name in options.keys() - WorldOptions.__annotations__.keys():
         shared = ", ".join(WorldOptions.__annotations__)
         raise TypeError(f"there is no option '{name}': help() shows the function's own, beside {shared}")
+    if options.get("rewards") is not None:
+        raise refusal("rewards= goes with a table of transitions, and here there is none", "leave it out")
     if not isinstance(params := options.get("params") or {}, Mapping):
         raise refusal(f"params is {params!r}", "give a mapping from names to values, such as {'slip': 0.1}")
     given = {name: value for name, value in options.items() if value is not None and value is not False}

@@ -20,13 +20,14 @@ from mdp_engine.model.sampling import seeded
 from mdp_engine.readers.inputs.by_state import is_file
 from mdp_engine.readers.inputs.initial_values import AnyValues
 from mdp_engine.readers.inputs.policies import AnyPolicy, read_policy
+from mdp_engine.readers.text.frames import Frame, frame_source, is_frame
 from mdp_engine.readers.text.sources import label_of
 from mdp_engine.solvers import EVALUATORS
 from mdp_engine.support.errors import listing, refusal
 from mdp_engine.support.files import encodable
 
-AnyAnswer: TypeAlias = str | os.PathLike[str] | Mapping[Any, Any]
-"""A file, a folder of files, an answer's text, or what a JSON file would hold."""
+AnyAnswer: TypeAlias = str | os.PathLike[str] | Mapping[Any, Any] | Frame
+"""A file, a folder of files, an answer's text, a data frame, or what a JSON file would hold."""
 
 
 def mark(
@@ -81,10 +82,12 @@ def mark(
 
 def _named(answers: AnyAnswer | Iterable[AnyAnswer]) -> Iterator[tuple[str, str | os.PathLike[str]]]:
     """Each one's name, and its path or text. A folder stands for the files below it, hidden ones aside."""
-    listed = [answers] if isinstance(answers, str | os.PathLike | Mapping) else answers
+    listed = [answers] if isinstance(answers, str | os.PathLike | Mapping) or is_frame(answers) else answers
     for number, answer in enumerate(listed, 1):
         name = f"answer {number}"
-        if isinstance(answer, Mapping):
+        if is_frame(answer):
+            yield name, frame_source(answer).text
+        elif isinstance(answer, Mapping):
             yield name, json.dumps({str(key): own for key, own in answer.items()}, default=str) + "\n"
         elif not isinstance(answer, str | os.PathLike):
             raise refusal(f"this {type(answer).__name__} is not an answer", "give a path, text or a mapping")

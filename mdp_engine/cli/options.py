@@ -55,6 +55,7 @@ SETTINGS = (
     _of_world("--trust-names", "Take a table's names as they are, however alike."),
     _of_world("--input-format FORMAT", f"One of {listing(FORMATS)}, if in doubt."),
     _of_world("--column ROLE=HEADING", "Say what a table's column is, or ignore it.", repeats=True),
+    _of_world("--rewards FILE", "A second table, with the rewards of a table of transitions."),
     LIMIT,
     THREADS,
 )

@@ -73,6 +73,7 @@ def build(
     pays_by_row = rows.reward is None and rows.state_reward is None and not np.count_nonzero(may_end)
     # Outcomes are kept where merging changed them, since a trace follows the order that a file lists.
     tensors_suffice = pays_by_row and (successor is rows.successor or rows.row_reward is not None)
+    kept = None if tensors_suffice else replace(rows, locate=None, slack=None)  # Without the file's text.
     return Model(
         row_start=row_start,
         transition_start=transition_start,
@@ -86,10 +87,7 @@ def build(
         actions=rows.actions,
         action_of_row=rows.action_of_row.astype(np.int32, copy=False),
         notes=tuple(notes),
-        # The model must not keep the file's text.
-        make_outcomes=None
-        if tensors_suffice
-        else partial(outcomes_in, replace(rows, locate=None, slack=None)),
+        make_outcomes=partial(outcomes_in, kept) if kept else None,
         **fields,
     )
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 
+from mdp_engine.readers.courses.cs747_matrices import is_in_matrices
 from mdp_engine.readers.courses.csv_table import HEADER_FIX, find_sheet, is_header
 from mdp_engine.readers.courses.lab_fields import is_state_line, with_semicolons
 from mdp_engine.readers.text.headings import ChosenRoles
@@ -18,7 +19,9 @@ _LONGEST_LINE = 1000
 _YAML_KIND = re.compile(
     r"""^(?:[ \t]*|[ \t]*\{.*[{,]\s*|[ \t]*\{\s*)["']?kind["']?[ \t]*:(?![ \t]*\[)""", re.MULTILINE
 )
-_CS747 = re.compile(r"(numstates|numactions)[\s,;:=]+\d+[\s,;]*(#|$)|transition(\s+\d+){3}\s", re.IGNORECASE)
+_CS747 = re.compile(
+    r"(?i)(numstates|numactions)[\s,;:=]+\d+[\s,;]*(#|$)|tran(sition)?(\s+\d+){3}\s|tran([,;]\d+){3}[,;]"
+)
 _UTDALLAS = re.compile(r"[^\s()]+\s+[^\s()]*\d[^\s()]*\s*\(\s*[^\s()]+\s+[^\s()]+\s+[^\s()]*\d[^\s()]*\s*\)")
 _NYU = re.compile(r"(?!\{)[^\s:=%\[\];,]+\s*(:\s*\[|[=%]\s*[-+\u2212\u2013]?[.,]?\d[\d.,eE+\-/\s]*(#|$))")
 _YAML_KEY = re.compile(
@@ -55,6 +58,8 @@ def detect(source: Source, chosen: ChosenRoles) -> str:
         for line in filter(re.compile(pattern).match, lines):
             fix = "write its states and transitions as a table; `mdp new table` prints one to start from"
             raise refusal(f"this is {what}", fix, source.position_at(source.text.find(line)))
+    if is_in_matrices(source):
+        return "cs747"
     tests: dict[str, Callable[[str], object]] = {
         "yaml": _YAML_KEY.match,
         "cs747": _CS747.match,

@@ -51,15 +51,6 @@ def read_environment(env: object, settings: Settings) -> Model:
     return replace(model, make_layout=partial(cells.layout, moves))
 
 
-def is_bare_table(given: object) -> bool:
-    """Whether this is such a `P`, and not what a YAML file holds."""
-    for _ in ("state", "action"):
-        if not isinstance(given, Mapping) or not given or "kind" in given:
-            return False
-        given = next(filter(None, given.values()), None)
-    return isinstance(given, list) and isinstance(given[0], tuple | list) and len(given[0]) == 4
-
-
 def _map_shape(core: object) -> tuple[int, ...]:
     """A lake has its map as `desc`, and a cliff its `shape`."""
     shape = getattr(getattr(core, "desc", core), "shape", ())
@@ -68,9 +59,8 @@ def _map_shape(core: object) -> tuple[int, ...]:
 
 def _moves(table: Any, shape: tuple[int, ...], draft: Draft) -> dict[str, tuple[int, int]]:
     """Where each action mostly heads. Empty unless the states are the cells, and each goes its own way."""
-    if shape[0] * shape[1] != len(draft.states) or list(draft.states) != [
-        *map(str, range(len(draft.states)))
-    ]:
+    count = len(draft.states)
+    if shape[0] * shape[1] != count or list(draft.states) != list(map(str, range(count))):
         return {}
     drift: dict[str, Counter[tuple[int, int]]] = {action: Counter() for action in draft.actions}
     for state, choices in _entries(table):

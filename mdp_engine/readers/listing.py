@@ -57,6 +57,8 @@ class Listing(Definition):
     actions: Sequence[str]
     rows: ListedRows
     successor: Indices
+    reached: Indices | None = None
+    """Where some outcomes end the episode, the successors with the next states that those name."""
     probability: Column
     reward: Column | None = None
     state_reward: Column | None = None

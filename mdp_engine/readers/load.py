@@ -11,11 +11,15 @@ from pkgutil import resolve_name
 from typing import Any, BinaryIO
 
 from mdp_engine.readers.bundled import bundled_worlds
+from mdp_engine.readers.courses.csv_matrices import matrices_long_form
+from mdp_engine.readers.courses.json_world import json_long_form
+from mdp_engine.readers.courses.long_form import LongForm
 from mdp_engine.readers.detect import FORMATS, STORM_FORMATS, detect
 from mdp_engine.readers.listing import Listing
 from mdp_engine.readers.text import discounts, sources
 from mdp_engine.readers.text.numerals import numeral
 from mdp_engine.readers.text.sources import AnySource, Source
+from mdp_engine.readers.text.workbooks import ZIP_SIGNATURE, is_workbook
 from mdp_engine.readers.world import Settings, World
 from mdp_engine.readers.yaml.common import name_of
 from mdp_engine.readers.yaml.nodes import read_yaml
@@ -32,11 +36,11 @@ _READERS = {
     "tree": "yaml.tree:TreeFile",
     **{course: f"courses.{course}:read_{course}" for course in ("lab", "cs747", "nyu", "utdallas")},
     "csv": "courses.csv_rewards:read_table",
+    "beside": "courses.beside:with_all_beside",
     "npz": "npz:read_npz",
     "umb": "checkers.umb:read_umb",
     "storm": "checkers.storm:read_with_storm",
 }
-_ZIP_SIGNATURE = b"PK\x03\x04"
 _MAY_BE_TAR = re.compile(rb"\x1f\x8b|\xfd7zXZ|(?s:.{257})ustar[\0 ]")
 """How gzip, xz and tar itself begin."""
 _LONGEST_SIGNATURE = 263
@@ -49,41 +53,81 @@ _TITLES = 20_000
 """The characters at the top of a file in which titles and comments are taken to speak of its goal."""
 
 
-def read_world(source: AnySource, settings: Settings, input_format: str | None = None) -> World:
-    """A file wins over a bundled name."""
+def read_world(
+    source: AnySource, settings: Settings, input_format: str | None = None, rewards: AnySource | None = None
+) -> World:
+    """A file wins over a bundled name. `rewards` is a second table, for a world that is a table itself."""
     if input_format not in (None, *FORMATS, *_KINDS):
         raise refusal(f"there is no input format '{input_format}'", suggestion(str(input_format), FORMATS))
-    if isinstance(source, Mapping) or sources.is_text(source):
+    paid = None if rewards is None else sources.read_source(rewards, settings.limits)
+    if not isinstance(source, str | os.PathLike) or sources.is_text(source):
         if input_format in ("npz", "umb") and not isinstance(source, Mapping):
             raise refusal("an archive cannot be given as text", "give its path")
-        return read_text(sources.read_source(source, settings.limits), settings, input_format)
+        return read_text(sources.read_source(source, settings.limits), settings, input_format, paid)
     source = source if source == sources.STANDARD_INPUT else _located(source)
     label = sources.label_of(source)
     with sources.opened(source, settings.limits) as file:
         if (archive := input_format or _kind_of_archive(file)) in ("npz", "umb"):
+            refuse_rewards(paid, archive)
             world: World = _reader(archive)(label, file, settings)
         else:
-            world = read_text(sources.decode(label, file.read()), settings, input_format)
+            world = read_text(sources.contents(label, file, settings.limits), settings, input_format, paid)
     return replace(world, settings=settings, path=None if source == sources.STANDARD_INPUT else label)
 
 
-def read_text(source: Source, settings: Settings, input_format: str | None = None) -> World:
-    found = "yaml" if source.data is not None else input_format or detect(source, settings.column)
+def is_bare_table(given: object) -> bool:
+    """Whether this is Gymnasium's `P`, and not what a YAML file holds."""
+    for _ in ("state", "action"):
+        if not isinstance(given, Mapping) or not given or "kind" in given:
+            return False
+        given = next(filter(None, given.values()), None)
+    return isinstance(given, list) and isinstance(given[0], tuple | list) and len(given[0]) == 4
+
+
+def refuse_rewards(rewards: object, kind: str) -> None:
+    if rewards is not None:
+        cause = f"--rewards goes with a table of transitions, and this is a {kind} world"
+        raise refusal(cause, "leave it out; in Python, a model has with_rewards(R)")
+
+
+def read_text(
+    source: Source, settings: Settings, input_format: str | None = None, rewards: Source | None = None
+) -> World:
+    with sources.collector_paused():
+        found, form = _recognised(source, settings, input_format)
     if found in ("yaml", *_KINDS):
         root = read_yaml(source, settings.limits)
-        kind = check_schema(root, _KINDS)
+        refuse_rewards(rewards, kind := check_schema(root, _KINDS))
         description = root.value.get("description", "").strip()
         return World(name_of(root), description, kind, _reader(kind)(root), settings)
     if found in STORM_FORMATS:
+        refuse_rewards(rewards, found)
         world: World = _reader("storm")(source, settings, found)
         return world
     with sources.collector_paused():
-        listing = _reader(found)(source, settings if found == "csv" else settings.limits)
-    name, goal, notes = (
-        PurePath(source.file).stem,
-        _remarked_goal(source, listing, settings) | listing.goal,
-        listing.notes,
-    )
+        listing = _reader(found)(form.source, settings if found == "csv" else settings.limits)
+        if rewards or form != LongForm(source):
+            listing, form = _reader("beside")(listing, form, rewards, settings)
+    return _listed_world(listing, form.source, found, settings)
+
+
+def _recognised(source: Source, settings: Settings, input_format: str | None) -> tuple[str, LongForm]:
+    """The format, and what its reader reads: matrices, sheets and JSON are first rewritten as one table."""
+    if source.data is not None:
+        return "yaml", LongForm(source)
+    may_be_a_table = input_format in (None, "csv")
+    if may_be_a_table and (form := json_long_form(source, settings.column)):
+        return "csv", form
+    is_yaml = re.search(r"(?m)^kind *:", source.text[:_TITLES])
+    if may_be_a_table and not is_yaml and (form := matrices_long_form(source, settings.column)):
+        return "csv", form
+    return input_format or detect(source, settings.column), LongForm(source)
+
+
+def _listed_world(listing: Listing, source: Source, found: str, settings: Settings) -> World:
+    """With the goal that the source's titles and comments state."""
+    name, notes = PurePath(source.file).stem, listing.notes
+    goal = _remarked_goal(source, listing, settings) | dict(listing.goal)
     # A cs747 file has a line of its own for the discount, beside which a comment does not count.
     is_settled = settings.discount is not None or (
         "discount" in goal and not (found == "csv" and "discount" in listing.goal)
@@ -101,8 +145,8 @@ def _kind_of_archive(file: BinaryIO) -> str:
     """Empty for any other file."""
     head = file.read(_LONGEST_SIGNATURE)
     file.seek(0)
-    if head.startswith(_ZIP_SIGNATURE):
-        return "npz"
+    if head.startswith(ZIP_SIGNATURE):
+        return "" if is_workbook(file) else "npz"
     return "umb" if _MAY_BE_TAR.match(head) and _is_tar(file) else ""
 
 

@@ -95,9 +95,8 @@ def _terminal_worth(model: Model, by_action: Numbers) -> Numbers:
     """A terminal state is worth what all its actions pay. The marks of missing ones count as 0."""
     paid = np.where(np.isfinite(by_action), by_action, 0)
     for at in np.flatnonzero((paid != paid[:, :1]).any(axis=1))[:1]:
-        cause = (
-            f"state '{model.states[np.flatnonzero(model.terminal)[at]]}' is terminal, but its rewards differ"
-        )
+        name = model.states[np.flatnonzero(model.terminal)[at]]
+        cause = f"state '{name}' is terminal, but its actions' rewards differ"
         raise refusal(cause, "give it one reward for all actions, which is its worth")
     return paid[:, 0]
 

@@ -9,6 +9,7 @@ from itertools import compress, islice, repeat
 import numpy as np
 
 from mdp_engine.model.names import NumberedNames
+from mdp_engine.readers.courses.cs747_matrices import as_transitions, is_in_matrices
 from mdp_engine.readers.listing import Listing, gathered_rows
 from mdp_engine.readers.text.columns import UNKNOWN, Column, together
 from mdp_engine.readers.text.numerals import numeral
@@ -19,14 +20,16 @@ from mdp_engine.support.errors import Fault, Position, nearest, raise_faults, re
 from mdp_engine.support.limits import Limits
 
 _KEYWORDS = ("numStates", "numActions", "start", "end", "transition", "mdptype", "discount")
-_BY_LOWER_CASE = {keyword.lower(): keyword for keyword in _KEYWORDS} | {"gamma": "discount"}
+_SHORT_WORDS = {"states": "numStates", "actions": "numActions", "tran": "transition", "gamma": "discount"}
+_BY_LOWER_CASE = {keyword.lower(): keyword for keyword in _KEYWORDS} | _SHORT_WORDS
 _TRANSITION = ("state", "action", "next state", "reward", "probability")
-_OTHER_SEPARATOR = re.compile(r'^[ \t"]*numstates[ "]*([,;])', re.IGNORECASE | re.MULTILINE)
+_OTHER_SEPARATOR = re.compile(r'^[ \t"]*(?:num)?states[ "]*([,;])', re.IGNORECASE | re.MULTILINE)
 _BLOCK = 2000
 
 
 def read_cs747(source: Source, limits: Limits) -> Listing:
-    limits.check("transitions", source.text.count("transition"), source.position())
+    source = as_transitions(source) if is_in_matrices(source) else source
+    limits.check("transitions", source.text.count("tran"), source.position())
     lines = _Lines(source)
     state_count, action_count = together(lambda: lines.count("numStates"), lambda: lines.count("numActions"))
     limits.check("states", state_count, lines.setting("numStates").locate(0))
@@ -64,6 +67,10 @@ def read_cs747(source: Source, limits: Limits) -> Listing:
     )
 
 
+def _are_strange(first_words: set[str]) -> bool:
+    return any(_BY_LOWER_CASE.get(word.lower().rstrip(":")) != "transition" for word in first_words)
+
+
 def _check_discount(discount: Column) -> None:
     if discount.texts and not 0 <= discount.numbers(exact=True)[0] <= 1:
         raise_faults([discount.fault(0, "the discount must be between 0 and 1", "write 90% as 0.9")])
@@ -97,7 +104,7 @@ class _Lines:
         if separator := _OTHER_SEPARATOR.search(text, 0, 100_000):
             text = text.replace(separator[1], " ")
         self._lines = text.replace('"', " ").split("\n")
-        self._is_transition = bytearray(map(str.startswith, self._lines, repeat("transition ")))
+        self._is_transition = bytearray(map(str.startswith, self._lines, repeat(("transition ", "tran "))))
         self._settings: dict[str, int] = {}
         raise_faults(self._sort_other_lines())
 
@@ -121,7 +128,7 @@ class _Lines:
         width, lines = len(_TRANSITION) + 1, compress(self._lines, self._is_transition)
         while block := list(islice(lines, _BLOCK)):
             words = " ".join(block).split()
-            if len(words) != width * len(block) or set(map(str.lower, set(words[::width]))) != {"transition"}:
+            if len(words) != width * len(block) or _are_strange(set(words[::width])):
                 raise_faults(self._misshapen(width))
             for place, column in enumerate(texts, 1):
                 column += words[place::width]
@@ -167,4 +174,6 @@ class _Lines:
     def _position(self, line: int | np.integer, word: int) -> Position:
         found = next(islice(re.finditer(r"\S+", self._lines[line]), word, None), None)
         place = self._source.position(int(line) + 1)
-        return replace(place, column=found.start() + 1, width=len(found[0])) if found else place
+        if not found or place.text != self._source.lines[line]:
+            return place
+        return replace(place, column=found.start() + 1, width=len(found[0]))

@@ -82,6 +82,7 @@ def read_csv(source: Source, limits: Limits, chosen: ChosenRoles, trusts_names: 
     meant = _as_meant(acting, list(states)[len(acting) :])
     numbers = numbering()
     successor = coded((meant.get(name, name) for name in states), numbers)[successor]
+    named = successor.copy() if ends.any() else None
     successor[ends] = END
     names, terminal = list(numbers), _terminal_states(declared["state"], numbers, len(acting))
     if is_typed:
@@ -94,6 +95,7 @@ def read_csv(source: Source, limits: Limits, chosen: ChosenRoles, trusts_names: 
         actions=unguarded_all(list(actions)),
         rows=rows,
         successor=successor,
+        reached=named,
         probability=probability,
         reward=reward,
         state_reward=_by_state(worth, terminal, len(names)) if worth and terminal else None,

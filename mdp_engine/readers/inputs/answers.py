@@ -23,6 +23,7 @@ from mdp_engine.readers.inputs.policy_maps import read_map
 from mdp_engine.readers.inputs.value_maps import ARROW, read_value_map
 from mdp_engine.readers.text.columns import Column
 from mdp_engine.readers.text.headings import ChosenRoles
+from mdp_engine.readers.text.json_tables import listed_records
 from mdp_engine.readers.text.numerals import decimal_places
 from mdp_engine.readers.text.sources import Source
 from mdp_engine.readers.text.spelling import respelled
@@ -91,6 +92,7 @@ class _Reader(NamedTuple):
     lines: LineReader
 
     def claims(self, source: Source) -> list[Claim]:
+        source = listed_records(source)
         if (document := by_state.read_document(source, self.limits)) is not None:
             return list(self._in_document(document, source))
         text = _SUMMARY.sub("", re.sub(r"\] *, *\[", "]\n[", source.text))

@@ -22,6 +22,7 @@ from mdp_engine.readers.inputs.episode_lines import read_transcript
 from mdp_engine.readers.inputs.transcript import RecordedStep, Transcript
 from mdp_engine.readers.text import discounts
 from mdp_engine.readers.text.columns import UNKNOWN, Column, together
+from mdp_engine.readers.text.json_tables import logged_records
 from mdp_engine.readers.text.sources import Source
 from mdp_engine.readers.text.spelling import respelled, usual_decimal_mark
 from mdp_engine.readers.world import Settings
@@ -43,7 +44,7 @@ class EpisodeFile:
 
     @staticmethod
     def read(source: Source, settings: Settings, world: Model | None) -> "EpisodeFile":
-        transcript = read_transcript(source, settings.column, world)
+        transcript = read_transcript(source := logged_records(source), settings.column, world)
         if settings.discount is None:
             stated = list(discounts.in_remarks(source, lambda _, line: line < transcript.lines[0]))
             stated += discounts.in_rows(transcript.remarks)

@@ -1,7 +1,7 @@
 """Values to start from, in any of the forms that a user may give them."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from typing import TypeAlias
@@ -12,7 +12,9 @@ from mdp_engine.model.builder import LARGEST_NUMBER
 from mdp_engine.model.model import Model
 from mdp_engine.readers.inputs import by_state
 from mdp_engine.readers.text.columns import Column
+from mdp_engine.readers.text.frames import Frame, is_frame, names_its_states
 from mdp_engine.readers.text.headings import ChosenRoles
+from mdp_engine.readers.text.json_tables import listed_records
 from mdp_engine.readers.text.numerals import numeral
 from mdp_engine.readers.text.sources import Source, read_source
 from mdp_engine.readers.text.spelling import respelled
@@ -21,12 +23,16 @@ from mdp_engine.support.errors import Position, refusal
 from mdp_engine.support.limits import Limits
 
 _Value: TypeAlias = float | Fraction | str
-AnyValues: TypeAlias = _Value | os.PathLike[str] | Mapping[str, _Value] | Sequence[_Value] | Numbers
+AnyValues: TypeAlias = _Value | os.PathLike[str] | Mapping[str, _Value] | Sequence[_Value] | Numbers | Frame
 """One number for all, a file, state names to numbers (0 for the rest), or numbers in state order."""
 
 
 def read_values(given: AnyValues | Source, model: Model, chosen: ChosenRoles | None = None) -> Numbers:
     chosen = chosen or ChosenRoles()
+    if is_frame(given) and names_its_states(given):
+        given = read_source(given)
+    elif hasattr(series := given, "iloc") and series.ndim == 1 and not _is_in_order(series.index):  # type: ignore[union-attr]
+        given = series.to_dict()  # type: ignore[union-attr]
     if isinstance(given, Mapping):
         entries = _by_name(given, model)
     elif isinstance(given, Source):
@@ -53,7 +59,13 @@ def read_values(given: AnyValues | Source, model: Model, chosen: ChosenRoles | N
     return values
 
 
+def _is_in_order(index: Iterable[object]) -> bool:
+    """Whether pandas may have numbered these rows itself."""
+    return all(label == place for place, label in enumerate(index))
+
+
 def _in_file(source: Source, model: Model, chosen: ChosenRoles) -> by_state.Entries:
+    source = listed_records(source)
     if (document := by_state.read_document(source, Limits())) is not None:
         return _by_name(by_state.section(document, "values"), model, source.position())
     if results := by_state.read_results(source, model, "value"):

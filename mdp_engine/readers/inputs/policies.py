@@ -22,6 +22,8 @@ from mdp_engine.readers.inputs.policy_maps import read_map
 from mdp_engine.readers.inputs.policy_rows import Stage, read_stages
 from mdp_engine.readers.inputs.policy_tables import read_wide_table
 from mdp_engine.readers.text.columns import Column
+from mdp_engine.readers.text.frames import Frame, is_frame, names_its_states
+from mdp_engine.readers.text.json_tables import listed_records
 from mdp_engine.readers.text.sources import Source, read_source
 from mdp_engine.readers.world import World
 from mdp_engine.support.arrays import Indices, Number, Numbers
@@ -43,7 +45,7 @@ class PolicyResult(Protocol):
 Decision: TypeAlias = str | int | Mapping[Any, Number | str] | Sequence[Number] | Numbers | None
 """In one state: an action's name or number, or the chances of the actions, by name or in order."""
 _ByState: TypeAlias = Mapping[Any, Decision] | Sequence[Decision] | Numbers | Callable[[Any], Decision]
-AnyPolicy: TypeAlias = str | os.PathLike[str] | _ByState | Policy | PolicyResult
+AnyPolicy: TypeAlias = str | os.PathLike[str] | _ByState | Frame | Policy | PolicyResult
 """Text is a file, an action's name, `uniform`, a list or an expression. A function is given each state."""
 
 UNIFORM = "uniform"
@@ -73,6 +75,8 @@ def _read(given: AnyPolicy | Source, world: World) -> Policy:
         return given
     if isinstance(given, PolicyResult):
         return _of_result(given, world)
+    if is_frame(given) and names_its_states(given):
+        return _of_file(read_source(given), world)
     if hasattr(table := given, "iloc"):  # A pandas table goes by its labels, whatever their order.
         given = (table.fillna(0) if table.ndim == 2 else table).T.to_dict()  # type: ignore[union-attr]
     if isinstance(given, Mapping):
@@ -122,7 +126,7 @@ def _is_expression(text: str) -> bool:
 
 
 def _of_file(source: Source, world: World) -> Policy:
-    model, place = world.model, source.position()
+    model, place, source = world.model, source.position(), listed_records(source)
     if (document := by_state.read_document(source, world.settings.limits)) is not None:
         return _of_document(document, world, place)
     steps = r"|(By|That is with [\d,]+) steps left" if model.goal.horizon else ""

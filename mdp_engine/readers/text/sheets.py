@@ -27,10 +27,10 @@ from mdp_engine.support.errors import Fault, Position, raise_faults, refusal
 COMMENT = re.compile(r'[ "]*#(?!"? ?[,;\t|] *"?\w)')
 """The start of a line that is commented out. A lone `#` heads a column of row numbers."""
 _BEFORE_A_HEADER = re.compile(r" *#+ *(?:[A-Za-z ]+: *)?")
-_RULER = re.compile(r"[-:=+]{3,}|:-|-:")
+RULER = re.compile(r"[-:=+]{3,}|:-|-:")
 _FOOTNOTE = re.compile(r"(?:(?:sources?|notes?|n\.?b\.?|legend|remarks?|comments?) ?:|\*) +\w", re.I)
-_TOTALS = re.compile(r"(?:grand )?(?:totals?|sum):?", re.I)
-_MAY_BE_NO_ROW = re.compile(rf"(?im)#|^\s*(?:{_FOOTNOTE.pattern}|{_TOTALS.pattern}\s*$)")
+TOTALS = re.compile(r"(?:grand )?(?:totals?|sum):?", re.I)
+_MAY_BE_NO_ROW = re.compile(rf"(?im)#|^\s*(?:{_FOOTNOTE.pattern}|{TOTALS.pattern}\s*$)")
 _BLOCK = 2000
 _MOST_TITLES = 1000
 
@@ -54,7 +54,7 @@ def roles_named(line: str, headings: Headings) -> tuple[set[str], str]:
 
 def _is_footer(cells: list[str]) -> bool:
     """A row of sums under blank names, or a footnote in words that can say nothing of the goal."""
-    if _TOTALS.fullmatch(cells[0]):
+    if TOTALS.fullmatch(cells[0]):
         return len(cells) > 3 and not any(cells[1:3]) and all(numeral(own) is not None for own in cells[3:])
     if not _FOOTNOTE.match(cells[0]) or any(numeral(cell) is not None for cell in cells):
         return False
@@ -220,7 +220,7 @@ class Sheet:
         if set(map(len, block)) == {width}:
             cells = list(chain.from_iterable(block))
             keys = set(map(str.strip, set(cells[key::width])))
-            is_plain = keys.isdisjoint(("", self.header[key])) and not any(map(_RULER.fullmatch, keys))
+            is_plain = keys.isdisjoint(("", self.header[key])) and not any(map(RULER.fullmatch, keys))
             firsts = "\n".join(set(cells[::width]))
             if is_plain and not _MAY_BE_NO_ROW.search(firsts):
                 return cells
@@ -239,7 +239,7 @@ class Sheet:
             return []
         if _is_footer(cells) and (self.states is None or self.states.find(cells[0]) is None):
             return []
-        if _RULER.fullmatch(cells[-1]) and all(map(_RULER.fullmatch, filter(None, cells))):
+        if RULER.fullmatch(cells[-1]) and all(map(RULER.fullmatch, filter(None, cells))):
             return []
         is_cut_apart = len(cells) > len(self.header) and not open_brackets("".join(cells))
         cells = rejoined(cells, self.separator) if is_cut_apart else cells

@@ -1,26 +1,27 @@
-"""From a path or standard input to text that knows where it came from."""
+"""From a path, standard input or what is given in a file's place to a `Source`."""
 
 import gc
 import math
 import os
 import re
 import sys
-import unicodedata
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
-from functools import cached_property
 from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
 import numpy as np
 
+from mdp_engine.readers.text.frames import Frame, frame_source, is_frame
+from mdp_engine.readers.text.located import Source as Source
+from mdp_engine.readers.text.located import as_it_looks
+from mdp_engine.readers.text.workbooks import is_workbook, read_workbook
 from mdp_engine.support.errors import Position, refusal
 from mdp_engine.support.limits import Limits
 
-AnySource: TypeAlias = str | os.PathLike[str] | Mapping[str, object]
-"""A path, `-` for standard input, a bundled name, a file's text, or what a YAML file holds."""
+AnySource: TypeAlias = str | os.PathLike[str] | Mapping[str, object] | Frame
+"""A path, `-` for standard input, a bundled name, a file's text, a data frame, or what a YAML file holds."""
 
 STANDARD_INPUT = "-"
 _IS_TEXT = re.compile(r"\n|^\s*\{.*:")
@@ -29,44 +30,13 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 _CHUNK = 1 << 24
 
 
-@dataclass(frozen=True, eq=False)
-class Source:
-    """A file's text, without a byte-order mark and with `\\n` for every line end."""
-
-    file: str
-    """What messages call it."""
-    text: str
-    data: object = None
-    """For a mapping given in Python, which has no text: what its YAML file would be parsed into."""
-
-    @cached_property
-    def lines(self) -> list[str]:
-        return self.text.split("\n")
-
-    def position(self, line: int = 0, column: int = 0, width: int = 1) -> Position:
-        text = self.lines[line - 1] if 0 < line <= len(self.lines) else ""
-        return Position(self.file, line, column, text, width)
-
-    def position_at(self, offset: int, width: int = 1) -> Position:
-        """The place of the character with this index in `text`."""
-        line = self.text.count("\n", 0, offset) + 1
-        return self.position(line, offset - self.text.rfind("\n", 0, offset), width)
-
-    def meaningful_lines(self) -> Iterator[tuple[int, int]]:
-        """Where each line's content begins and ends, without comments and a spreadsheet's padding."""
-        offset = 0
-        for line in self.lines:
-            content = line.partition("#")[0].rstrip(' \t;,"')
-            if bare := content.lstrip(' \t;,"'):
-                yield offset + len(content) - len(bare), offset + len(content)
-            offset += len(line) + 1
-
-
 def read_source(source: AnySource | Source, limits: Limits | None = None) -> Source:
     """The text of a file, of standard input for `-`, or of what was given in a file's place."""
     limits = limits or Limits()
     if isinstance(source, Source):
         return source
+    if is_frame(source):
+        return frame_source(source)
     if isinstance(source, Mapping):
         states = source.get("states")
         names = set(map(str, states)) if isinstance(states, Mapping) else set()
@@ -77,10 +47,15 @@ def read_source(source: AnySource | Source, limits: Limits | None = None) -> Sou
         limits.check("bytes", len(str(source)), Position("<text>"))
         return _source("<text>", _printable(str(source)))
     with opened(source, limits) as file:
-        return decode(label_of(source), file.read())
+        return contents(label_of(source), file, limits)
 
 
-def is_text(source: str | os.PathLike[str]) -> bool:
+def contents(label: str, file: BinaryIO, limits: Limits) -> Source:
+    """A workbook's are CSV."""
+    return read_workbook(label, file, limits) if is_workbook(file) else decode(label, file.read())
+
+
+def is_text(source: object) -> bool:
     """Whether this is what a file holds, and not its name."""
     return isinstance(source, str) and bool(_IS_TEXT.search(source)) and not os.path.exists(source)  # noqa: PTH110
 
@@ -108,7 +83,7 @@ def _as_text(value: object, states: set[str], limits: Limits, depth: int) -> obj
 
 
 def _spelled(scalar: object) -> str:
-    return str(scalar).lower() if isinstance(scalar, bool) else _as_it_looks(_printable(str(scalar)))
+    return str(scalar).lower() if isinstance(scalar, bool) else as_it_looks(_printable(str(scalar)))
 
 
 def _printable(text: str) -> str:
@@ -165,16 +140,8 @@ def _source(file: str, text: str | None) -> Source:
         raise refusal("this is not text in UTF-8, UTF-16 or Windows-1252", fix, Position(file))
     if "\r" in text:  # On Windows, Python's `csv` doubles the \r unless the file is opened with newline="".
         text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-    text = _as_it_looks(text)
+    text = as_it_looks(text)
     return Source(file, re.sub(r"(?m)^```\w* *$", "", text) if "`" in text else text)
-
-
-def _as_it_looks(text: str) -> str:
-    """Without the differences that nobody can see."""
-    if text.isascii():
-        return text
-    visible = text.replace("\ufeff", "").replace("\u200b", "").replace("\u00a0", " ")
-    return unicodedata.normalize("NFC", visible)
 
 
 @contextmanager

@@ -1,0 +1,76 @@
+"""A pandas or Polars frame as the CSV that it would save. Neither library is imported."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Protocol, TypeGuard
+
+import numpy as np
+
+from mdp_engine.model.valuation_search import spelled
+from mdp_engine.readers.text.headings import Headings
+from mdp_engine.readers.text.rewritten import Records, csv_text
+
+_STATES = Headings(("state",))
+
+
+class Frame(Protocol):
+    @property
+    def columns(self) -> Any: ...
+
+
+def is_frame(given: object) -> TypeGuard[Frame]:
+    """The columns that a result's `table()` gives are one too."""
+    if isinstance(given, Mapping):
+        names = given.get("state")
+        return isinstance(names, np.ndarray) and names.dtype.kind in "OU"
+    return hasattr(type(given), "columns") and hasattr(given, "shape")
+
+
+def names_its_states(frame: Any) -> bool:
+    """Whether a column holds the states, or an index does beside a column of actions or values."""
+    if not hasattr(frame, "iloc"):
+        return True
+    roles = Headings(("state", "action", "value")).roles(headings := list(map(str, frame.columns)))
+    is_plain = {"state", "action", "value"}.intersection(map(str.lower, headings))
+    return bool(is_plain or frame.index.nlevels > 1 or {"state", "action"} <= set(roles))
+
+
+def frame_source(frame: Any) -> Records:
+    columns = list(_columns(frame))
+    headings, cells = [str(heading) for heading, _ in columns], [_cells(own) for _, own in columns]
+    if cells and any(isinstance(cell, str) and cell.startswith("#") for cell in cells[0]):
+        # With its number before it, a row cannot be taken for a comment.
+        headings, cells = ["", *headings], [range(len(cells[0])), *cells]
+    text = csv_text([headings]) + csv_text(zip(*cells, strict=True))
+    return Records("<frame>", text, called="row", first=0)
+
+
+def _columns(frame: Any) -> Iterator[tuple[object, Any]]:
+    """With the levels of a pandas index, unless they only number rows that name their own states."""
+    if hasattr(frame, "iloc"):
+        index = frame.index
+        has_states = "state" in _STATES.roles([str(own) for own in (*index.names, *frame.columns)])
+        is_square = set(map(str, index[:1])) <= set(map(str, frame.columns))
+        for level, name in enumerate(index.names):
+            if name is not None or index.nlevels > 1 or is_square or not has_states:
+                usual = ("state", "action", "next_state", "")[min(level, 3)]
+                yield usual if name is None else name, index.get_level_values(level)
+    yield from frame.items() if hasattr(frame, "items") else ((name, frame[name]) for name in frame.columns)
+
+
+def _cells(column: Any) -> Sequence[object]:
+    """None where a value is missing. A single-precision 0.1 stays 0.1, and a list is a tuple of a name."""
+    is_array = isinstance(column, np.ndarray)
+    cells: list[Any] = column.tolist() if is_array else column.to_list()
+    if str(column.dtype).lower() in ("float32", "float16"):
+        cells = [cell if type(cell) is not float else float(str(np.float32(cell))) for cell in cells]
+    if {int, str, bool}.issuperset(map(type, cells)):
+        return cells
+    return [cell if type(cell) is float and cell == cell else _cell(cell) for cell in cells]
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, list | tuple | np.ndarray):
+        return spelled(tuple(value))
+    if isinstance(value, Mapping):
+        return ",".join(f"{name}={spelled(own)}" for name, own in value.items())
+    return None if not isinstance(value, str) and str(value) in ("nan", "<NA>", "NaT", "None") else value

@@ -1,0 +1,123 @@
+"""JSON records as a table: a list of them, one a line, or pandas' columns."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, TypeAlias
+
+from mdp_engine.model.valuation_search import spelled
+from mdp_engine.readers.text.headings import Headings
+from mdp_engine.readers.text.located import Source
+from mdp_engine.readers.text.rewritten import Records, csv_text
+from mdp_engine.support.errors import refusal
+
+Record: TypeAlias = dict[str, Any]
+
+_TITLES = re.compile(r"(?:\s*(?:#|//).*\n)*+\s*")
+_BEGINS = re.compile(r'[\[\s]*+\{\s*"')
+_BETWEEN = re.compile(r"[\s,]*")
+_LISTED = re.compile(r'\[\s*\{\s*"|\{"(?!event")(?:.*\}),?\s*\n\s*\{')
+"""A list of records, or a record a line. A trace has an event a line."""
+_KEYS = Headings(("state", "action", "episode"))
+
+
+def parsed_json(source: Source) -> Any:
+    """None unless the text begins as JSON with an object in it. Several in a row are a list.
+
+    Numbers stay text, to be read exactly.
+    """
+    text, at = source.text, _after(_TITLES, source.text, 0)
+    if not _BEGINS.match(text, at):
+        return None
+
+    def unique(pairs: list[tuple[str, Any]]) -> Record:
+        if len(record := dict(pairs)) < len(pairs):
+            twice = next(key for key, _ in pairs if sum(key == other for other, _ in pairs) > 1)
+            raise refusal(f"an object has the key '{twice}' twice", "keep one", source.position())
+        return record
+
+    decoder = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, object_pairs_hook=unique)
+    documents = []
+    while at < len(text):
+        try:
+            document, at = decoder.raw_decode(text, at)
+        except (json.JSONDecodeError, RecursionError) as error:
+            cause = f"this is not valid JSON: {getattr(error, 'msg', 'it is nested too deeply')}"
+            fix = "use straight double quotes, and no comma after the last item"
+            raise refusal(cause, fix, source.position_at(getattr(error, "pos", at))) from None
+        documents.append(document)
+        at = _after(_BETWEEN, text, at)
+    return documents[0] if len(documents) == 1 else documents
+
+
+def listed_records(source: Source) -> Source:
+    """The table of a list of records, or of a record a line. Any other text stays as it is."""
+    if not _LISTED.match(source.text, _after(_TITLES, source.text, 0)):
+        return source
+    return table_of(_steps(parsed_json(source), {}, source), source.file)
+
+
+def logged_records(source: Source) -> Source:
+    """The same for a log, whose steps may also stand in a list for each episode."""
+    if (data := parsed_json(source)) is None:
+        return source
+    return table_of(_steps(in_rows(data), {}, source), source.file)
+
+
+def in_rows(data: Any) -> Any:
+    """With what pandas writes by default, a list or a mapping for each column, as records."""
+    if not isinstance(data, dict) or not {"state", "action"} <= set(_KEYS.roles(list(data))):
+        return data
+    columns = [list(own.values()) if isinstance(own, dict) else own for own in data.values()]
+    if any(not isinstance(own, list) or len(own) != len(columns[0]) or holds_records(own) for own in columns):
+        return data
+    return [dict(zip(data, cells, strict=True)) for cells in zip(*columns, strict=True)]
+
+
+def holds_records(value: object) -> bool:
+    first = next(filter(None, value), None) if isinstance(value, list) else None
+    return isinstance(first, dict) or (first is not None and holds_records(first))
+
+
+def table_of(records: Iterable[Record], file: str) -> Records:
+    records = list(records)
+    header = list({key: None for record in records for key in record})
+    # With its number before it, a row cannot be taken for a comment.
+    rows = ([number, *map(cell_of, map(own.get, header))] for number, own in enumerate(records, 1))
+    return Records(file, csv_text([["", *header]]) + csv_text(rows))
+
+
+def cell_of(value: object) -> str:
+    """A list is a name such as `(1,2)`, and a mapping one such as `stock=0,week=3`."""
+    if isinstance(value, Mapping):
+        return ",".join(f"{name}={spelled(own)}" for name, own in value.items())
+    if isinstance(value, str | None):
+        return value or ""
+    return spelled(tuple(value) if isinstance(value, list) else value)
+
+
+def _steps(node: Any, shared: Record, source: Source) -> Iterator[Record]:
+    """The innermost records, with the fields of those around them. Each list of them is an episode."""
+    if isinstance(node, list):
+        for number, part in enumerate(node):
+            inner = part.values() if isinstance(part, dict) else ()
+            is_episode = isinstance(part, list) or (
+                list in map(type, inner) and any(map(holds_records, inner))
+            )
+            is_unmarked = is_episode and "episode" not in _KEYS.roles([*shared, *(part if inner else ())])
+            yield from _steps(part, shared | {"episode": str(number)} if is_unmarked else shared, source)
+    elif not isinstance(node, dict):
+        cause = f"'{cell_of(node)[:40]}' stands among records, and is none"
+        raise refusal(cause, 'write each as {"state": ..., "action": ...}', source.position())
+    elif not (lists := [key for key, own in node.items() if type(own) is list and holds_records(own)]):
+        yield shared | node
+    else:
+        own = {key: value for key, value in node.items() if not isinstance(value, list | dict)}
+        if len(lists) > 1:
+            cause = f"both '{lists[0]}' and '{lists[1]}' hold records"
+            raise refusal(cause, "keep the one that has the steps", source.position())
+        yield from _steps(node[lists[0]], shared | own, source)
+
+
+def _after(pattern: re.Pattern[str], text: str, at: int) -> int:
+    return match.end() if (match := pattern.match(text, at)) else at

@@ -1,0 +1,60 @@
+"""Tables that came in another form, written as CSV for the one reader. Faults point at the original."""
+
+import csv
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from types import SimpleNamespace
+from typing import NamedTuple
+
+from mdp_engine.readers.text.located import Source, as_it_looks
+from mdp_engine.support.errors import Position
+
+
+class Origin(NamedTuple):
+    source: Source
+    line: int
+
+    @property
+    def position(self) -> Position:
+        return self.source.position(self.line)
+
+
+@dataclass(frozen=True, eq=False)
+class Rearranged(Source):
+    """Each of its lines stands for one of another source."""
+
+    origins: Sequence[Origin] = ()
+    sheets: Mapping[str, Source] = field(default_factory=dict)
+    """Of a workbook, by their names."""
+
+    def position(self, line: int = 0, column: int = 0, width: int = 1) -> Position:
+        if not 0 < line <= len(self.origins):
+            return Position(self.file)
+        place, text = self.origins[line - 1].position, self.lines[line - 1]
+        if text == place.text:
+            return replace(place, column=column, width=width)
+        # A title that has become a comment must be known for one.
+        return replace(place, text=text) if text.startswith("#") else place
+
+
+@dataclass(frozen=True, eq=False)
+class Records(Source):
+    """A header, and then a line for each record of something that has no lines of its own."""
+
+    called: str = "record"
+    first: int = 1
+    """The number of the first."""
+
+    def position(self, line: int = 0, column: int = 0, width: int = 1) -> Position:
+        place = super().position(line, column, width)
+        where = f"{self.file}, {self.called} {line - 2 + self.first}" if line > 1 else self.file
+        return replace(place, file=where, line=0)
+
+
+def csv_text(rows: Iterable[Iterable[object]], separator: str = ",") -> str:
+    """A line for each row. None is an empty cell, and a line break in a cell becomes a space."""
+    lines: list[str] = []
+    csv.writer(SimpleNamespace(write=lines.append), delimiter=separator, lineterminator="").writerows(rows)
+    if (text := "\n".join(lines)).count("\n") >= len(lines) or "\r" in text:
+        text = "\n".join(" ".join(line.splitlines()) for line in lines)
+    return as_it_looks(text + "\n")
