@@ -1,11 +1,11 @@
 """`check`: validate a file, and say what it holds."""
 
-from collections.abc import Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Unpack, cast
 
 import numpy as np
 
+from mdp_engine.api.display import described, facts_table, model_blocks
 from mdp_engine.api.load import AnyWorld, WorldOptions, load
 from mdp_engine.api.results.result import PlotAxes
 from mdp_engine.api.results.summary import Summary
@@ -13,8 +13,7 @@ from mdp_engine.readers.world import World
 from mdp_engine.readers.yaml.grid_scenery import scenery_of
 from mdp_engine.render import plots
 from mdp_engine.render.blocks import Block, Table
-from mdp_engine.render.numbers import as_given, json_number
-from mdp_engine.support.errors import listing
+from mdp_engine.render.numbers import json_number
 from mdp_engine.support.files import encodable
 
 if TYPE_CHECKING:
@@ -39,16 +38,18 @@ def check(world: AnyWorld, **options: Unpack[WorldOptions]) -> Summary:
         return Summary(facts | {"features": texts}, [verdict, table], table)
     if world.format == "tree":
         facts["nodes"] = len(cast("TreeFile", world.definition).tree().names)
-        return Summary(facts, [f"{world.name} is a valid search tree.", _table(facts)], _table(facts))
+        return Summary(
+            facts, [f"{world.name} is a valid search tree.", facts_table(facts)], facts_table(facts)
+        )
     if world.format == "constraints":
         system = cast("ConstraintsFile", world.definition).system(world.settings)
         facts |= {"variables": len(system.variables), "constraints": len(system.constraints)}
-        return Summary(facts, partial(_system_blocks, world, system), _table(facts))
+        return Summary(facts, partial(_system_blocks, world, system), facts_table(facts))
     model, terminal = world.model, np.flatnonzero(world.model.terminal)
     facts |= {
         "states": model.state_count,
         "terminal_states": len(terminal),
-        "terminal": (names := model.states.take(terminal[:_MOST_TERMINALS_LISTED])),
+        "terminal": model.states.take(terminal[:_MOST_TERMINALS_LISTED]),
         "actions": len(model.actions),
         "state_action_pairs": model.row_count - len(terminal),
         "transitions": model.transition_count,
@@ -57,8 +58,8 @@ def check(world: AnyWorld, **options: Unpack[WorldOptions]) -> Summary:
     }
     named = {"rewards": list(model.rewards.by_name) if model.rewards else [], "labels": list(model.labels)}
     named = {key: own for key, own in named.items() if own}
-    table = _table(facts | {"terminal": None} | {key: ", ".join(own) for key, own in named.items()})
-    return Summary(facts | named, partial(_model_blocks, world, names), table, partial(_draw, world))
+    table = facts_table(facts | {"terminal": None} | {key: ", ".join(own) for key, own in named.items()})
+    return Summary(facts | named, partial(model_blocks, world), table, partial(_draw, world))
 
 
 def _draw(world: World, axes: PlotAxes) -> None:
@@ -66,33 +67,7 @@ def _draw(world: World, axes: PlotAxes) -> None:
     plots.problems.draw_problem(axes, world.model, scenery_of(grid, world.settings) if grid else None)
 
 
-def _model_blocks(world: World, terminal: list[str], digits: int) -> list[Block]:
-    model, goal = world.model, world.model.goal
-    facts = {
-        "states": f"{model.state_count:,}",
-        "terminal states": f"{model.terminal.sum():,}: {listing(terminal)}" if terminal else "0",
-        "actions": f"{len(model.actions):,}: {listing(model.actions)}" if model.actions else "0",
-        "transitions": f"{model.transition_count:,}",
-        "discount": as_given(goal.discount, digits),
-        "horizon": "" if goal.horizon is None else f"{goal.horizon:,}",
-        "goal": f"{goal.objective} the chance of reaching" if model.is_chance else str(goal),
-        "rewards": listing(model.rewards.by_name if model.rewards else ()),
-        "labels": listing(model.labels),
-    }
-    return _blocks(world, f"{world.format} world", facts)
-
-
 def _system_blocks(world: World, system: "ConstraintSystem", digits: int) -> list[Block]:
     from mdp_engine.render.constraints import system_facts
 
-    return _blocks(world, "file of constraints", system_facts(system, digits))
-
-
-def _blocks(world: World, kind: str, facts: Mapping[str, str]) -> list[Block]:
-    verdict = "\n".join(filter(None, [f"{world.name} is a valid {kind}.", world.description]))
-    return [verdict, _table({**facts, "parameters": listing(world.params)})]
-
-
-def _table(facts: Mapping[str, object]) -> Table:
-    kept = {name: str(fact) for name, fact in facts.items() if fact not in (None, "")}
-    return Table(["property", "value"], [list(kept), list(kept.values())])
+    return described(world, "file of constraints", system_facts(system, digits))

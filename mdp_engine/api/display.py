@@ -1,17 +1,17 @@
-"""What Jupyter shows of a loaded world: its sizes, and its map or its variables."""
+"""A world in words: what `check` prints of it, and what Jupyter shows once it is loaded."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
+from io import StringIO
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from mdp_engine.api.check import check
 from mdp_engine.model.model import Model
 from mdp_engine.model.valuation_search import spelled
-from mdp_engine.readers.text.headings import ChosenRoles
 from mdp_engine.readers.world import World
 from mdp_engine.render.blocks import Block, Table, Verbatim, View
+from mdp_engine.render.numbers import DIGITS, as_given
+from mdp_engine.render.page import Page
 from mdp_engine.support.arrays import Numbers
 from mdp_engine.support.errors import listing
 
@@ -21,18 +21,45 @@ if TYPE_CHECKING:
 _MOST_LINES, _WIDEST_LINE = 40, 120
 """So much of a map fits a notebook's cell."""
 _MOST_VALUES_LISTED = 8
+_MOST_NAMES = 20
+"""More than a `listing` shows."""
 
 
-def world_html(world: World) -> str:
-    # What --column names may stand in a table that a later command reads.
-    settings = replace(world.settings, column=ChosenRoles())
-    summary = check(replace(world, settings=settings, compiled_by=world))
-    blocks = summary.blocks(View())
-    if world.format == "grid":
-        blocks = [*blocks, *_map(cast("YamlWorld", world.definition).root["map"].value)]
-    elif world.format not in ("constraints", "features", "tree"):
-        blocks = [*blocks, *_variables(world.compiled)]
-    return replace(summary, shown=blocks).render("html")
+def world_html(world: World) -> str | None:
+    """Its sizes, and its map or its variables. None for a file that is no model."""
+    if world.format in ("constraints", "features", "tree"):
+        return None
+    is_grid = world.format == "grid"
+    more = _map(cast("YamlWorld", world.definition).root["map"].value) if is_grid else _variables(world.model)
+    Page(page := StringIO(), "html", View()).write([*model_blocks(world, DIGITS), *more])
+    return page.getvalue()
+
+
+def model_blocks(world: World, digits: int) -> list[Block]:
+    model, goal = world.model, world.model.goal
+    terminal = model.states.take(np.flatnonzero(model.terminal)[:_MOST_NAMES])
+    facts = {
+        "states": f"{model.state_count:,}",
+        "terminal states": f"{model.terminal.sum():,}: {listing(terminal)}" if terminal else "0",
+        "actions": f"{len(model.actions):,}: {listing(model.actions)}" if model.actions else "0",
+        "transitions": f"{model.transition_count:,}",
+        "discount": as_given(goal.discount, digits),
+        "horizon": "" if goal.horizon is None else f"{goal.horizon:,}",
+        "goal": f"{goal.objective} the chance of reaching" if model.is_chance else str(goal),
+        "rewards": listing(model.rewards.by_name if model.rewards else ()),
+        "labels": listing(model.labels),
+    }
+    return described(world, f"{world.format} world", facts)
+
+
+def described(world: World, kind: str, facts: Mapping[str, str]) -> list[Block]:
+    verdict = "\n".join(filter(None, [f"{world.name} is a valid {kind}.", world.description]))
+    return [verdict, facts_table({**facts, "parameters": listing(world.params)})]
+
+
+def facts_table(facts: Mapping[str, object]) -> Table:
+    kept = {name: str(fact) for name, fact in facts.items() if fact not in (None, "")}
+    return Table(["property", "value"], [list(kept), list(kept.values())])
 
 
 def _map(drawn: str | list[str | list[str]]) -> Iterator[Block]:

@@ -9,6 +9,7 @@ from math import isfinite
 from numbers import Integral, Rational, Real
 from typing import Any, TypeAlias, TypedDict, Unpack, get_args
 
+from mdp_engine.api.display import world_html
 from mdp_engine.model.goal import Criterion, Objective
 from mdp_engine.model.model import Model
 from mdp_engine.readers.load import is_bare_table, read_world, refuse_rewards
@@ -55,14 +56,15 @@ def load(world: AnyWorld, **options: Unpack[WorldOptions]) -> World:
 
         world = read_environment(world, replace(Settings(**chosen), params={}))
     if isinstance(world, Model):
-        world = World(world.name, "", "arrays", Compiled(world))
+        world = World(world.name, "", "arrays", Compiled(world), html=world_html)
     if isinstance(world, World):
         refuse_rewards(rewards, "loaded")
         return world.varied(**chosen) if chosen else world
     if not isinstance(world, str | os.PathLike | Mapping) and not is_frame(world):
         fix = "give a path, a bundled name, text, a mapping, a frame, or what load or from_arrays returns"
         raise refusal(f"this {type(world).__name__} is not a world", fix)
-    return read_world(world, Settings(**chosen), options.get("input_format"), rewards)
+    read = read_world(world, Settings(**chosen), options.get("input_format"), rewards)
+    return replace(read, html=world_html)
 
 
 def checked_settings(options: Mapping[str, Any]) -> dict[str, Any]:

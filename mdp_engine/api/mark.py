@@ -82,7 +82,9 @@ def mark(
 
 def _named(answers: AnyAnswer | Iterable[AnyAnswer]) -> Iterator[tuple[str, str | os.PathLike[str]]]:
     """Each one's name, and its path or text. A folder stands for the files below it, hidden ones aside."""
-    listed = [answers] if isinstance(answers, str | os.PathLike | Mapping) or is_frame(answers) else answers
+    listed: Any = (
+        [answers] if isinstance(answers, str | os.PathLike | Mapping) or is_frame(answers) else answers
+    )
     for number, answer in enumerate(listed, 1):
         name = f"answer {number}"
         if is_frame(answer):

@@ -129,7 +129,7 @@ class _Search:
                             ends = False
                         else:
                             chance, reached, reward, ends = outcome
-                        if ends or not chance:  # Its next state may be no state at all.
+                        if ends or chance == 0:  # Its next state may be no state at all.
                             number = END
                         elif (number := numbers.get(reached, END)) == END:
                             number = numbers[reached] = len(found)

@@ -11,7 +11,7 @@ from pkgutil import resolve_name
 from typing import Any, BinaryIO
 
 from mdp_engine.readers.bundled import bundled_worlds
-from mdp_engine.readers.courses.csv_matrices import matrices_long_form
+from mdp_engine.readers.courses.csv_blocks import blocks_long_form
 from mdp_engine.readers.courses.json_world import json_long_form
 from mdp_engine.readers.courses.long_form import LongForm
 from mdp_engine.readers.detect import FORMATS, STORM_FORMATS, detect
@@ -107,8 +107,8 @@ def read_text(
     with sources.collector_paused():
         listing = _reader(found)(form.source, settings if found == "csv" else settings.limits)
         if rewards or form != LongForm(source):
-            listing, form = _reader("beside")(listing, form, rewards, settings)
-    return _listed_world(listing, form.source, found, settings)
+            listing, source = _reader("beside")(listing, form, rewards, settings)
+    return _listed_world(listing, source, found, settings)
 
 
 def _recognised(source: Source, settings: Settings, input_format: str | None) -> tuple[str, LongForm]:
@@ -119,7 +119,7 @@ def _recognised(source: Source, settings: Settings, input_format: str | None) ->
     if may_be_a_table and (form := json_long_form(source, settings.column)):
         return "csv", form
     is_yaml = re.search(r"(?m)^kind *:", source.text[:_TITLES])
-    if may_be_a_table and not is_yaml and (form := matrices_long_form(source, settings.column)):
+    if may_be_a_table and not is_yaml and (form := blocks_long_form(source, settings.column)):
         return "csv", form
     return input_format or detect(source, settings.column), LongForm(source)
 
@@ -127,7 +127,7 @@ def _recognised(source: Source, settings: Settings, input_format: str | None) ->
 def _listed_world(listing: Listing, source: Source, found: str, settings: Settings) -> World:
     """With the goal that the source's titles and comments state."""
     name, notes = PurePath(source.file).stem, listing.notes
-    goal = _remarked_goal(source, listing, settings) | dict(listing.goal)
+    goal: dict[str, Any] = _remarked_goal(source, listing, settings) | dict(listing.goal)
     # A cs747 file has a line of its own for the discount, beside which a comment does not count.
     is_settled = settings.discount is not None or (
         "discount" in goal and not (found == "csv" and "discount" in listing.goal)

@@ -36,8 +36,7 @@ def _paying(model: Model, R: Any, layout: str) -> Model:
     check_rewards(draft)
     by_outcome = draft.reward is not None
     if model.exact:
-        paid = {name: getattr(draft, name) for name in ("reward", "row_reward")}
-        draft = replace(draft, **{name: each_meant(own) for name, own in paid.items() if own is not None})
+        draft = replace(draft, reward=_meant(draft.reward), row_reward=_meant(draft.row_reward))
     reward, error = expected_rewards(draft)
     return replace(
         model,
@@ -50,6 +49,10 @@ def _paying(model: Model, R: Any, layout: str) -> Model:
         weights=None,
         is_chance=False,
     )
+
+
+def _meant(numbers: Numbers | None) -> Numbers | None:
+    return None if numbers is None else each_meant(numbers)
 
 
 def _in_order(model: Model, R: Any, layout: str) -> Any:

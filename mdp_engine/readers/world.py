@@ -1,7 +1,7 @@
 """A world: a checked file that is not yet numbers, and compiles with given settings."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property, partial
@@ -143,14 +143,14 @@ class World:
     """The file that it was read from, if any."""
     compiled_by: "World | None" = None
     """One that differs only in what is asked of it, and whose compilation serves this one too."""
+    html: "Callable[[World], str | None] | None" = None
+    """How Jupyter shows it. `load` gives that, since the readers know nothing of rendering."""
 
     def __repr__(self) -> str:
         return f"<World {self.name} ({self.format})>"
 
-    def _repr_html_(self) -> str:
-        from mdp_engine.api.display import world_html  # Only now, since it stands above the readers.
-
-        return world_html(self)
+    def _repr_html_(self) -> str | None:
+        return self.html(self) if self.html else None
 
     @cached_property
     def model(self) -> Model:

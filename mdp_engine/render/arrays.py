@@ -1,7 +1,7 @@
 """A table as a dict of NumPy arrays, from which pandas and Polars make a frame."""
 
-from collections.abc import Iterator, MutableMapping
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -10,26 +10,30 @@ from mdp_engine.render.columns import Cells, Labels, row_spans
 from mdp_engine.support.arrays import Numbers
 
 
-class Columns(MutableMapping[str, Numbers], dict[str, Any]):
+class Columns(dict[str, Any]):
     """A dict that makes each array when it is first asked for, so that unread names cost nothing.
 
     It has to be a `dict`, since pandas takes any other mapping for a list of its keys.
     """
 
-    __setitem__, __delitem__ = dict.__setitem__, dict.__delitem__
-    __len__, __contains__ = dict.__len__, dict.__contains__
+    if not TYPE_CHECKING:  # Unlike a dict's own methods, these go through `__getitem__`.
+        get, items, values = Mapping.get, Mapping.items, Mapping.values
 
     @staticmethod
     def of(table: Table) -> "Columns":
         return Columns(zip(table.header, table.columns, strict=True))
 
     def __getitem__(self, heading: str) -> Numbers:
-        self[heading] = array = _array(dict.__getitem__(self, heading))
+        self[heading] = array = _array(super().__getitem__(heading))
         return array
 
     def __iter__(self) -> Iterator[str]:
         """With an iterator of its own, `dict(columns)` and `**columns` go through `__getitem__` too."""
-        return dict.__iter__(self)
+        return super().__iter__()
+
+    def pop(self, heading: str, *default: Any) -> Any:
+        self.get(heading)
+        return super().pop(heading, *default)
 
     def __repr__(self) -> str:
         return repr(dict(self))

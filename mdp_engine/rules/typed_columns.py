@@ -27,7 +27,9 @@ def argument_columns(families: Sequence[ActionFamily]) -> dict[str, Numbers]:
     count, columns = sum(family.arguments.size for family in families), dict[str, Numbers]()
     for family in (family for family in families if family.arguments.variables):
         for name, values in typed_columns(family.arguments, np.arange(family.arguments.size)).items():
-            known = columns.get(name, np.ma.masked_all(count, values.dtype))
+            known = (
+                columns[name] if name in columns else np.ma.array(np.zeros(count, values.dtype), mask=True)
+            )
             columns[name] = known.astype(np.result_type(known, values))
             columns[name][family.first : family.first + len(values)] = values
     return columns

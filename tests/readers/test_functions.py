@@ -9,7 +9,7 @@ import gymnasium
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import mdp_engine
@@ -39,7 +39,10 @@ def test_a_long_chain_is_packed_piece_by_piece():
         yield (0.5, left, 1)
         yield (0, left + 1, 5)
 
-    assert solve(from_function(step, 10_000, ["go"])).start_value == pytest.approx(20_000)
+    model = from_function(step, 10_000, ["go"])
+    assert model.states.values == list(range(10_000, 0, -1))
+    assert_array_equal(model.successor, np.arange(1, 20_000) // 2)
+    assert_array_equal(model.reward, 1)
 
 
 class Pair(NamedTuple):

@@ -135,7 +135,7 @@ class Thresholds(Result):
     def csv_table(self) -> Table:
         parts = [self._interval_columns(interval) for interval in self.intervals]
         shared = (name for name in parts[0] if all(name in part for part in parts))
-        columns = {name: np.ma.concatenate([part[name] for part in parts]) for name in shared}
+        columns = {name: np.ma.concatenate([part[name] for part in parts]) for name in shared}  # type: ignore[no-untyped-call]
         numbers = ("from", "to", "value")
         return Table.of({name: own if name in numbers else plain_cells(own) for name, own in columns.items()})
 

@@ -2,28 +2,26 @@
 
 from dataclasses import replace
 
-from mdp_engine.readers.courses.long_form import LongForm
+from mdp_engine.readers.courses.long_form import LongForm, goal_comments
 from mdp_engine.readers.courses.reward_tables import reward_grids, with_rewards_of
 from mdp_engine.readers.listing import Listing
 from mdp_engine.readers.text.located import Source
-from mdp_engine.readers.text.rewritten import Origin, Rearranged
+from mdp_engine.readers.text.rewritten import Rearranged, lines_of
 from mdp_engine.readers.world import Settings
 
 
 def with_all_beside(
     listing: Listing, form: LongForm, rewards: Source | None, settings: Settings
-) -> tuple[Listing, LongForm]:
-    """The form's source gains the second file's titles as comments, since they may state the goal."""
+) -> tuple[Listing, Source]:
+    """With the text whose comments may state the goal, to which a second file adds its own."""
     start = sorted({listing.states.index(name, form.source.position()) for name in form.start})
     listing = replace(listing, goal={**listing.goal, **form.goal}, start=start or listing.start)
     if form.rewards:
         listing = with_rewards_of(form.rewards, listing, settings)
     if rewards is None:
-        return listing, form
+        return listing, form.source
     grids, remarks = reward_grids(rewards, listing, settings.column)
-    listing, source = with_rewards_of(grids, listing, settings), form.source
-    if remarks:
-        text = "\n".join([source.text, *(f"# {row.text}" for row in remarks)])
-        own = (Origin(source, line + 1) for line in range(len(source.lines)))
-        source = Rearranged(source.file, text, origins=[*own, *(row.origin for row in remarks)])
-    return listing, form._replace(source=source)
+    listing = with_rewards_of(grids, listing, settings)
+    if comments := list(goal_comments(remarks)):
+        return listing, Rearranged.of(form.source.file, [*comments, *lines_of(form.source)])
+    return listing, form.source

@@ -52,13 +52,8 @@ def as_transitions(source: Source) -> Source:
     # An episodic file does not list its terminal states: they are those that stay put and pay 0.
     ends = sorted(set(range(width)) - (moving if kind == "episodic" else acting))
     settings = [f"numStates {width}", f"numActions {actions}", f"end {' '.join(map(str, ends)) or -1}"]
-    texts, origins = zip(
-        *((own, counted) for own in settings),
-        *written,
-        (f"discount {rows[-1][1][0]}", rows[-1][0]),
-        strict=True,
-    )
-    return Rearranged(source.file, "\n".join(texts), origins=origins)
+    discount = f"discount {rows[-1][1][0]}", rows[-1][0]
+    return Rearranged.of(source.file, [*((own, counted) for own in settings), *written, discount])
 
 
 def _numbered(source: Source) -> Iterator[tuple[Origin, list[str]]]:

@@ -1,11 +1,16 @@
 """What matrices, workbooks and JSON are rewritten as: one outcome a row, and whatever stood beside them."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from mdp_engine.readers.text.grids import Grid
+from mdp_engine.readers.text import discounts
+from mdp_engine.readers.text.grids import Grid, Row
 from mdp_engine.readers.text.located import Source
+from mdp_engine.readers.text.rewritten import Line, Origin
+
+_OF_THE_GOAL = re.compile("|".join([*discounts.WORDS, "beta", "\u03b2", "disc"]), re.IGNORECASE)
 
 
 class LongForm(NamedTuple):
@@ -14,3 +19,14 @@ class LongForm(NamedTuple):
     goal: Mapping[str, Any] = MappingProxyType({})
     """The fields of `Goal` that the file sets."""
     start: Sequence[str] = ()
+
+
+def goal_comments(remarks: Sequence[Row]) -> Iterator[Line]:
+    """Those that may speak of the goal, as comments. Its words may also head numbers in the row below."""
+    by_origin = {row.origin: row for row in remarks}
+    for row in (row for row in remarks if _OF_THE_GOAL.search(row.text)):
+        below = by_origin.get(Origin(row.origin.source, row.origin.line + 1))
+        if below and not re.search(r"\d", row.text):
+            pairs = zip(row.cells, below.cells, strict=False)
+            yield from ((f"# {heading} = {cell}", row.origin) for heading, cell in pairs)
+        yield f"# {row.text}", row.origin

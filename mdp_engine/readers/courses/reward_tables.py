@@ -17,7 +17,7 @@ from mdp_engine.readers.text.grids import BLANKS, KEYS, Grid, Row, grids_in, is_
 from mdp_engine.readers.text.headings import IGNORE, ChosenRoles
 from mdp_engine.readers.text.json_tables import in_rows, parsed_json, table_of
 from mdp_engine.readers.text.located import Source
-from mdp_engine.readers.text.rewritten import Origin, Rearranged
+from mdp_engine.readers.text.rewritten import Origin, sheets_of
 from mdp_engine.readers.text.spelling import respelled, usual_decimal_mark
 from mdp_engine.readers.world import Settings
 from mdp_engine.support.arrays import owners
@@ -69,7 +69,7 @@ def reward_grids(source: Source, listing: Listing, chosen: ChosenRoles) -> tuple
     """Those of a second file, and its remarks. Rows that begin with a state's name need no header."""
     if isinstance(data := in_rows(parsed_json(source)), list | dict):
         source = table_of(reward_records(data, source, chosen), source.file)
-    sheets = source.sheets if isinstance(source, Rearranged) else {"": source}
+    sheets = sheets_of(source)
     found = [grids_in(own, chosen, name, _Names(listing).is_a_row) for name, own in sheets.items()]
     if not (grids := [grid for own, _ in found for grid in own]):
         fix = "begin it with a header such as state,reward or state,action,reward"

@@ -1,10 +1,11 @@
 """Values to start from, in any of the forms that a user may give them."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
-from typing import TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 
@@ -31,14 +32,15 @@ def read_values(given: AnyValues | Source, model: Model, chosen: ChosenRoles | N
     chosen = chosen or ChosenRoles()
     if is_frame(given) and names_its_states(given):
         given = read_source(given)
-    elif hasattr(series := given, "iloc") and series.ndim == 1 and not _is_in_order(series.index):  # type: ignore[union-attr]
-        given = series.to_dict()  # type: ignore[union-attr]
+    elif _is_labelled_series(given):
+        given = cast(Any, given).to_dict()
     if isinstance(given, Mapping):
         entries = _by_name(given, model)
     elif isinstance(given, Source):
         entries = _in_file(given, model, chosen)
     elif isinstance(given, str | os.PathLike) and numeral(os.fspath(given)) is None:
-        listed = None if by_state.is_file(given) else by_state.read_typed(os.fspath(given), model, "value")
+        is_whole = by_state.is_file(given) or re.match(r"state,.*\n", os.fspath(given))
+        listed = None if is_whole else by_state.read_typed(os.fspath(given), model, "value")
         entries = listed or _in_file(read_source(given), model, chosen)
     elif (array := np.asarray(given)).shape not in ((), (model.state_count,)):
         fix = f"give one for all states, or {model.state_count:,} in the order of the states"
@@ -59,9 +61,10 @@ def read_values(given: AnyValues | Source, model: Model, chosen: ChosenRoles | N
     return values
 
 
-def _is_in_order(index: Iterable[object]) -> bool:
-    """Whether pandas may have numbered these rows itself."""
-    return all(label == place for place, label in enumerate(index))
+def _is_labelled_series(given: Any) -> bool:
+    """One whose rows pandas may have numbered itself goes by their order."""
+    is_series = hasattr(given, "iloc") and given.ndim == 1
+    return is_series and any(label != place for place, label in enumerate(given.index))
 
 
 def _in_file(source: Source, model: Model, chosen: ChosenRoles) -> by_state.Entries:

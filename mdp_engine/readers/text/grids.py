@@ -152,8 +152,8 @@ def grids_in(
             remarks.append(row)
             title = title if is_about_the_goal or TOTALS.fullmatch(label) else row.text.lstrip("# ")
         elif grid is None or (not is_alone and grid.is_ended_by(row)):
-            if grid and not grid.rows:  # It was a title in several cells.
-                remarks.append(grids.pop().top)
+            if grid and not grid.rows:
+                _drop_last(grids, remarks)
                 title = title or (grid.top.text if len(grid.filled) == 2 else grid.title)
             grids.append(Grid(row, title, sheet, separator, headings))
             title = ""
@@ -163,7 +163,20 @@ def grids_in(
             grid.title, title = grid.title if grid.rows else title or grid.title, ""
             grid.rows.append(row)
             grid.labels.add(label)
-    return [grid for grid in grids if grid.rows], remarks + [grid.top for grid in grids if not grid.rows]
+    if grids and not grids[-1].rows:
+        _drop_last(grids, remarks)
+    return grids, remarks
+
+
+def _drop_last(grids: list[Grid], remarks: list[Row]) -> None:
+    """A header over nothing was a title in several cells, or else a row that has words for its numbers."""
+    row, above = grids.pop().top, grids[-1] if grids else None
+    label = row.cells[row.first]
+    is_a_title = above is None or above.headings.role(label.rstrip(":")) or label.endswith(":")
+    if above and not is_a_title and len(row.cells) == len(above.top.cells):
+        above.rows.append(row)
+    else:
+        remarks.append(row)
 
 
 def _heads(grid: Grid | None, row: Row) -> bool:

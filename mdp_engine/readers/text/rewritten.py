@@ -1,10 +1,10 @@
 """Tables that came in another form, written as CSV for the one reader. Faults point at the original."""
 
 import csv
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from types import SimpleNamespace
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from mdp_engine.readers.text.located import Source, as_it_looks
 from mdp_engine.support.errors import Position
@@ -19,6 +19,9 @@ class Origin(NamedTuple):
         return self.source.position(self.line)
 
 
+Line: TypeAlias = tuple[str, Origin]
+
+
 @dataclass(frozen=True, eq=False)
 class Rearranged(Source):
     """Each of its lines stands for one of another source."""
@@ -26,6 +29,12 @@ class Rearranged(Source):
     origins: Sequence[Origin] = ()
     sheets: Mapping[str, Source] = field(default_factory=dict)
     """Of a workbook, by their names."""
+
+    @staticmethod
+    def of(file: str, lines: Iterable[Line], sheets: Mapping[str, Source] | None = None) -> "Rearranged":
+        lines = list(lines)
+        text, origins = "\n".join(text for text, _ in lines), [origin for _, origin in lines]
+        return Rearranged(file, text, origins=origins, sheets=sheets or {})
 
     def position(self, line: int = 0, column: int = 0, width: int = 1) -> Position:
         if not 0 < line <= len(self.origins):
@@ -49,6 +58,15 @@ class Records(Source):
         place = super().position(line, column, width)
         where = f"{self.file}, {self.called} {line - 2 + self.first}" if line > 1 else self.file
         return replace(place, file=where, line=0)
+
+
+def lines_of(source: Source) -> Iterator[Line]:
+    return ((text, Origin(source, line)) for line, text in enumerate(source.lines, 1))
+
+
+def sheets_of(source: Source) -> Mapping[str, Source]:
+    """Any text but a workbook's is one sheet, without a name."""
+    return source.sheets if isinstance(source, Rearranged) and source.sheets else {"": source}
 
 
 def csv_text(rows: Iterable[Iterable[object]], separator: str = ",") -> str:

@@ -6,7 +6,7 @@ from datetime import datetime, time
 from typing import TYPE_CHECKING, Any, BinaryIO, TypeAlias
 
 from mdp_engine.readers.text.located import Source
-from mdp_engine.readers.text.rewritten import Origin, Rearranged, csv_text
+from mdp_engine.readers.text.rewritten import Rearranged, csv_text, lines_of
 from mdp_engine.support.errors import Position, WorldError, refusal
 from mdp_engine.support.limits import Limits
 
@@ -56,12 +56,12 @@ def read_workbook(label: str, file: BinaryIO, limits: Limits) -> Source:
         raise refusal(f"this workbook cannot be read: {error}", fix, Position(label)) from None
     tables = {name for name, rows in sheets.items() if any(sum(map(bool, row)) > 1 for row in rows)}
     sources = {name: Source(f"{label}[{name}]", csv_text(rows)) for name, rows in sheets.items()}
-    lines, origins = [], []
-    for name in sorted(sources, key=tables.__contains__):
-        mark = "# " if tables and name not in tables else ""
-        lines += [line and mark + line for line in sources[name].lines]
-        origins += [Origin(sources[name], line + 1) for line in range(len(sources[name].lines))]
-    return Rearranged(label, "\n".join(lines), origins=origins, sheets=sources)
+    lines = (
+        (f"# {text}" if text and tables and name not in tables else text, origin)
+        for name in sorted(sources, key=tables.__contains__)
+        for text, origin in lines_of(sources[name])
+    )
+    return Rearranged.of(label, lines, sources)
 
 
 def _sheets(label: str, file: BinaryIO, limits: Limits) -> Iterator[tuple[str, list[list[str]]]]:

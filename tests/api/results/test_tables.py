@@ -107,7 +107,7 @@ def test_a_state_is_found_by_its_variables_in_any_order():
 
 
 def test_an_array_has_a_column_for_each_cell():
-    world = {"kind": "rules", "variables": {"q": {"shape": 2, "values": "0..1"}}}
+    world = {"kind": "rules", "variables": {"q": {"size": 2, "of": "0..1"}}}
     solution = mdp_engine.solve(world | {"actions": {"go": {"reward": "2 * q[0] + q[1]", "end": True}}})
     assert_array_equal(solution.values, 2 * solution.table()["q[0]"] + solution.table()["q[1]"])
     assert solution[{"q": [1, 0]}].value == solution[{"q": (1, 0)}].value == 2

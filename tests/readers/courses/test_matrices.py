@@ -24,12 +24,14 @@ MATRICES = {
     "no row for the terminal state": "state,action,idle,over,reward\nidle,work,50%,50%,3\n,rest,-,100%,1\n",
     "a terminal state called done": "state,action,idle,done,reward\nidle,work,.5,.5,3\nidle,rest,0,1,1\n",
     "prefixed headings": "s,a,P(idle),P(over),r\nidle,work,1/2,1/2,3\nidle,rest,0,1,1\n",
-    "row numbers and sums": ",state,action,idle,over,total,reward\n0,idle,work,.5,.5,1,3\n1,idle,rest,0,1,1,1\n",
+    "row numbers and sums": ",state,action,idle,over,total,reward\n0,idle,work,.5,.5,1,3\n"
+    "1,idle,rest,0,1,1,1\n",
     "states named like headings": WIDE.replace("idle", "s0").replace("over", "s1"),
     "states named by letters": BLOCKS.replace("idle", "a").replace("over", "p"),
     "a missing action": WIDE + "over,rest,0,0,0\n",
     "a blank missing action": WIDE + "over,rest,,,\n",
-    "markdown": "| state | action | idle | over | reward |\n|---|---|---|---|---|\n| idle | work | .5 | .5 | 3 |\n",
+    "markdown": "| state | action | idle | over | reward |\n|---|---|---|---|---|\n"
+    "| idle | work | .5 | .5 | 3 |\n",
     "blocks": BLOCKS,
     "no gaps": BLOCKS.replace("\n\n", "\n"),
     "gaps everywhere": BLOCKS.replace("\n", "\n,,\n"),
@@ -37,16 +39,20 @@ MATRICES = {
     "semicolons": BLOCKS.replace(",", ";").replace(".", ","),
     "spaces": BLOCKS.replace(",", "   "),
     "a margin": "".join(f",{line}\n" for line in BLOCKS.split("\n")),
-    "titles": f"Our model\n\nAction: work\n,idle,over\n{WORK}\nAction: rest\n,idle,over\n{REST}\nRewards\n,work,rest\nidle,3,1\n",
-    "titles in two cells": f"Action,work\nfrom/to,idle,over\n{WORK}Action,rest\nfrom/to,idle,over\n{REST}{REWARDS}",
+    "titles": f"Our model\n\nAction: work\n,idle,over\n{WORK}\nAction: rest\n,idle,over\n{REST}\n"
+    "Rewards\n,work,rest\nidle,3,1\n",
+    "titles in two cells": f"Action,work\nfrom/to,idle,over\n{WORK}Action,rest\nfrom/to,idle,over\n"
+    f"{REST}{REWARDS}",
     "one header": f",idle,over\nP(work)\n{WORK}P(rest)\n{REST}{REWARDS}",
-    "rewards with actions down": f"work,idle,over\n{WORK}rest,idle,over\n{REST}reward,idle,over\nwork,3,0\nrest,1,0\n",
+    "rewards with actions down": f"work,idle,over\n{WORK}rest,idle,over\n{REST}reward,idle,over\n"
+    "work,3,0\nrest,1,0\n",
     "rewards in rows": f"work,idle,over\n{WORK}rest,idle,over\n{REST}state,action,reward\nidle,work,3\n",
     "rewards in each block": "work,idle,over,reward\nidle,.5,.5,3\nrest,idle,over,reward\nidle,0,1,1\n",
     "rewards by transition": f"work,idle,over\n{WORK}rest,idle,over\n{REST}"
     "R(work),idle,over\nidle,2,4\nR(rest),idle,over\nidle,99,1\n",
     "numbered states": NUMBERED,
-    "numbered states, blank corners": "work\n,0,1\n0,.5,.5\n1,0,1\nrest\n,0,1\n0,0,1\n1,0,1\nreward,work,rest\n0,3,1\n",
+    "numbered states, blank corners": "work\n,0,1\n0,.5,.5\n1,0,1\nrest\n,0,1\n0,0,1\n1,0,1\n"
+    "reward,work,rest\n0,3,1\n",
     "names with commas": BLOCKS.replace("idle", "(1,1)").replace("over", "(1,2)"),
 }
 
@@ -99,7 +105,7 @@ def test_a_doubtful_matrix_is_refused_with_its_cause(text, message):
         ("state,reward\nidle,3\nover,10\n", [16, 10]),
         ("Our rewards\nidle,3\nover,None\n", [6, 0]),
         ("State;Value\nidle;1,5\n", [3, 0]),
-        ("action,reward\nwork,3\nrest,7\n", [10, 0]),
+        ("action,reward\nwork,3\nrest,5\n", [6, 0]),
         ("next_state,reward\nover,5\n", [5, 0]),
         ("s,a,r\nidle,work,3\nidle,rest,1\nover,work,0\n", [6, 0]),
         ("idle,work,3\nidle,rest,1\n", [6, 0]),
@@ -134,7 +140,7 @@ def test_an_outcome_that_ends_the_episode_gets_the_reward_of_its_transition():
     [
         (TRANSITIONS, "state,reward\nidel,3\n", "did you mean 'idle'"),
         (TRANSITIONS, "state,reward\nidle,3\nidle,4\n", "given twice"),
-        (TRANSITIONS, "state,reward\nidle,lots\nover,1\n", "'lots' is not a number"),
+        (TRANSITIONS, "state,reward\nover,1\nidle,lots\n", "'lots' is not a number"),
         (TRANSITIONS, "state,penalty\nidle,3\n", "--column"),
         (TRANSITIONS, "state,action,reward\nover,work,3\n", "would never be paid"),
         (TRANSITIONS, "state,reward\n", "no table of rewards"),

@@ -58,6 +58,7 @@ def test_a_table_may_have_titles_a_margin_and_other_sheets(workbook):
         6
     )
     assert value(workbook(Model=table, Settings=[["name", "value"], ["discount", 0.8]])) == pytest.approx(5)
+    assert value(workbook(Model=table, Settings=[["price", "discount"], [7, 0.8]])) == pytest.approx(5)
 
 
 def test_a_merged_cell_holds_in_all_its_rows(workbook):
