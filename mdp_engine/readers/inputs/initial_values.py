@@ -1,10 +1,11 @@
 """Values to start from, in any of the forms that a user may give them."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
-from typing import TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 
@@ -12,7 +13,9 @@ from mdp_engine.model.builder import LARGEST_NUMBER
 from mdp_engine.model.model import Model
 from mdp_engine.readers.inputs import by_state
 from mdp_engine.readers.text.columns import Column
+from mdp_engine.readers.text.frames import Frame, is_frame, names_its_states
 from mdp_engine.readers.text.headings import ChosenRoles
+from mdp_engine.readers.text.json_tables import listed_records
 from mdp_engine.readers.text.numerals import numeral
 from mdp_engine.readers.text.sources import Source, read_source
 from mdp_engine.readers.text.spelling import respelled
@@ -21,18 +24,23 @@ from mdp_engine.support.errors import Position, refusal
 from mdp_engine.support.limits import Limits
 
 _Value: TypeAlias = float | Fraction | str
-AnyValues: TypeAlias = _Value | os.PathLike[str] | Mapping[str, _Value] | Sequence[_Value] | Numbers
+AnyValues: TypeAlias = _Value | os.PathLike[str] | Mapping[str, _Value] | Sequence[_Value] | Numbers | Frame
 """One number for all, a file, state names to numbers (0 for the rest), or numbers in state order."""
 
 
 def read_values(given: AnyValues | Source, model: Model, chosen: ChosenRoles | None = None) -> Numbers:
     chosen = chosen or ChosenRoles()
+    if is_frame(given) and names_its_states(given):
+        given = read_source(given)
+    elif _is_labelled_series(given):
+        given = cast(Any, given).to_dict()
     if isinstance(given, Mapping):
         entries = _by_name(given, model)
     elif isinstance(given, Source):
         entries = _in_file(given, model, chosen)
     elif isinstance(given, str | os.PathLike) and numeral(os.fspath(given)) is None:
-        listed = None if by_state.is_file(given) else by_state.read_typed(os.fspath(given), model, "value")
+        is_whole = by_state.is_file(given) or re.match(r"state,.*\n", os.fspath(given))
+        listed = None if is_whole else by_state.read_typed(os.fspath(given), model, "value")
         entries = listed or _in_file(read_source(given), model, chosen)
     elif (array := np.asarray(given)).shape not in ((), (model.state_count,)):
         fix = f"give one for all states, or {model.state_count:,} in the order of the states"
@@ -53,7 +61,14 @@ def read_values(given: AnyValues | Source, model: Model, chosen: ChosenRoles | N
     return values
 
 
+def _is_labelled_series(given: Any) -> bool:
+    """One whose rows pandas may have numbered itself goes by their order."""
+    is_series = hasattr(given, "iloc") and given.ndim == 1
+    return is_series and any(label != place for place, label in enumerate(given.index))
+
+
 def _in_file(source: Source, model: Model, chosen: ChosenRoles) -> by_state.Entries:
+    source = listed_records(source)
     if (document := by_state.read_document(source, Limits())) is not None:
         return _by_name(by_state.section(document, "values"), model, source.position())
     if results := by_state.read_results(source, model, "value"):
