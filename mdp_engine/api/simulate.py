@@ -16,6 +16,7 @@ from mdp_engine.api.results.result import Progress
 from mdp_engine.api.results.simulation import Simulation
 from mdp_engine.model.model import Model
 from mdp_engine.model.sampling import dynamics_of, seeded
+from mdp_engine.model.stages import outcomes_to_play
 from mdp_engine.readers.inputs.policies import AnyPolicy
 from mdp_engine.render.episodes import recording
 from mdp_engine.simulation.moments import check_stage, moments
@@ -49,21 +50,26 @@ def simulate(
     (seed, random), world = seeded(seed), load(world, **options)
     model, limits = world.model, world.settings.limits
     first = None if start is None else model.states.index(str(start))
-    dynamics = dynamics_of(model, first)
+    dynamics = dynamics_of(model, first, outcomes := outcomes_to_play(model))
     watch = partial(_check_horizon, model, limits) if model.goal.horizon else None
     played, failure = policy_to_follow(world, policy, subject_to, temperature, watch)
     limit = limit or usual_length(model, played, dynamics.start_state)
-    player, episodes, shown = Player.of(model, played, limit), Episodes.unplayed(runs), [np.zeros(0, int)]
+    player, episodes, shown = (
+        Player.of(model, played, limit),
+        Episodes.unplayed(runs),
+        [np.zeros((outcomes.stages, 0), int)],
+    )
     inputs = world.path, policy if isinstance(policy, str | os.PathLike) else None
     with nullcontext() if record is None else recording(record, model, *inputs) as writer:
-        for batch, done in play(dynamics, player, episodes, random, bool(writer or episode), limits):
+        logged = outcomes.stages if writer or episode else 0
+        for batch, done in play(dynamics, player, episodes, random, logged, limits):
             if writer:
-                writer.write(batch.episodes + 1, batch.outcomes)
+                writer.write(batch.episodes + 1, batch.outcomes.T)
             if episode:
-                shown.append(batch.outcomes[batch.episodes == episode - 1])
+                shown.append(batch.outcomes[:, batch.episodes == episode - 1])
             if progress:
                 progress(done / runs)
-    exact, steps = moments(model, played, model.initial_distribution(first), limits), np.concatenate(shown)
+    exact, steps = moments(model, played, model.initial_distribution(first), limits), np.hstack(shown).T
     return Simulation(model, episodes, exact, limit, seed, policy is None, episode, steps, failure)
 
 

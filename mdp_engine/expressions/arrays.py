@@ -1,17 +1,18 @@
 """Expressions of many rows at once, with the same exact results as one row at a time.
 
-What machine integers can do is done on whole arrays. Anything else, and every error, is left to the scalar
-operations, once for each distinct combination of operands.
+What machine integers can do is done on whole arrays, and other arithmetic is deferred. Anything else, and
+every error, is left to the scalar operations, once for each distinct combination of operands.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from fractions import Fraction
+from functools import lru_cache, partial
 from typing import Any, TypeGuard, TypeVar
 
 import numpy as np
 
-from mdp_engine.expressions import columns, ratios
+from mdp_engine.expressions import columns, deferral, ratios
 from mdp_engine.expressions.columns import Coded, Ratios, Vector
 from mdp_engine.expressions.scalars import SCALARS
 from mdp_engine.expressions.tree import Expression, Name, Syntax
@@ -20,6 +21,8 @@ from mdp_engine.support.arrays import Flags, Indices
 from mdp_engine.support.errors import Fault, Position, WorldError
 
 _NEVER_SET = "this reads a value that was never set on this path"
+_LISTS_REMEMBERED = 32
+"""More than a world is likely to look things up in."""
 _Result = TypeVar("_Result")
 
 
@@ -59,7 +62,14 @@ class Vectorized(Operations):
         elif name in ("==", "!=") and type(first) is Coded and type(last) is str and _all_set(first, last):
             truths = np.array([(entry == last) == (name == "==") for entry in first.table])
             return Ratios(truths[first.codes], 1)
-        return self.each(partial(SCALARS.apply, name), *operands)
+        if name in ("min", "max") and self.count > deferral.FEW and all(map(columns.is_numeric, operands)):
+            return columns.select(
+                self.truth(self.apply(">" if name == "min" else "<", *operands)), last, first
+            )
+        result = self._on_active(partial(deferral.calculate, name), operands)
+        if result is None:
+            return self.each(partial(SCALARS.apply, name), *operands)
+        return result if self._active is None else columns.take(result, self._places_among_active())
 
     def each(self, function: Callable[..., Vector], *operands: Vector) -> Vector:
         """The column of a scalar function's results, from one call for each distinct active row."""
@@ -71,24 +81,25 @@ class Vectorized(Operations):
         self, function: Callable[..., _Result], operands: Sequence[Vector]
     ) -> tuple[list[_Result], Indices]:
         """The function's result for each distinct active row, and which result each row has."""
+        results, groups = self._on_active(partial(columns.by_cases, partial(_bound, function)), operands)
+        return results, groups if self._active is None else groups.take(self._places_among_active())
+
+    def _on_active(
+        self, function: Callable[[Sequence[Vector], int], _Result], operands: Sequence[Vector]
+    ) -> _Result:
+        """Call a function of some columns and their length, with only the active rows of each."""
+        if self._active is None:
+            return function(operands, self.count)
         rows = self.rows()
-        active = operands if self._active is None else [columns.take(operand, rows) for operand in operands]
-        groups, examples = columns.group_rows(active, len(rows))
-        results: list[_Result] = []
-        failures: dict[int, Undefined] = {}
-        for case, arguments in enumerate(
-            zip(*(columns.values_at(part, examples) for part in active), strict=True)
-        ):
-            try:
-                results.append(_bound(function, *arguments))
-            except Undefined as undefined:
-                failures[case] = undefined
-        if failures:
-            failed = np.flatnonzero(np.isin(groups, list(failures)))
-            raise replace(failures[groups[failed[0]]], rows=rows[failed])
-        codes = np.zeros(self.count, np.int64)
-        codes[rows] = groups
-        return results, codes
+        try:
+            return function([columns.take(operand, rows) for operand in operands], len(rows))
+        except Undefined as undefined:
+            raise replace(undefined, rows=rows[undefined.rows]) from None
+
+    def _places_among_active(self) -> Indices:
+        """For each row. One that is not active gets the place of another."""
+        places: Indices = np.maximum(np.cumsum(self.among_active(np.ones(self.count, bool))) - 1, 0)
+        return places
 
     def truth(self, value: Vector) -> Flags:
         if type(value) is Ratios:
@@ -132,6 +143,10 @@ class Vectorized(Operations):
             return _bound(SCALARS.look_up, whole, key)
         if isinstance(whole, columns.COLUMN):
             return self.each(SCALARS.look_up, whole, key)
+        if type(whole) is list and type(key) is Ratios and key.bottom == 1:
+            places = columns.wide(key.numerator)
+            if places.min() >= 0 and places.max() < len(whole) and (column := _as_column(_Same(whole))):
+                return columns.take(column, places)
         items, codes = self.tabulate(partial(SCALARS.look_up, whole), [key])
         if not any(map(columns.varies, items)):
             return columns.from_table(items, codes)
@@ -151,12 +166,16 @@ class Vectorized(Operations):
             if value not in self._formulas:
                 self._formulas[value] = walk(value.expression, value.names, self)
             return self._formulas[value]
-        if value is columns.UNBOUND or (type(value) is Coded and columns.UNBOUND in value.table):
+        if value is columns.UNBOUND or (type(value) is Coded and not _all_set(value, "")):
             return self.each(lambda bound: bound, value)
         return value
 
     def unfold(self, value: Vector) -> Vector:
-        if type(value) is not Coded or not any(type(entry) is list for entry in value.table):
+        if (
+            type(value) is not Coded
+            or value.table.is_numeric
+            or not any(type(entry) is list for entry in value.table)
+        ):
             return value
         lengths = [len(entry) if type(entry) is list else -1 for entry in value.table]
         used = np.unique(value.codes[self.rows()])
@@ -204,6 +223,27 @@ class Vectorized(Operations):
             self._active, self._formulas = outer
 
 
+@dataclass(frozen=True, eq=False)
+class _Same:
+    """A list as a key, by its identity."""
+
+    items: list[Vector]
+
+    def __hash__(self) -> int:
+        return id(self.items)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Same) and other.items is self.items
+
+
+@lru_cache(_LISTS_REMEMBERED)
+def _as_column(same: _Same) -> Ratios | Coded | None:
+    """A list of constant numbers, with an item in each row. Every block of states asks for the same few."""
+    if all(isinstance(item, int | Fraction | float) for item in same.items):
+        return columns.from_table(same.items, np.arange(len(same.items)))
+    return None
+
+
 def _bound(function: Callable[..., _Result], *arguments: Vector) -> _Result:
     """Call the function, unless an argument was never set."""
     for argument in arguments:
@@ -213,7 +253,7 @@ def _bound(function: Callable[..., _Result], *arguments: Vector) -> _Result:
 
 
 def _all_set(column: Coded, symbol: str) -> bool:
-    return symbol is not columns.UNBOUND and columns.UNBOUND not in column.table
+    return symbol is not columns.UNBOUND and (column.table.is_numeric or columns.UNBOUND not in column.table)
 
 
 def _is_flags(value: Vector) -> TypeGuard[Ratios]:

@@ -1,13 +1,15 @@
 """Exact values on arrays, one for each of many rows."""
 
 import math
-from collections.abc import Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Any, TypeAlias
+from functools import cached_property, partial
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
+from mdp_engine.expressions.balls import Ball, of_numbers, of_ratios
 from mdp_engine.expressions.grouping import ROOM, Groups, group
 from mdp_engine.expressions.reals import Real
 from mdp_engine.expressions.scalars import Value
@@ -16,6 +18,10 @@ from mdp_engine.support.arrays import Flags, Indices, Numbers
 
 UNBOUND = "(not set)"
 """The value of a name in the rows whose path never bound it. No symbol can be spelt like this."""
+NO_BALL = Ball(np.zeros(0), np.zeros(0))
+_QUICK_TO_LIST = 1_000
+"""So many fractions are made in a millisecond or two."""
+_Result = TypeVar("_Result")
 
 
 @dataclass(slots=True, eq=False)
@@ -32,16 +38,41 @@ class Ratios:
     """No denominator is larger than this."""
 
 
+class Table(list[Any]):
+    """The entries of a `Coded` column. It is never changed."""
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        return not any(isinstance(entry, str | list | dict) for entry in self)
+
+    @cached_property
+    def ball(self) -> Ball:
+        return of_numbers(self)
+
+
 @dataclass(slots=True, eq=False)
 class Coded:
     """Dictionary encoding, for any values: symbols, huge numbers, lists. Row i is `table[codes[i]]`."""
 
     codes: Indices
-    table: Sequence[Any]
+    table: Table
 
 
-COLUMN = (Ratios, Coded)
-Vector: TypeAlias = Ratios | Coded | Value | list["Vector"]
+@dataclass(slots=True, eq=False)
+class Deferred:
+    """Numbers that are worked out only if they must be (see `deferral`). Row i is entry `codes[i]`."""
+
+    codes: Indices
+    ball: Ball
+    """Around each entry. Two entries may be equal."""
+    exactly: Callable[[Indices], "Vector"]
+    """The column of the chosen entries, which is not deferred."""
+    depth: int
+    """Of the operations that wait on one another."""
+
+
+COLUMN = (Ratios, Coded, Deferred)
+Vector: TypeAlias = Ratios | Coded | Deferred | Value | list["Vector"]
 """A value for each row: a column, a constant that is the same in every row, or a list of either."""
 
 
@@ -115,7 +146,17 @@ def take(value: Vector, rows: Indices) -> Vector:
         return Ratios(value.numerator.take(rows), value.top, denominator, value.bottom)
     if type(value) is Coded:
         return Coded(value.codes.take(rows), value.table)
+    if type(value) is Deferred:
+        return Deferred(value.codes.take(rows), value.ball, value.exactly, value.depth)
     return [take(item, rows) for item in value] if type(value) is list and varies(value) else value
+
+
+def settled(value: Vector) -> Vector:
+    """The same, with whatever is deferred worked out."""
+    if type(value) is not Deferred:
+        return list(map(settled, value)) if type(value) is list and varies(value) else value
+    groups, examples = group([value.codes], len(value.codes))
+    return take(value.exactly(value.codes.take(examples)), groups) if len(examples) else integers(groups)
 
 
 def value_at(value: Vector, row: int) -> Value:
@@ -124,6 +165,8 @@ def value_at(value: Vector, row: int) -> Value:
 
 def values_at(value: Vector, rows: Indices) -> list[Value]:
     """These rows' values, as constants."""
+    if isinstance(value, Deferred):
+        return values_at(settled(take(value, rows)), np.arange(len(rows)))
     if isinstance(value, Coded):
         return [value.table[code] for code in value.codes.take(rows).tolist()]
     if isinstance(value, Ratios):
@@ -146,24 +189,52 @@ def from_table(values: Sequence[Any], codes: Indices) -> Ratios | Coded:
         numerators = [value.numerator for value in values]
         denominators = [value.denominator for value in values]
         top, bottom = max(map(abs, numerators)), max(denominators)
-        if max(top, bottom) < ROOM:
-            below = np.array(denominators, np.int64)
-            common = math.lcm(*distinct) if len(distinct := set(denominators)) < 30 else ROOM
-            if common == 1 or (common < 2**20 and top * common < ROOM):
-                scaled = np.array(numerators, np.int64) * (common // below)
-                return Ratios(scaled.take(codes), size_of(scaled), common, common)
-            return Ratios(np.array(numerators, np.int64).take(codes), top, below.take(codes), bottom)
-    table = {identity(value): value for value in values}
-    place = {identity: code for code, identity in enumerate(table)}
-    return Coded(np.array([place[identity(value)] for value in values]).take(codes), list(table.values()))
+        if max(top, bottom) < ROOM and (common := _common_denominator(set(denominators), bottom)):
+            scaled = [own * (common // below) for own, below in zip(numerators, denominators, strict=True)]
+            if (size := max(map(abs, scaled))) < ROOM:
+                return Ratios(np.array(scaled, np.int64).take(codes), size, common, common)
+        if top * bottom < ROOM > bottom:  # Any larger would overflow at the first operation.
+            above, below = np.array([numerators, denominators], np.int64)
+            return Ratios(above.take(codes), top, below.take(codes), bottom)
+    identities = list(map(identity, values))
+    table = dict(zip(identities, values, strict=True))
+    place = {own: code for code, own in enumerate(table)}
+    return Coded(np.array(list(map(place.__getitem__, identities))).take(codes), Table(table.values()))
+
+
+def _common_denominator(denominators: Iterable[int], largest: int) -> int | None:
+    """None where it would leave much less room for arithmetic than the largest of them does."""
+    common, most = 1, min(max(2**20, 1000 * largest), ROOM)
+    for denominator in denominators:
+        if (common := math.lcm(common, denominator)) >= most:
+            return None
+    return common
+
+
+def by_cases(
+    function: Callable[..., _Result], operands: Sequence[Vector], count: int
+) -> tuple[list[_Result], Indices]:
+    """The function's result for each distinct row, and which result each row has."""
+    groups, examples = group_rows(operands, count)
+    results: list[_Result] = []
+    failures: dict[int, Undefined] = {}
+    for case, arguments in enumerate(zip(*(values_at(part, examples) for part in operands), strict=True)):
+        try:
+            results.append(function(*arguments))
+        except Undefined as undefined:
+            failures[case] = undefined
+    if failures:
+        failed = np.flatnonzero(np.isin(groups, list(failures)))
+        raise replace(failures[groups[failed[0]]], rows=failed)
+    return results, groups
 
 
 def keys_of(values: Iterable[Vector]) -> Iterator[Indices]:
-    """Integer arrays that are all equal in two rows just where the values are."""
+    """Integer arrays that are all equal in two rows just where the values are, or, if deferred, only there."""
     for value in values:
         if type(value) is list:
             yield from keys_of(value)
-        elif type(value) is Coded:
+        elif type(value) is Coded or type(value) is Deferred:
             yield value.codes
         elif type(value) is Ratios and type(value.denominator) is int:
             yield value.numerator
@@ -180,10 +251,31 @@ def coded(value: Vector, count: int) -> Coded:
     """The same column, dictionary-encoded. Every entry of a table that is made here occurs in some row."""
     if isinstance(value, Coded):
         return value
+    if isinstance(value, Deferred):
+        return coded(settled(value), count)
     if not isinstance(value, Ratios):
-        return Coded(np.zeros(count, np.int64), [value])
+        return Coded(np.zeros(count, np.int64), Table([value]))
     groups, examples = group_rows([value], count)
-    return Coded(groups, values_at(value, examples))
+    return Coded(groups, Table(values_at(value, examples)))
+
+
+def is_numeric(value: Vector) -> bool:
+    return value.table.is_numeric if type(value) is Coded else not isinstance(value, str | list | dict)
+
+
+def deferred(value: Vector, count: int) -> Deferred:
+    """The same numbers, with a ball around each."""
+    if type(value) is Deferred:
+        return value
+    if type(value) is Ratios:
+        ball = of_ratios(value.numerator, value.denominator, value.top)
+        return Deferred(np.arange(count), ball, partial(take, value), 0)
+    column = coded(value, count)
+    return Deferred(column.codes, column.table.ball, partial(from_table_at, column.table), 0)
+
+
+def from_table_at(table: Table, codes: Indices) -> Vector:
+    return from_table([table[code] for code in codes.tolist()], np.arange(len(codes)))
 
 
 def stack(parts: Sequence[Vector], counts: Sequence[int]) -> Vector:
@@ -195,6 +287,8 @@ def stack(parts: Sequence[Vector], counts: Sequence[int]) -> Vector:
     ratios = [ratio for part in parts if (ratio := as_ratios(part))]
     if len(ratios) == len(parts):
         return _stack_ratios(aligned(ratios) or ratios, counts)
+    if any(map(_is_costly, parts, counts)) and all(map(is_numeric, parts)):
+        return _stack_deferred(list(map(deferred, parts, counts)))
     columns = [coded(part, count) for part, count in zip(parts, counts, strict=True)]
     offsets = np.cumsum([0, *(len(column.table) for column in columns)])
     codes = np.concatenate([column.codes + offset for column, offset in zip(columns, offsets, strict=False)])
@@ -260,6 +354,26 @@ def _stack_ratios(parts: Sequence[Ratios], counts: Sequence[int]) -> Ratios:
     top, bottom = max(part.top for part in parts), max(part.bottom for part in parts)
     numerators = joined([part.numerator for part in parts])
     return Ratios(numerators, top, below[0] if shared else joined(below), bottom)
+
+
+def _is_costly(part: Vector, count: int) -> bool:
+    """Whether it would take long to list the column's numbers one by one."""
+    return type(part) is Deferred or (type(part) is Ratios and part.bottom > 1 and count > _QUICK_TO_LIST)
+
+
+def _stack_deferred(parts: Sequence[Deferred]) -> Deferred:
+    offsets = np.cumsum([0, *(len(part.ball.value) for part in parts)])
+    codes = np.concatenate([part.codes + offset for part, offset in zip(parts, offsets, strict=False)])
+    ball = Ball(*map(np.concatenate, zip(*(part.ball for part in parts), strict=True)))
+    exactly = partial(_from_each, [part.exactly for part in parts], offsets)
+    return Deferred(codes, ball, exactly, 1 + max(part.depth for part in parts))
+
+
+def _from_each(parts: Sequence[Callable[[Indices], Vector]], offsets: Indices, entries: Indices) -> Vector:
+    owner = np.searchsorted(offsets, entries, "right") - 1
+    used, counts = np.unique(owner, return_counts=True)
+    pieces = [parts[part](entries[owner == part] - offsets[part]) for part in used.tolist()]
+    return take(stack(pieces, counts.tolist()), np.argsort(np.argsort(owner, kind="stable")))
 
 
 def _side_by_side(parts: Sequence[Vector]) -> Iterator[tuple[Vector, ...]]:

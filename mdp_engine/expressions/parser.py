@@ -209,7 +209,7 @@ def _hint(source: str) -> str:
 
 def _unfiltered(call: tree.Call) -> Syntax:
     """Turn `sum(x for ... if c)` into `sum(x if c else 0 for ...)`, a list of fixed length."""
-    neutral = {"sum": 0, "len": 0, "any": False, "all": True}.get(call.name)
+    neutral = {"sum": 0, "prod": 1, "len": 0, "any": False, "all": True}.get(call.name)
     if neutral is None or len(call.parts) != 1 or not isinstance(call.parts[0], tree.Comprehension):
         return call
 

@@ -136,6 +136,8 @@ class _Assembler(Operations):
                 return do("+", do("<", left, right), do(">", left, right))
             case "==" | "<=" | ">=":
                 return do("not", do({"==": "!=", "<=": ">", ">=": "<"}[name], left, right))
+            case "erf" | "comb":
+                raise Undefined(f"{name} cannot take what changes from step to step", "do without it")
         raise Undefined("a list is needed here, not a single value", "write one as [a, b]")
 
     def choose(self, condition: Any, then: Later, otherwise: Later) -> Any:

@@ -24,10 +24,19 @@ def real(digits: Decimal) -> Real:
     return number
 
 
+CONSTANTS = {"pi": real(Decimal("3.14159265358979323846264338327950288419716939937510582097494"))}
+"""What these names mean in a world that gives them no meaning of its own."""
+
+
 def digits_of(number: int | Fraction | float) -> Decimal:
     if isinstance(number, Fraction):
         return DIGITS.divide(number.numerator, number.denominator)
     return number.digits if isinstance(number, Real) else Decimal(number)
+
+
+def integer_ratio(number: int | Fraction | float) -> tuple[int, int]:
+    """With all the digits of an irrational."""
+    return (number.digits if isinstance(number, Real) else number).as_integer_ratio()
 
 
 def calculate(name: str, *operands: int | Fraction | float) -> Real | int:
@@ -61,6 +70,13 @@ def _log(number: Decimal) -> Decimal:
     return DIGITS.ln(DIGITS.plus(number)) if _subtract(number, Decimal(1)) else Decimal(0)
 
 
+def _erf(number: Decimal) -> Decimal:
+    import mpmath  # Only now, since few worlds need it.
+
+    with mpmath.workdps(DIGITS.prec + 5):
+        return DIGITS.create_decimal(str(mpmath.erf(mpmath.mpf(str(number)))))
+
+
 def _whole(number: Decimal, rounding: str = decimal.ROUND_FLOOR) -> int:
     return int(_TRUSTED.plus(number).to_integral_value(rounding))
 
@@ -89,4 +105,5 @@ _TABLE: Mapping[str, Callable[..., Decimal | int]] = {
     "sqrt": DIGITS.sqrt,
     "exp": DIGITS.exp,
     "log": _log,
+    "erf": _erf,
 }

@@ -13,7 +13,7 @@ from mdp_engine.expressions.walker import Operations, Undefined, walk
 from mdp_engine.support.errors import listing
 
 Numeric: TypeAlias = int | Fraction | float
-"""A truth value is an `int`. A `float` comes from sqrt, exp, log, or a power that has no exact form."""
+"""A truth value is an `int`. A `float` comes from pi, sqrt, exp, log, erf, or a power that has no exact form."""
 Scalar: TypeAlias = Numeric | str
 """A `str` is a symbol."""
 Value: TypeAlias = Scalar | list["Value"] | dict[Scalar, "Value"]
@@ -74,6 +74,17 @@ def _power(base: int | Fraction, exponent: int | Fraction) -> Numeric:
     return reals.calculate("**", base, exponent)
 
 
+def _comb(items: Value, chosen: Value) -> int:
+    for count in (items, chosen):
+        if SCALARS.apply("%", count, 1) or number(count) < 0:
+            raise Undefined(f"comb takes whole numbers from 0 up, not {show(count)}", "use max or floor")
+    n, k = round(number(items)), round(number(chosen))
+    # There are at least (n / k)^k ways.
+    if (fewer := min(k, n - k)) > 0 and fewer * ((n // fewer).bit_length() - 1) > MOST_BITS:
+        raise _too_large()
+    return math.comb(n, k)
+
+
 _EXACT: Mapping[str, Callable[..., Numeric]] = {
     "+": operator.add, "-": operator.sub, "*": operator.mul, "/": Fraction,
     "//": operator.floordiv, "%": operator.mod, "**": _power,
@@ -98,7 +109,7 @@ class Scalars(Operations):
             return len(items) if name == "len" else operands[0] in list(items)
         if name in ("min", "max"):
             return operands[1 if self.apply(">" if name == "min" else "<", *operands) else 0]
-        result = _calculate(name, operands)
+        result = _comb(*operands) if name == "comb" else _calculate(name, operands)
         if not math.isfinite(result) if isinstance(result, float) else _bits(result) > MOST_BITS:
             raise _too_large()
         return simplest(result) if type(result) is Fraction else result

@@ -6,6 +6,7 @@ from fractions import Fraction
 from functools import cached_property
 from typing import TypeAlias
 
+from mdp_engine.expressions.reals import CONSTANTS
 from mdp_engine.support.errors import Fault, Position, suggestion
 
 TextSpan: TypeAlias = tuple[int, int]
@@ -98,7 +99,7 @@ class Expression:
         return sorted(unknown, key=lambda item: item[1].span)
 
     def unknown_names(self, known: Collection[str]) -> Iterator[Fault]:
-        for name, node in self.names_outside(known):
+        for name, node in self.names_outside(known, CONSTANTS):
             yield Fault(f"unknown name '{name}'", suggestion(name, known), self.position_of(node))
 
     def part(self, node: Syntax) -> "Expression":

@@ -10,6 +10,8 @@ from functools import partial, reduce
 from typing import Any, TypeAlias
 
 from mdp_engine.expressions import tree
+from mdp_engine.expressions.advice import instead_of
+from mdp_engine.expressions.reals import CONSTANTS
 from mdp_engine.expressions.tree import Expression, Syntax
 from mdp_engine.support.arrays import Indices
 from mdp_engine.support.errors import Fault, Position, WorldError, refusal, suggestion
@@ -24,11 +26,11 @@ Later: TypeAlias = Callable[[], Any]
 _Locals: TypeAlias = dict[str, object]
 """The names that the comprehensions around a node have bound."""
 
-_OF_ONE_NUMBER = ("abs", "floor", "ceil", "sign", "sqrt", "exp")
+_OF_ONE_NUMBER = ("abs", "floor", "ceil", "sign", "sqrt", "exp", "erf")
 FUNCTIONS: Mapping[str, tuple[int, int]] = {
-    **dict.fromkeys((*_OF_ONE_NUMBER, "sum", "any", "all", "len"), (1, 1)),
+    **dict.fromkeys((*_OF_ONE_NUMBER, "sum", "prod", "any", "all", "len"), (1, 1)),
     **{"min": (1, MOST_ITEMS), "max": (1, MOST_ITEMS), "clip": (3, 3), "range": (1, 3)},
-    **{"round": (1, 2), "log": (1, 2)},
+    **{"round": (1, 2), "log": (1, 2), "comb": (2, 2), "linspace": (3, 3)},
 }
 """The fewest and the most arguments of each."""
 OPERATORS = frozenset({"+", "-", "*", "/", "//", "%", "**", "negative", "positive", "not"})
@@ -55,8 +57,8 @@ class Operations(ABC):
 
     @abstractmethod
     def apply(self, name: str, *operands: Any) -> Any:
-        """`+ - * / // % ** == != < <= > >= min max` of two; `negative not abs floor ceil round sign
-        sqrt exp log` of one. No operand is a Python list or dict: `in` and `len` come here only for
+        """`+ - * / // % ** == != < <= > >= min max comb` of two; `negative not abs floor ceil round sign
+        sqrt exp log erf` of one. No operand is a Python list or dict: `in` and `len` come here only for
         what is neither."""
 
     @abstractmethod
@@ -97,12 +99,12 @@ def invalid_call(call: tree.Call, functions: Mapping[str, tuple[int, int]] = FUN
     if call.name in OPERATORS:
         return None
     if call.name not in functions:
-        return Undefined(f"there is no function '{call.name}'", suggestion(call.name, functions))
+        return Undefined(f"there is no function '{call.name}'", instead_of(call.name, functions))
     fewest, most = functions[call.name]
     if fewest <= len(call.parts) <= most:
         return None
     wanted = str(most) if fewest == most else "1 or more" if most > 3 else f"{fewest} to {most}"
-    fix = "put the items in a list, as in sum([a, b])" if call.name in ("sum", "any", "all") else ""
+    fix = "put the items in a list, as in sum([a, b])" if call.name in ("sum", "prod", "any", "all") else ""
     return Undefined(f"{call.name} takes {wanted} argument{'s' * (most > 1)}, not {len(call.parts)}", fix)
 
 
@@ -131,6 +133,8 @@ class _Walk:
         try:
             bound = self._names[node.name]
         except KeyError:
+            if node.name in CONSTANTS:
+                return CONSTANTS[node.name]
             known = [*local, *self._names]
             fix = suggestion(node.name, known) if known else "write a number, or define it under params"
             raise Undefined(f"unknown name '{node.name}'", fix) from None
@@ -192,6 +196,10 @@ class _Walk:
                 return self._range([self._whole(bound) for bound in bounds])
             case "sum", [items]:
                 return reduce(partial(self._apply, "+"), [0, *self._counted(_items(items))])
+            case "prod", [items]:
+                return reduce(partial(self._apply, "*"), [1, *self._counted(_items(items))])
+            case "linspace", [first, last, count]:
+                return self._linspace(first, last, self._whole(count))
             case "min" | "max", _:
                 if not (items := self._counted(_items(arguments[0]) if len(arguments) == 1 else arguments)):
                     raise Undefined(f"an empty list has no {node.name}")
@@ -213,7 +221,9 @@ class _Walk:
         return apply(name, *arguments)
 
     def _apply(self, name: str, *operands: object) -> object:
-        if name in ("sqrt", "exp", "log", "**") and not (name == "**" and _is_small_power(operands[1])):
+        if name in ("sqrt", "exp", "log", "erf", "**") and not (
+            name == "**" and _is_small_power(operands[1])
+        ):
             self._count_irrational()
         return self._operations.apply(name, *map(_single, operands))
 
@@ -258,6 +268,15 @@ class _Walk:
             raise Undefined("a range cannot have a stride of 0")
         self._count(max(-((start - stop) // stride), 0))
         return list(range(start, stop, stride))
+
+    def _linspace(self, first: object, last: object, count: int) -> list[object]:
+        if count < 0:
+            raise Undefined("linspace cannot make a negative number of points", "write linspace(0, 1, 11)")
+        self._count(count)
+        apply = self._apply
+        stride = apply("/", apply("-", last, first), max(count - 1, 1))
+        inner = (apply("+", first, apply("*", stride, place)) for place in range(1, count - 1))
+        return [first, *inner, last][:count]
 
     def _whole(self, value: object) -> int:
         number = self._operations.constant(_single(value))

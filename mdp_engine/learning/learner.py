@@ -15,6 +15,7 @@ from mdp_engine.learning import learners
 from mdp_engine.learning.agent import Agent, Transition, UpdateRule
 from mdp_engine.learning.setup import Setup
 from mdp_engine.model.model import Model
+from mdp_engine.model.stages import outcomes_to_play
 from mdp_engine.support.arrays import Indices, Numbers
 from mdp_engine.support.errors import refusal, suggestion
 
@@ -89,7 +90,7 @@ class Learner:
 
 
 def has_chance(model: Model) -> bool:
-    return len(model.outcomes.successor) > model.row_count
+    return len(outcomes_to_play(model).successor) > model.row_count
 
 
 def steady_epsilon(model: Model, from_zeros: bool) -> str:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from mdp_engine.learning.agent import Agent, Transition, UpdateRule, estimate, greedy_row, slot
 from mdp_engine.learning.curves import Log, note_episode, note_opening, note_step
 from mdp_engine.learning.schedules import rate_at
-from mdp_engine.model.sampling import Dynamics, draw_outcome, draw_row, draw_start
+from mdp_engine.model.sampling import Dynamics, draw_row, draw_start, draw_step
 from mdp_engine.model.tensors import END
 from mdp_engine.support.arrays import Flags, Indices, Number, Numbers
 from mdp_engine.support.kernels import Kernel, helper
@@ -40,8 +40,10 @@ class Environment(NamedTuple):
     episode_length: int
     chances: Numbers
     """(steps, 3): uniform draws for each step of one call: for a start, an action and an outcome."""
-    record: Indices
-    """(2, room): the episode and the outcome of each step of one call. No room, to keep none."""
+    episodes: Indices
+    """(room,): the episode of each step of one call. No room, to keep no record."""
+    outcomes: Indices
+    """(stages, room): likewise, what was drawn."""
 
 
 class Recorded(NamedTuple):
@@ -84,11 +86,10 @@ def loop_of(update: UpdateRule) -> Kernel[..., tuple[tuple[int, int, int, int, N
                 epsilon = float(rate_at(agent.epsilon, int(agent.visits[state]) + 1, share, episodes + 1))
                 epsilon = 1.0 if time == 0 and agent.starts_at_random else epsilon
                 row = _epsilon_greedy(agent, state, epsilon, chances[draws, 1])
-                outcome = draw_outcome(dynamics, row, chances[draws, 2])
-                reward = dynamics.state_reward[state] + dynamics.reward[outcome]
-                successor, is_cut = dynamics.successor[outcome], time + 1 == environment.episode_length
-                if environment.record.size:
-                    kept = _record(environment, kept, episodes + 1, outcome)
+                reward, successor = draw_step(dynamics, row, chances[draws, 2], environment.outcomes, kept)
+                reward, is_cut = dynamics.state_reward[state] + reward, time + 1 == environment.episode_length
+                if environment.episodes.size:
+                    kept = _record(environment, kept, episodes + 1, successor)
             if recorded is not None:
                 row, reward, is_cut = recorded.row[steps], recorded.reward[steps], recorded.last[steps]
                 state, successor = agent.state_of_row[row], recorded.successor[steps]
@@ -148,11 +149,12 @@ def _epsilon_greedy(agent: Agent, state: int, epsilon: float, chance: float) -> 
 
 
 @helper
-def _record(environment: Environment, kept: int, episode: int, outcome: int) -> int:
+def _record(environment: Environment, kept: int, episode: int, successor: int) -> int:
     """Keep a step and, after one into a terminal state, the step that pays that state's reward."""
-    record, dynamics = environment.record, environment.dynamics
-    record[0, kept], record[1, kept], successor = episode, outcome, dynamics.successor[outcome]
+    dynamics = environment.dynamics
+    environment.episodes[kept] = episode
     if successor == END or not dynamics.terminal[successor]:
         return kept + 1
-    record[0, kept + 1], record[1, kept + 1] = episode, dynamics.outcome_start[dynamics.row_start[successor]]
+    environment.episodes[kept + 1] = episode
+    draw_step(dynamics, dynamics.row_start[successor], 0.0, environment.outcomes, kept + 1)
     return kept + 2

@@ -12,6 +12,7 @@ from mdp_engine.learning.schedules import Schedule
 from mdp_engine.model.model import Model, Start
 from mdp_engine.model.policy import Policy
 from mdp_engine.model.sampling import dynamics_of
+from mdp_engine.model.stages import outcomes_to_play
 from mdp_engine.solvers import Problem
 from mdp_engine.support.arrays import Flags, Indices, Number, Numbers
 from mdp_engine.support.errors import refusal
@@ -111,11 +112,13 @@ def environment_of(
     model: Model, start: int | None, episode_length: int, exploring_starts: bool
 ) -> Environment:
     starts = playable_start(model, start)
-    dynamics = dynamics_of(model, int(starts.states[0]))
+    dynamics = dynamics_of(model, int(starts.states[0]), outcomes := outcomes_to_play(model))
     if exploring_starts:
         starts = Start.evenly(np.flatnonzero(~model.terminal), exact=False)
     dynamics = dynamics._replace(
         start_state=starts.states.astype(np.int32),
         start_cumulative=np.cumsum(starts.probability.astype(float)),
     )
-    return Environment(dynamics, episode_length, np.zeros((0, 3)), np.zeros((2, 0), int))
+    return Environment(
+        dynamics, episode_length, np.zeros((0, 3)), np.zeros(0, int), np.zeros((outcomes.stages, 0), int)
+    )

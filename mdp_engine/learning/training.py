@@ -181,7 +181,8 @@ class Training:
             np.random.default_rng([self.setup.seed, self.number]),
             max(_WORK_BETWEEN_PAUSES // self.work, 1),
         )
-        chances, room = np.empty((most, 3)), np.zeros((2, 2 * most if record else 0), np.int64)
+        stages = len(experience.outcomes) if isinstance(experience, Environment) else 0
+        chances, room = np.empty((most, 3)), np.zeros((1 + stages, 2 * most if record else 0), np.int64)
         # At first the least that the run takes, and from then on what the next batch does.
         batch, work = min(_FIRST_BATCH, most), self.least_work
         while (
@@ -193,14 +194,14 @@ class Training:
             if isinstance(experience, Environment):
                 # Here, since Numba crashes if Ctrl-C comes while it takes a generator.
                 random.random(out=chances[:batch])
-                sources = (experience._replace(chances=chances, record=room), None)
+                sources = (experience._replace(chances=chances, episodes=room[0], outcomes=room[1:]), None)
             take_steps = self.loop_for(work, is_traced=tracer is not None)
             pause = min(length.steps, self.clock.steps + batch)
             clock, kept = take_steps(agent, self.log, *sources, on_step, length, pause, self.clock)
             self.clock, batch = Clock(*clock), min(4 * batch, most)
             work = batch * self.work
             if record:
-                record(*room[:, :kept])
+                record(room[0, :kept], room[1:, :kept].T)
             share = max(self.clock.steps / length.steps, self.clock.episodes / length.episodes)
             on_pause(self.clock.steps, share)
         if self.learner.plan:

@@ -1,7 +1,7 @@
 """State names, worked out on demand so that a million states never need a million strings."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -34,7 +34,11 @@ class Names(ABC):
         for spelling in (name, name.strip(), name.replace(" ", "")):
             if (state := self.find(spelling)) is not None:
                 return state
-        raise refusal(f"there is no state '{name}'", suggestion(name, self), position)
+        raise refusal(f"there is no state '{name}'", self.advice(name), position)
+
+    def advice(self, name: str) -> str:
+        """What to do about a name that is no state's."""
+        return suggestion(name, self)
 
     def __getitem__(self, state: int | np.integer) -> str:
         """A trace asks for the same few again and again, so a page of names is made at once, and kept."""
@@ -56,6 +60,18 @@ class Names(ABC):
     @cached_property
     def _by_name(self) -> dict[str, int]:
         return {name: state for state, name in enumerate(self)}
+
+
+class RoundedActions(list[str]):
+    """The names of actions whose arguments are shown rounded."""
+
+    in_full: Mapping[str, int]
+    """The index of each, by its name with nothing rounded."""
+
+
+def actions_in_full(actions: Sequence[str]) -> Mapping[str, int]:
+    """The further names by which a policy or a log may call some actions."""
+    return actions.in_full if isinstance(actions, RoundedActions) else {}
 
 
 class ListedNames(Names):

@@ -7,12 +7,15 @@ import numpy as np
 
 from mdp_engine.model.model import Model
 from mdp_engine.model.policy import Policy
+from mdp_engine.model.tensors import Outcomes
 from mdp_engine.support.arrays import Flags, Indices, Numbers, starts_from
 from mdp_engine.support.errors import refusal
 from mdp_engine.support.kernels import Kernel, helper
 
 _SHORT = 8
 """So few entries are scanned faster, without a branch, than they are bisected."""
+_NARROWEST = 1e-300
+"""Stands for a chance that is lost in the running sum."""
 
 
 def seeded(seed: int | None) -> tuple[int, np.random.Generator]:
@@ -71,9 +74,9 @@ class Dynamics(NamedTuple):
     start_cumulative: Numbers
 
 
-def dynamics_of(model: Model, start: int | None = None) -> Dynamics:
-    """Episodes begin in `start`, or else where the world says."""
-    outcomes, (states, chances) = model.outcomes, model.initial_distribution(start)
+def dynamics_of(model: Model, start: int | None = None, outcomes: Outcomes | None = None) -> Dynamics:
+    """Episodes begin in `start`, or else where the world says. `outcomes` in stages are for `draw_step`."""
+    outcomes, (states, chances) = outcomes or model.outcomes, model.initial_distribution(start)
     outcome_start = outcomes.start.astype(np.int64)
     # Arrays are shared where they can be, but a read-only one would have the kernels compiled again.
     return Dynamics(
@@ -97,6 +100,26 @@ def draw_start(dynamics: Dynamics, chance: float) -> int:
 @helper
 def draw_outcome(dynamics: Dynamics, row: int, chance: float) -> int:
     return draw(dynamics.cumulative, dynamics.outcome_start[row], dynamics.outcome_start[row + 1], chance)
+
+
+@helper
+def draw_step(dynamics: Dynamics, row: int, chance: float, log: Indices, entry: int) -> tuple[float, int]:
+    """The reward without R(s), and the next state. A `log` with room gets each stage's outcome in a column,
+    the last one repeated.
+
+    What one stage leaves of the uniform `chance` draws the next, as if all the ways through them were listed.
+    """
+    stage, reward, states = 0, 0.0, len(dynamics.terminal)
+    while True:
+        outcome = draw_outcome(dynamics, row, chance)
+        for later in range(stage, len(log) if log.size else 0):
+            log[later, entry] = outcome
+        reward += dynamics.reward[outcome]
+        if dynamics.successor[outcome] < states:
+            return reward, int(dynamics.successor[outcome])
+        below = dynamics.cumulative[outcome - 1] if outcome > dynamics.outcome_start[row] else 0.0
+        chance = (chance - below) / max(dynamics.cumulative[outcome] - below, _NARROWEST)
+        row, stage = dynamics.row_start[states] + dynamics.successor[outcome] - states, stage + 1
 
 
 class PolicyArrays(NamedTuple):

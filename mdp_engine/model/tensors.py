@@ -117,6 +117,8 @@ class Outcomes:
     """(outcomes,): without R(s)."""
     state_reward: Numbers
     """(states,): R(s)."""
+    stages: int = 1
+    """If more, some successors are chance nodes: see `model/stages.py`."""
 
 
 def flushed_to_zero(total: Numbers, magnitude: Numbers, roundings: int = 5) -> tuple[Numbers, float]:

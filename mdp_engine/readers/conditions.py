@@ -8,6 +8,7 @@ import numpy as np
 from mdp_engine.expressions.arrays import RowError
 from mdp_engine.expressions.columns import Coded, Ratios, Vector, from_table, integers
 from mdp_engine.expressions.parser import parse
+from mdp_engine.expressions.reals import CONSTANTS
 from mdp_engine.expressions.scalars import Value
 from mdp_engine.expressions.tree import Expression
 from mdp_engine.model.model import Model
@@ -15,7 +16,16 @@ from mdp_engine.model.names import Names
 from mdp_engine.rules.names import VariableNames
 from mdp_engine.rules.scopes import Globals, Scope
 from mdp_engine.support.arrays import Flags, Indices, Numbers, flagged
-from mdp_engine.support.errors import Fault, Position, WorldError, listing, nearest, raise_faults, refusal
+from mdp_engine.support.errors import (
+    Fault,
+    Position,
+    WorldError,
+    listing,
+    nearest,
+    raise_faults,
+    refusal,
+    with_its_numbers,
+)
 
 _BLOCK = 1 << 18
 """So many states' variables are unpacked at a time."""
@@ -71,8 +81,9 @@ def _holding(condition: Expression, model: Model, world: Globals) -> Flags:
             continue
         elif (state := model.states.find(name)) is not None:
             sets[name] = flagged(np.array([state]), model.state_count)
-        else:
-            meant = nearest(name, chain(labels, world.variables, world.lets, world.constants, model.states))
+        elif name not in CONSTANTS:
+            known = chain(labels, world.variables, world.lets, world.constants, model.states)
+            meant = nearest(name, with_its_numbers(name, known))
             fix = f"did you mean '{meant}'?" if meant else _choices(model)
             raise_faults(
                 [Fault(f"'{name}' is no label, variable or state", fix, condition.position_of(node))]

@@ -122,6 +122,8 @@ class Intervals(Operations):
         match name:
             case "*" if x is y:
                 return step("**", x, _rational(2))
+            case "erf" | "comb":
+                raise Undefined(f"{name} cannot be used in a constraint", "work it out under params")
             case "sqrt":
                 return step("**", x, _rational(_HALF))
             case "max":

@@ -13,8 +13,10 @@ from typing import NamedTuple, TextIO
 
 import numpy as np
 
+from mdp_engine.expressions.grouping import group
 from mdp_engine.model.episode_log import DONE, HEADER, state_cells
 from mdp_engine.model.model import Model
+from mdp_engine.model.stages import outcomes_to_play
 from mdp_engine.model.tensors import END
 from mdp_engine.render.blocks import Cells, Table
 from mdp_engine.render.numbers import full_column
@@ -30,17 +32,21 @@ class _Steps(NamedTuple):
     actions: list[str]
     next_states: list[str]
     rewards: Numbers
+    probabilities: Numbers
 
 
 def _steps(model: Model, chosen: Indices, spelled: Callable[[list[str]], list[str]] = list) -> _Steps:
-    """`chosen` holds indices into `model.outcomes`, and `spelled` is applied to the names of states."""
-    outcomes = model.outcomes
-    rows = np.searchsorted(outcomes.start, chosen, side="right") - 1
-    states, successors = model.state_of_row[rows], outcomes.successor[chosen]
+    """`chosen` has each step's outcome in every stage, and `spelled` is applied to the names of states."""
+    outcomes = outcomes_to_play(model)
+    rows = np.searchsorted(outcomes.start, chosen[:, 0], side="right") - 1
+    states, successors = model.state_of_row[rows], outcomes.successor[chosen[:, -1]]
     next_states = np.full(len(chosen), DONE, object)
     next_states[successors != END] = spelled(model.states.take(successors[successors != END]))
-    rewards = outcomes.state_reward[states] + outcomes.reward[chosen]
-    return _Steps(spelled(model.states.take(states)), model.action_names(rows), next_states.tolist(), rewards)
+    is_new = np.diff(chosen, prepend=-1) != 0
+    rewards = outcomes.state_reward[states] + np.where(is_new, outcomes.reward[chosen], 0).sum(axis=1)
+    chances = np.where(is_new, outcomes.probability[chosen], 1).prod(axis=1)
+    names = spelled(model.states.take(states))
+    return _Steps(names, model.action_names(rows), next_states.tolist(), rewards, chances)
 
 
 def episode_table(model: Model, chosen: Indices, title: str = "") -> Table:
@@ -51,7 +57,7 @@ def episode_table(model: Model, chosen: Indices, title: str = "") -> Table:
         "state": steps.states,
         "action": steps.actions,
         "next state": steps.next_states,
-        "probability": model.outcomes.probability[chosen],
+        "probability": steps.probabilities,
         "reward": steps.rewards.astype(float),
         **({} if model.discount == 1 else {"weight": weights}),
         "return": np.cumsum(weights * steps.rewards.astype(float)),
@@ -77,14 +83,15 @@ class EpisodeWriter:
         file.write(",".join(HEADER) + "\n")
 
     def write(self, episodes: Indices, outcomes: Indices) -> None:
-        """Append steps, in order: each one's episode, from 1, and its index in `model.outcomes`.
+        """Append steps, in order: each one's episode, from 1, and its outcome in every stage.
 
         Where an episode reaches a terminal state, pass the one outcome of that state's row as a last
         step: it is what pays the state's reward. An episode may run on into the next call.
         """
         for first in range(0, len(outcomes), _BLOCK):
-            distinct, which = np.unique(outcomes[first : first + _BLOCK], return_inverse=True)
-            texts = np.array(self._texts(distinct), object)[which].tolist()
+            block = outcomes[first : first + _BLOCK]
+            which, examples = group(block.T, len(block))
+            texts = np.array(self._texts(block[examples]), object)[which].tolist()
             self._file.write("".join(map("{},{}".format, episodes[first : first + _BLOCK].tolist(), texts)))
 
     def _texts(self, chosen: Indices) -> list[str]:

@@ -1,154 +1,184 @@
-"""From an `Instance` to a `Model`: finds the states, and joins the blocks of their rows into arrays."""
+"""From an `Instance` to a `Model`. What one compilation has found serves the next, with other parameters."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from functools import partial
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
 from mdp_engine.expressions.arrays import RowError
 from mdp_engine.model.goal import Goal
-from mdp_engine.model.model import PLAIN, Model, Reward, Rewards, Start, Weights
+from mdp_engine.model.model import PLAIN, Model, Reward, Rewards, Start
 from mdp_engine.model.rewards import with_rewards
-from mdp_engine.model.tensors import END, Outcomes, flushed_to_zero
+from mdp_engine.model.tensors import flushed_to_zero
+from mdp_engine.rules.assembly import Assembly, with_state_rewards
 from mdp_engine.rules.expansion import Expander
-from mdp_engine.rules.interpreter import Instance
+from mdp_engine.rules.guessing import Compiled, from_guess
+from mdp_engine.rules.instance import Instance
+from mdp_engine.rules.ledger import Ledger
 from mdp_engine.rules.names import VariableNames
+from mdp_engine.rules.outcomes import OutcomeMaker, weighted_outcomes
 from mdp_engine.rules.reachability import Reachability
-from mdp_engine.rules.rewards import gains_and_losses
-from mdp_engine.support.arrays import ROUNDOFF, Indices, Numbers, index_type, starts_from
-from mdp_engine.support.errors import WorldError, refusal
+from mdp_engine.rules.space import Codes, action_names
+from mdp_engine.support.arrays import ROUNDOFF, Indices, Numbers
+from mdp_engine.support.errors import WorldError
 
 _TRIES_A_TRANSITION = 10
 """Asking whether an action is offered takes time but no memory, so it may be done this much more often."""
 _LAST_ROUNDINGS = 4
 """Adding R(s), taking losses from gains, and room for the errors' products with each other."""
+_FIRST_ROOM, _LATER_ROOM = 100_000, 10_000_000
+"""For the paths of a ledger, at some 40 bytes each. A world that is compiled twice is likely being varied."""
+_ROWS_AT_ONCE = 1 << 17
+"""Their temporary arrays stay in the processor's cache."""
 
 
-def compile_model(instance: Instance, name: str, goal: Goal) -> Model:
+@dataclass(frozen=True, eq=False)
+class Compilation:
+    instance: Instance
+    model: Model
+    states: VariableNames
+    ledger: Ledger
+    next_guess: VariableNames
+    """The states to try first, if only some parameters change."""
+
+    def repaid(self, instance: Instance, changed: set[str], goal: Goal) -> Model | None:
+        """The model of an instance that differs only in these parameters of its rewards.
+
+        It shares the transitions. None where a reward has a fault, which a whole compilation will explain.
+        """
+        model, expander = self.model, Expander(instance)
+        roundings, number = self.ledger.path_roundings, model.reward.dtype
+        # The last place takes what is paid in states that were only guessed.
+        paid = np.zeros((2 * len(instance.program.reward_names), model.row_count + 1), number)
+        with suppress(WorldError):
+            for account, rows in zip(self.ledger.accounts, self._rows, strict=True):
+                is_same = account.reads.isdisjoint(changed)
+                own = (account.paid, account.roundings) if is_same else account.paid_again(instance)
+                paid[:, rows], roundings = own[0], max(roundings, own[1])
+            parts = with_state_rewards(list(paid[:, :-1]), expander, self._codes, model.state_of_row)
+            return _paying(
+                partial(replace, model, goal=goal),
+                instance,
+                self.states,
+                model,
+                parts,
+                max(roundings, expander.roundings),
+            )
+        return None
+
+    @cached_property
+    def _codes(self) -> Codes:
+        return self.states.codes(np.arange(len(self.states)))
+
+    @cached_property
+    def _rows(self) -> list[Indices]:
+        """Those that each account pays, with -1 for a state that is none of the model's."""
+        if not (accounts := self.ledger.accounts):
+            return []
+        codes, actions = (np.concatenate(parts) for parts in zip(*(own[:2] for own in accounts), strict=True))
+        states = np.minimum(np.searchsorted(self._codes, codes), len(self._codes) - 1)
+        rows = np.where(self._codes[states] == codes, self.model.find_rows(states, actions), -1)
+        return np.split(rows, np.cumsum([len(account.action) for account in accounts[:-1]], dtype=int))
+
+
+def compile_model(
+    instance: Instance, name: str, goal: Goal, earlier: Compilation | None = None
+) -> Compilation:
+    """`earlier` is one of the same program, with other parameters."""
     try:
-        return _model(instance, *_states(instance), name, goal)
+        start = Expander(instance).start(instance.program.start) if instance.program.start else None
+        states, arrays, assembly, next_guess = _compiled(instance, start and start[0], earlier)
     except RowError as error:
         raise WorldError(*error.faults) from None
-
-
-class _Growing:
-    """An array that grows in place. Joining pieces at the end would need the memory twice over."""
-
-    def __init__(self, kind: type) -> None:
-        self._kind = kind
-        self._objects: list[object] = []
-        self._bytes = bytearray()
-
-    def add(self, piece: Numbers) -> None:
-        if self._kind is object:
-            self._objects += piece.tolist()
-        else:
-            self._bytes += np.ascontiguousarray(piece, self._kind).data
-
-    def array(self) -> Numbers:
-        if self._kind is object:
-            return np.array(self._objects, object)
-        return np.frombuffer(self._bytes, self._kind)
-
-
-def _states(instance: Instance) -> tuple[VariableNames, Start | None]:
-    program, space, limits = instance.program, instance.space, instance.options.limits
-    if not program.only_reachable:
-        limits.check("states", space.size, program.variables_position)
-        tries = space.size * sum(family.arguments.size for family in instance.families)
-        if tries > _TRIES_A_TRANSITION * limits.transitions:
-            limits.check("transitions", tries, program.actions[0].position)
-    if program.start is None:
-        return VariableNames(space), None
-    codes, probability = Expander(instance).start(program.start)
-    # The search has distributions of its own: notes about states that it only guessed must not be told.
-    search = Reachability(replace(instance, distributions={}))
-    states = VariableNames(space, search.states_from(codes) if program.only_reachable else None)
-    return states, Start(states.states(codes), probability)
-
-
-def _model(instance: Instance, states: VariableNames, start: Start | None, name: str, goal: Goal) -> Model:
-    expander, program = Expander(instance, "expected"), instance.program
-    number = object if instance.options.exact else float
-    kinds: Sequence[type] = number, bool, bool, index_type(len(states)), np.int32, np.int32, np.int32
-    probability, may_end, opponent, successor, row_count, length, action = map(_Growing, kinds)
-    paid = {reward: _Growing(number) for reward in program.reward_names}
-    errors = dict.fromkeys(paid, 0.0)
-    for codes, rows in expander.blocks(len(states), states.codes):
-        for reward, gains, losses in zip(paid, rows.gains.T, rows.losses.T, strict=True):
-            if reward in program.reward:
-                own = gains_and_losses(expander.state_rewards(codes, reward)).take(rows.state, axis=1)
-                gains, losses = gains + own[0], losses + own[1]
-            roundings = expander.roundings + _LAST_ROUNDINGS
-            expected, error = flushed_to_zero(gains - losses, gains + losses, roundings)
-            errors[reward] = max(errors[reward], error)
-            paid[reward].add(expected)
-        row_count.add(np.bincount(rows.state))
-        length.add(rows.length)
-        successor.add(states.states(rows.successor))
-        probability.add(rows.probability)
-        may_end.add(rows.may_end)
-        action.add(rows.action)
-        if program.opponent:
-            opponent.add(expander.holds(program.opponent, codes, instance.space.decode(codes)))
-    by_name = {reward: Reward(own.array(), errors[reward]) for reward, own in paid.items()}
-    first = by_name[program.reward_names[0]]
-    model = Model(
+    is_alike = earlier and earlier.instance.families is instance.families
+    make = partial(
+        Model,
         name=name,
         goal=goal,
         states=states,
-        actions=_action_names(instance),
-        start=start,
-        row_start=starts_from(row_count.array()),
-        transition_start=starts_from(length.array()),
-        action_of_row=action.array(),
-        successor=successor.array(),
-        probability=probability.array(),
-        reward=first.by_row,
-        may_end=may_end.array(),
-        opponent=opponent.array() if opponent.array().any() else None,
-        probability_error=(expander.roundings + _LAST_ROUNDINGS) * ROUNDOFF,
-        reward_error=first.error,
-        notes=next((drawn.notes for drawn in instance.distributions.values() if drawn.notes), ()),
-        make_outcomes=partial(_outcomes, instance, states),
-        make_outcomes_of=partial(_outcomes, instance, states),
+        actions=earlier.model.actions if earlier and is_alike else action_names(instance.families),
+        start=start and Start(states.states(start[0]), start[1]),
+        row_start=arrays.row_start,
+        transition_start=arrays.transition_start,
+        action_of_row=arrays.action_of_row,
+        successor=arrays.successor,
+        probability=arrays.probability,
+        may_end=arrays.may_end,
+        opponent=arrays.opponent if arrays.opponent.any() else None,
+        notes=instance.notes or assembly.expander.instance.notes,
         make_layout=states.layout,
+    )
+    model = _paying(make, instance, states, arrays, arrays.paid, assembly.expander.roundings)
+    return Compilation(instance, model, states, assembly.ledger, next_guess)
+
+
+def _compiled(instance: Instance, start: Codes | None, earlier: Compilation | None) -> Compiled:
+    program, space, limits = instance.program, instance.space, instance.options.limits
+    room = _LATER_ROOM if earlier else _FIRST_ROOM
+    if start is None or not program.only_reachable:
+        limits.check("states", space.size, program.variables_position)
+        if (tries := space.size * instance.action_count) > _TRIES_A_TRANSITION * limits.transitions:
+            limits.check("transitions", tries, program.actions[0].position)
+        return _of_states(instance, VariableNames(space), room)
+    is_alike = earlier and earlier.instance.space is space
+    if (
+        earlier
+        and is_alike
+        and (found := from_guess(instance, earlier.next_guess, start, limits.transitions, room))
+    ):
+        return found
+    # The search has distributions of its own: notes about states that it only guessed must not be told.
+    search = Reachability(replace(instance, distributions={}), start)
+    if (most := search.until_a_guess_pays()) and (
+        found := from_guess(instance, VariableNames(space), start, most, room)
+    ):
+        return found
+    return _of_states(instance, VariableNames(space, search.states()), room)
+
+
+def _of_states(instance: Instance, states: VariableNames, room: int) -> Compiled:
+    assembly = Assembly(instance, len(states), Ledger(room))
+    for codes, rows in assembly.expander.blocks(len(states), states.codes):
+        assembly.add(states.states(codes), codes, rows, states.states(rows.successor))
+    return Compiled(states, assembly.arrays(), assembly, states)
+
+
+def _paying(
+    make: partial[Model],
+    instance: Instance,
+    states: VariableNames,
+    rows: Any,
+    paid: Sequence[Numbers],
+    roundings: int,
+) -> Model:
+    """Finish a model with its rewards, from their gains and losses. `rows` has its `row_start` and actions."""
+    roundings += _LAST_ROUNDINGS
+    pairs = zip(instance.program.reward_names, paid[0::2], paid[1::2], strict=True)
+    by_name: Mapping[str, Reward] = {name: _net(gains, losses, roundings) for name, gains, losses in pairs}
+    first, outcomes = (
+        next(iter(by_name.values())),
+        OutcomeMaker(instance, states, rows.row_start, rows.action_of_row),
+    )
+    model = make(
+        reward=first.by_row,
+        probability_error=roundings * ROUNDOFF,
+        reward_error=first.error,
+        make_outcomes=outcomes,
+        make_outcomes_of=outcomes,
     )
     if list(by_name) == [PLAIN]:
         return model
-    return with_rewards(model, Rewards(by_name, partial(_weighted_outcomes, instance, states)))
+    return with_rewards(model, Rewards(by_name, partial(weighted_outcomes, instance, states)))
 
 
-def _action_names(instance: Instance) -> list[str]:
-    names: dict[str, None] = {}
-    for family in instance.families:
-        own = dict.fromkeys(family.names(np.arange(family.arguments.size)))
-        if repeated := names.keys() & own:
-            raise refusal(f"two actions are called '{min(repeated)}'", "rename one", family.action.position)
-        names |= own
-    return list(names)
-
-
-def _weighted_outcomes(instance: Instance, states: VariableNames, weights: Weights) -> Outcomes:
-    return _outcomes(replace(instance, weights=weights), states)
-
-
-def _outcomes(instance: Instance, states: VariableNames, chosen: Indices | None = None) -> Outcomes:
-    """The outcomes of the chosen states, or of all, each with its own reward."""
-    expander, count = Expander(instance, "each"), len(states if chosen is None else chosen)
-    codes_of = states.codes if chosen is None else states.codes(chosen).take
-    number = object if instance.options.exact else float
-    kinds: Sequence[type] = np.int32, index_type(len(states)), number, number, number
-    length, successor, probability, reward, state_reward = map(_Growing, kinds)
-    for codes, rows in expander.blocks(count, codes_of):
-        ends = rows.successor == END
-        length.add(rows.length)
-        successor.add(np.where(ends, END, states.states(np.where(ends, codes[0], rows.successor))))
-        probability.add(rows.probability)
-        reward.add(rows.reward)
-        names = instance.program.reward_names
-        weights = np.array(list(map(instance.weight, names)), number)
-        state_reward.add(weights @ np.array([expander.state_rewards(codes, name) for name in names]))
-    start = starts_from(length.array())
-    return Outcomes(start, successor.array(), probability.array(), reward.array(), state_reward.array())
+def _net(gains: Numbers, losses: Numbers, roundings: int) -> Reward:
+    """It takes the place of the gains."""
+    error = 0.0
+    for first in range(0, len(gains), _ROWS_AT_ONCE):
+        gained, lost = gains[first : first + _ROWS_AT_ONCE], losses[first : first + _ROWS_AT_ONCE]
+        gained[:], own = flushed_to_zero(gained - lost, gained + lost, roundings)
+        error = max(error, own)
+    return Reward(gains, error)

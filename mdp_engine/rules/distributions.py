@@ -1,23 +1,23 @@
 """The distributions of `draw`: the values that it can give in each of some rows, with their probabilities."""
 
-import decimal
-import itertools
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from functools import partial, reduce
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from mdp_engine.expressions import columns, tree
 from mdp_engine.expressions.arrays import Vectorized
 from mdp_engine.expressions.columns import Coded, Ratios, Vector
-from mdp_engine.expressions.reals import digits_of
+from mdp_engine.expressions.deferral import rounded
 from mdp_engine.expressions.scalars import SCALARS, Numeric, Scalar, Value, number, show
 from mdp_engine.expressions.walker import Undefined
 from mdp_engine.model.probabilities import check_probabilities, shortest_slack
+from mdp_engine.rules.counts import binomial_terms, negative_binomial_terms, poisson_terms
 from mdp_engine.rules.paths import LEAST_PROBABILITY, OutcomeLimitError, Paths, numbers
+from mdp_engine.rules.points import Points
 from mdp_engine.rules.program import Alternative, CompileOptions, Draw
 from mdp_engine.rules.scopes import DISTRIBUTIONS, Globals, Scope
 from mdp_engine.support.arrays import Indices, Numbers, owners, pick_runs, starts_from
@@ -26,13 +26,12 @@ from mdp_engine.support.limits import or_raise
 
 _MOST_REMEMBERED = 2_000_000
 _FEW_ROWS = 16
-_WIDE = decimal.Context(38, decimal.ROUND_HALF_EVEN, decimal.MIN_EMIN, decimal.MAX_EMAX, traps=[])
-"""Binomial and Poisson probabilities are worked out to far more digits than a double keeps."""
-_NEGLIGIBLE = Decimal("1e-25")
+_ROUNDINGS_BETWEEN = 64
+"""Allowed to the chances of `between`, whose differences cancel. Fewer would leave many to exact arithmetic."""
 
 
 class Masses(NamedTuple):
-    """A probability mass function for each row, in CSR form. Each mass is above 0 and within one rounding."""
+    """A probability mass function for each row, in CSR form. Each mass is above 0."""
 
     start: Indices
     value: Vector
@@ -54,7 +53,11 @@ class Distribution:
 
     def __init__(self, draw: Draw, options: CompileOptions) -> None:
         self.notes: tuple[str, ...] = ()
+        is_between = getattr(getattr(draw.distribution, "root", None), "name", "") == "between"
+        self.roundings = _ROUNDINGS_BETWEEN if is_between else 1
+        """How many a mass may be off by."""
         self._draw = draw
+        self._grid: tuple[Vector, Points] | None = None
         self._options = options
         self._limit = 0
         self._cases: dict[Hashable, tuple[Sequence[Value], Masses]] = {}
@@ -105,6 +108,15 @@ class Distribution:
             case "binomial", [_, chance]:
                 _complement(rows, chance)
                 return self._by_cases(rows, self._binomial, *arguments)
+            case "geometric" | "negative_binomial", [*successes, chance, cap]:
+                _complement(rows, chance)
+                return self._by_cases(rows, partial(self._failures, name), *(successes or [1]), chance, cap)
+            case "normal" | "gamma", _:
+                return self._by_cases(rows, partial(self._nearest, name), *arguments)
+            case "between", [_, points] if columns.varies(points):
+                return self._by_cases(rows, partial(self._between, Vectorized(1)), *arguments)
+            case "between", _:
+                return self._between(rows, *arguments)
         return self._by_cases(rows, self._poisson, *arguments)
 
     def _entry(self, chance: Alternative, scope: Scope) -> _Entry:
@@ -114,7 +126,7 @@ class Distribution:
 
     def _mapping(self, mapping: Value) -> Masses:
         if not isinstance(mapping, dict) or not mapping:
-            fix = "write {value: probability, ...}, or uniform, bernoulli, binomial, poisson or weighted"
+            fix = f"write {{value: probability, ...}}, or one of {', '.join(DISTRIBUTIONS)}"
             raise Undefined(f"{show(mapping)[:60]} is not a distribution", fix)
         return self._rescaled(Vectorized(1), [_Entry(*entry) for entry in mapping.items()])
 
@@ -173,7 +185,8 @@ class Distribution:
         if sizes.max() > 1:
             steps = columns.integers(np.arange(len(listed)) - ends.take(listed))
             value = flat.choose(steps, partial(flat.apply, "+", value, steps), lambda: value)
-        weight = flat.apply("/", weight, columns.take(total, picked % rows.count))
+        if total != 1:
+            weight = flat.apply("/", weight, columns.take(total, picked % rows.count))
         return Masses(ends[:: len(entries)], value, self._probabilities(weight, flat.count))
 
     def _by_cases(self, rows: Vectorized, build: Callable[..., Masses], *arguments: Vector) -> Masses:
@@ -205,13 +218,52 @@ class Distribution:
         if SCALARS.apply("not", miss := SCALARS.apply("-", 1, chance)) or SCALARS.apply("not", chance):
             return self._series(round(chance) * trials, [1])
         self._check_exact([chance])
-        return self._series(0, _binomial_terms(trials, chance, miss, self._options.exact))
+        return self._series(0, binomial_terms(trials, chance, miss, self._options.exact))
 
     def _poisson(self, mean: Numeric, cap: Numeric) -> Masses:
         if number(mean) < 0:
             raise Undefined(f"poisson's mean is negative: {show(mean)}", "keep it at 0 or above")
         cap = self._count(cap, "poisson's cap")
-        return self._series(0, _poisson_terms(mean, cap) if mean else [1])
+        return self._series(0, poisson_terms(mean, cap) if mean else [1])
+
+    def _failures(self, name: str, successes: Numeric, chance: Numeric, cap: Numeric) -> Masses:
+        cap = self._count(cap, f"{name}'s cap")
+        if number(successes) < 0:
+            raise Undefined(f"{name}'s number of successes is {show(successes)}", "keep it at 0 or above")
+        if SCALARS.apply("not", successes) or SCALARS.apply("==", chance, 1):
+            return self._series(0, [1])
+        if SCALARS.apply("not", chance):
+            return self._series(cap, [1])
+        self._check_exact([chance, SCALARS.apply("**", 1, successes)])
+        return self._series(0, negative_binomial_terms(successes, chance, cap, self._options.exact))
+
+    def _nearest(self, name: str, first: Numeric, second: Numeric, points: Value) -> Masses:
+        grid = self._points(points, name)
+        masses = np.array(grid.normal(first, second) if name == "normal" else grid.gamma(first, second))
+        places = np.flatnonzero(masses)
+        return Masses(np.array([0, len(places)]), columns.integers(places), masses[places])
+
+    def _between(self, rows: Vectorized, x: Vector, points: Vector) -> Masses:
+        grid = self._points(points, "between")
+        if isinstance(x, list | dict):
+            raise Undefined("between takes a number first, and then the points", "write between(x, points)")
+        ends, fix = (grid.values[0], grid.values[-1]), "use clip(x, low, high), or widen the points"
+        for relation, end in zip((">=", "<="), ends, strict=True):
+            _require(rows, rows.apply(relation, x, end), "{} is not between {} and {}", x, *ends, fix=fix)
+        if len(grid.values) == 1:
+            return self._masses(rows, [_Entry(0, 1)])
+        places = np.minimum(grid.below(rows, x), len(grid.values) - 2)
+        low, high = grid.at(places), grid.at(places + 1)
+        width = rows.apply("-", high, low)
+        down, up = (rows.apply("/", rows.apply("-", *pair), width) for pair in ((high, x), (x, low)))
+        return self._masses(
+            rows, [_Entry(columns.integers(places), down), _Entry(columns.integers(places + 1), up)]
+        )
+
+    def _points(self, values: Vector, name: str) -> Points:
+        if self._grid is None or self._grid[0] is not values:
+            self._grid = values, Points(values, name)
+        return self._grid[1]
 
     def _count(self, value: Numeric, what: str) -> int:
         most, fix = self._options.limits.trials, "use floor, min or max to keep it so"
@@ -230,7 +282,7 @@ class Distribution:
 
     def _probabilities(self, weight: Vector, count: int) -> Numbers:
         if not self._options.exact:
-            return np.maximum(columns.doubles(weight, count), LEAST_PROBABILITY)
+            return np.maximum(rounded(weight, count, self.roundings)[0], LEAST_PROBABILITY)
         self._check_exact(columns.coded(weight, count).table)
         return numbers(weight, count, exact=True)
 
@@ -270,35 +322,3 @@ def _total(rows: Vectorized, entries: list[_Entry], word: str) -> Vector:
             rows, rows.apply(">=", entry.weight, 0), cause, entry.value, entry.weight, fix="make it 0 or more"
         )
     return reduce(partial(rows.apply, "+"), (rows.apply("*", entry.weight, entry.size) for entry in entries))
-
-
-def _binomial_terms(trials: int, chance: Numeric, miss: Value, exact: bool) -> list[Fraction | Decimal]:
-    """For 0 to `trials` successes, where the chances of a success and of a miss are both above 0."""
-    convert: Callable[..., Any] = Fraction if exact else digits_of
-    with decimal.localcontext(_WIDE):
-        odds = convert(chance) / convert(miss)
-        terms = [convert(miss) ** trials]
-        for successes in range(trials):
-            terms.append(terms[-1] * odds * (trials - successes) / (successes + 1))
-    return terms
-
-
-def _poisson_terms(mean: Numeric, cap: int) -> list[Decimal]:
-    """For 0 to `cap` events, the last with the whole tail, where the mean is above 0."""
-    with decimal.localcontext(_WIDE):
-        series = _uncapped_poisson_terms(digits_of(mean))
-        terms = list(itertools.islice(series, cap))
-        if cap <= mean:
-            return [*terms, 1 - sum(terms, Decimal(0))]
-        # A far tail would be lost in 1 minus the rest, so it is summed.
-        tail = Decimal(0)
-        while (term := next(series)) > tail * _NEGLIGIBLE:
-            tail += term
-        return [*terms, tail]
-
-
-def _uncapped_poisson_terms(mean: Decimal) -> Iterator[Decimal]:
-    term = (-mean).exp()
-    for events in itertools.count(1):
-        yield term
-        term = term * mean / events

@@ -2,21 +2,46 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
+from decimal import Context, Decimal
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from mdp_engine.expressions.columns import Ratios, Vector, coded, from_table, integers, take, wide
-from mdp_engine.expressions.scalars import Scalar, Value, show
+from mdp_engine.expressions.columns import (
+    Ratios,
+    Vector,
+    aligned,
+    coded,
+    doubles,
+    from_table,
+    integers,
+    take,
+    wide,
+)
+from mdp_engine.expressions.reals import digits_of
+from mdp_engine.expressions.scalars import Numeric, Scalar, Value, show
 from mdp_engine.support.arrays import Indices
 from mdp_engine.support.errors import listing
 
 OUTSIDE = -1
+_FEWEST_DIGITS, _MOST_DIGITS = 6, 17
+"""Of a rounded label: as `%g` prints a number, and as many as tell any two doubles apart."""
 
 
 class Domain(ABC):
+    @property
+    def is_rounded(self) -> bool:
+        """Whether some label shows only the first digits of its value."""
+        return False
+
+    def in_full(self) -> "Domain":
+        """The same values, with no label rounded."""
+        return self
+
     @abstractmethod
     def __len__(self) -> int: ...
 
@@ -63,7 +88,7 @@ class Range(Domain):
         return int(value) - self.low
 
     def place_of_label(self, label: str) -> int:
-        return self.place(int(label)) if re.fullmatch(r"-?[0-9]{1,19}", label) else OUTSIDE
+        return self.place(int(label)) if re.fullmatch(r"0|-?[1-9][0-9]{0,18}", label) else OUTSIDE
 
     def places(self, column: Vector, count: int) -> Indices:
         if not isinstance(column, Ratios) or column.bottom > 1:
@@ -87,11 +112,23 @@ class TruthValues(Range):
 
 
 class Enumeration(Domain):
-    def __init__(self, labels: Mapping[Scalar, str]) -> None:
+    """`in_full` has, for each value whose label is rounded, a label that is not. Either finds it."""
+
+    def __init__(self, labels: Mapping[Scalar, str], in_full: Mapping[Scalar, str] | None = None) -> None:
         self._labels = list(labels.values())
         self._column = from_table(list(labels), np.arange(len(labels)))
         self._places = {value: place for place, value in enumerate(labels)}
-        self._by_label = {label: place for place, label in enumerate(self._labels)}
+        self._in_full = {self._places[value]: label for value, label in (in_full or {}).items()}
+        self._by_label = {label: place for place, label in [*self._in_full.items(), *enumerate(self._labels)]}
+
+    @property
+    def is_rounded(self) -> bool:
+        return bool(self._in_full)
+
+    def in_full(self) -> "Enumeration":
+        return Enumeration(
+            {value: self._in_full.get(at, self._labels[at]) for value, at in self._places.items()}
+        )
 
     def __len__(self) -> int:
         return len(self._labels)
@@ -109,7 +146,49 @@ class Enumeration(Domain):
         return OUTSIDE if isinstance(value, list | dict) else self._places.get(value, OUTSIDE)
 
     def place_of_label(self, label: str) -> int:
-        return self._by_label.get(label, OUTSIDE)
+        place = self._by_label.get(label, OUTSIDE)
+        return self._by_double.get(label, OUTSIDE) if place == OUTSIDE else place
+
+    def places(self, column: Vector, count: int) -> Indices:
+        pair = type(column) is type(self._column) is Ratios and aligned([column, self._column])  # type: ignore[list-item]
+        if not pair:
+            return super().places(column, count)
+        wanted, own = (wide(part.numerator) for part in pair)
+        order = np.argsort(own)
+        places = order.take(np.searchsorted(own.take(order), wanted), mode="clip")
+        return np.where(own.take(places) == wanted, places, OUTSIDE)
+
+    @cached_property
+    def _by_double(self) -> dict[str, int]:
+        """A value with a rounded label, as Python prints the nearest double, unless two print alike."""
+        printed = list(map(repr, doubles(self._column, len(self)).tolist()))
+        counts = Counter(printed)
+        return {printed[place]: place for place in self._in_full if counts[printed[place]] == 1}
+
+
+def readable(labels: Mapping[Scalar, str], computed: Collection[Scalar]) -> Enumeration:
+    """With the `computed` values rounded to as few digits as tell all apart, unless each has a short label."""
+    if all(isinstance(value, str) or _is_short(value) for value in computed):
+        return Enumeration(labels)
+    numbers = {value: digits_of(value) for value in computed if not isinstance(value, str)}
+    for digits in range(_FEWEST_DIGITS, _MOST_DIGITS + 1):
+        rounded = {value: _rounded(number, digits) for value, number in numbers.items()}
+        changed = {value: labels[value] for value, label in rounded.items() if label != labels[value]}
+        shown = {**labels, **rounded}
+        if len({*shown.values(), *changed.values()}) == len(shown) + len(changed):
+            return Enumeration(shown, changed)
+    return Enumeration(labels)
+
+
+def _is_short(number: Numeric) -> bool:
+    """A decimal that `show` writes as one, or a fraction such as 5/12."""
+    return not isinstance(number, float) and (number.denominator <= 100 or 10**12 % number.denominator == 0)
+
+
+def _rounded(number: Decimal, digits: int) -> str:
+    """Never to less than its whole part."""
+    rounded = Context(max(digits, number.adjusted() + 1)).normalize(number)
+    return f"{rounded:f}" if rounded.adjusted() > -5 else f"{rounded:e}"
 
 
 @dataclass(frozen=True)

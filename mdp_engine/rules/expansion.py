@@ -4,23 +4,25 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import repeat
-from typing import NamedTuple
+from typing import TypeVar
 
 import numpy as np
 
 from mdp_engine.expressions.arrays import RowError
-from mdp_engine.expressions.columns import UNBOUND, Vector, integers, take, whole_numbers
-from mdp_engine.expressions.grouping import ROOM
+from mdp_engine.expressions.columns import UNBOUND, Vector
 from mdp_engine.expressions.tree import Expression
 from mdp_engine.model.model import NO_ACTION
 from mdp_engine.model.tensors import END
-from mdp_engine.rules.interpreter import Instance, Interpreter, PathError, RewardMode
+from mdp_engine.rules.blocks import Pairs, RowBlock, in_state_order, merged_by_successor
+from mdp_engine.rules.instance import Instance
+from mdp_engine.rules.interpreter import Interpreter, PathError, RewardMode
+from mdp_engine.rules.ledger import Account, Ledger
 from mdp_engine.rules.names import VariableNames
-from mdp_engine.rules.paths import History, OutcomeLimitError, Paths, joined, numbers
+from mdp_engine.rules.paths import History, OutcomeLimitError, Paths, numbers
 from mdp_engine.rules.program import Action
-from mdp_engine.rules.rewards import amount_numbers
-from mdp_engine.rules.space import ActionFamily, Codes
-from mdp_engine.support.arrays import Flags, Indices, Numbers, pick_runs, starts_from
+from mdp_engine.rules.rewards import amount_numbers, as_held
+from mdp_engine.rules.space import Codes
+from mdp_engine.support.arrays import Flags, Indices, Numbers
 from mdp_engine.support.errors import Fault, Position, WorldError
 from mdp_engine.support.limits import or_raise
 
@@ -33,34 +35,23 @@ _BATCHES, _LARGEST_BATCH = 16, 256
 _STANDARD_ERRORS = 4
 _QUICK_TO_COUNT = 20_000_000
 """So many transitions are expanded in a second or two, and need no forecast."""
-
-
-class RowBlock(NamedTuple):
-    """The rows of a block of states. A row's expected reward is `gains - losses`."""
-
-    state: Indices
-    """(rows,): within the block."""
-    action: Indices
-    gains: Numbers
-    """(rows, rewards)"""
-    losses: Numbers
-    may_end: Flags
-    length: Indices
-    successor: Codes
-    """(outcomes,): `END` occurs only where rewards are kept for each outcome."""
-    probability: Numbers
-    reward: Numbers
-    """(outcomes,), or empty."""
-
-    @property
-    def transitions(self) -> int:
-        return max(len(self.successor), len(self.state))
+_FIRST_TRY = 4096
+"""The most states that are tried at once before anything is known of their cost."""
+_MOST_TRIES = 8
+"""Each leaves out the states of a block that have one more kind of fault."""
+_Result = TypeVar("_Result")
 
 
 class Expander:
     """`explains` says whether a fault is worth a second run, to find the draws that led to it."""
 
-    def __init__(self, instance: Instance, rewards: RewardMode = "ignored", explains: bool = True) -> None:
+    def __init__(
+        self,
+        instance: Instance,
+        rewards: RewardMode = "ignored",
+        explains: bool = True,
+        ledger: Ledger | None = None,
+    ) -> None:
         self.instance = instance
         self.transitions = 0
         """So far. A row that only ends the episode counts as one, since it takes as much memory."""
@@ -70,6 +61,8 @@ class Expander:
         """How many states it is best to take next, judging by those so far."""
         self._rewards = rewards
         self._explains = explains
+        self._ledger = ledger
+        self._is_trying = self._has_tried = False
         self._busiest = 0
         self._widest = max(family.arguments.size for family in instance.families)
         # A path with many cells takes the memory of several ordinary ones.
@@ -89,15 +82,20 @@ class Expander:
             raise WorldError(self._explained(failure, start, unset, "at the start")) from None
         except OutcomeLimitError as error:
             raise WorldError(_too_many(error, start.position)) from None
-        paths, codes = _merged_by_successor(paths, codes, [])
+        paths, codes = merged_by_successor(paths, codes, [])
         return codes, paths.probability
 
     def blocks(self, count: int, codes_of: Callable[[Indices], Codes]) -> Iterator[tuple[Codes, RowBlock]]:
         """The rows of many states. It refuses early what would pass the limit on transitions."""
         done, sampled, most = 0, False, self.instance.options.limits.transitions
         while done < count:
-            codes = codes_of(np.arange(done, min(done + self.block_size, count)))
-            rows = self.rows(codes)
+            try:
+                codes = codes_of(np.arange(done, min(done + self._next_size(count), count)))
+                rows = self.rows(codes)
+            except (OutcomeLimitError, RowError):
+                if not self._is_trying:
+                    raise
+                continue  # Small blocks meet a fault in an early state first.
             done += len(codes)
             self.spend(rows.transitions)
             if not sampled and rows.transitions * (count - done) > max(most / 4, _QUICK_TO_COUNT) * len(
@@ -106,6 +104,35 @@ class Expander:
                 sampled = True
                 self._check_forecast(done, count, codes_of)
             yield codes, rows
+
+    def sound_blocks(
+        self, count: int, codes_of: Callable[[Indices], Codes], use: Callable[[Codes, RowBlock], _Result]
+    ) -> Iterator[_Result]:
+        """What `use` makes of each block, without the states in which either finds a fault."""
+        done = 0
+        while done < count:
+            codes = codes_of(np.arange(done, min(done + self._next_size(count), count)))
+            size = len(codes)
+            for _ in range(_MOST_TRIES):
+                try:
+                    yield use(codes, self.rows(codes))
+                except OutcomeLimitError:
+                    size = 0
+                except RowError as fault:
+                    if len(codes := np.delete(codes, fault.rows)):
+                        continue
+                break
+            done += size
+
+    def _next_size(self, count: int) -> int:
+        """A small world is best done in one block. So the first is large, but given up if it has many paths."""
+        self._is_trying = not self._has_tried and self.block_size == 1 and count > 1
+        self._has_tried = self._has_tried or count > 1
+        return (
+            max(min(self._paths_a_block // self._widest, _FIRST_TRY), 1)
+            if self._is_trying
+            else self.block_size
+        )
 
     def spend(self, transitions: int) -> None:
         self.transitions += transitions
@@ -117,12 +144,14 @@ class Expander:
         terminal = self.holds(self.instance.program.terminal, codes, columns)
         playing = np.flatnonzero(~terminal)
         self._busiest = len(codes)
+        if self._ledger:
+            self._ledger.pending = []
         parts = [self._terminal_rows(np.flatnonzero(terminal))]
         for family in self.instance.families if len(playing) else ():
             size = family.arguments.size
             state, choice = np.repeat(playing, size), np.tile(np.arange(size), len(playing))
-            parts += self._offered(_Pairs(family, codes, columns, state, choice))
-        rows = _in_state_order([part for part in parts if len(part.state)] or parts[:1])
+            parts += self._offered(Pairs(family, codes, columns, state, choice))
+        rows = in_state_order([part for part in parts if len(part.state)] or parts[:1])
         if len(stuck := np.flatnonzero(np.bincount(rows.state, minlength=len(codes)) == 0)):
             cause = f"the state '{self._name(codes, stuck[0])}' offers no action"
             fix = "widen a 'when', or make the state terminal"
@@ -181,7 +210,7 @@ class Expander:
             place = self.instance.program.actions[0].position
             limits.check_forecast("transitions", mean, "make it smaller", place)
 
-    def _offered(self, pairs: "_Pairs") -> list[RowBlock]:
+    def _offered(self, pairs: Pairs) -> list[RowBlock]:
         self._busiest = max(self._busiest, len(pairs.state))
         if when := pairs.family.action.when:
             try:
@@ -192,10 +221,17 @@ class Expander:
             pairs = pairs.take(np.flatnonzero(offered))
         return list(self._performed(pairs)) if len(pairs.state) else []
 
-    def _performed(self, pairs: "_Pairs") -> Iterator[RowBlock]:
+    def _performed(self, pairs: Pairs) -> Iterator[RowBlock]:
         count, action = len(pairs.state), pairs.family.action
         limit = self._most_together if count > 1 else self._most_paths
-        run = Interpreter(self.instance, count, self._rewards, limit)
+        limit = min(limit, 2 * self._paths_a_block) if self._is_trying else limit
+        run = Interpreter(
+            self.instance,
+            count,
+            self._rewards,
+            limit,
+            keeps_payments=bool(self._ledger and self._ledger.is_kept),
+        )
         try:
             paths, successor = run.perform(action.body, pairs.columns())
         except PathError as failure:
@@ -203,6 +239,8 @@ class Expander:
             fault = self._explained(failure, action, one.columns(), self._context(one))
             raise RowError(fault, pairs.state[failure.origins]) from None
         except OutcomeLimitError as error:
+            if self._is_trying:
+                raise
             if count == 1:
                 fault = _within(_too_many(error, action.position), self._context(pairs))
                 raise RowError(fault, np.arange(len(pairs.codes))) from None
@@ -217,19 +255,23 @@ class Expander:
                 self.instance.options.limits.check("transitions", outcomes := outcomes + len(rows.successor))
                 yield rows
 
-    def _finished(self, pairs: "_Pairs", run: Interpreter, paths: Paths, successor: Codes) -> RowBlock:
+    def _finished(self, pairs: Pairs, run: Interpreter, paths: Paths, successor: Codes) -> RowBlock:
         count, exact = len(pairs.state), self.instance.options.exact
         may_end = np.zeros(count, bool)
         for ended in run.ended:
             may_end[ended.origin] = True
         kept_apart = run.ended if self._rewards == "each" else []
-        paths, successor = _merged_by_successor(paths, successor, kept_apart)
+        paths, successor = merged_by_successor(paths, successor, kept_apart)
         self.roundings = max(self.roundings, run.roundings, paths.roundings)
         reward = (
-            numbers(paths.reward, len(paths), exact) if self._rewards == "each" else paths.probability[:0]
+            as_held(paths.reward, len(paths), exact)[0] if self._rewards == "each" else paths.probability[:0]
         )
         length, action = np.bincount(paths.origin, minlength=count), pairs.choice + pairs.family.first
         gains, losses = run.paid[0::2].T, run.paid[1::2].T
+        if (ledger := self._ledger) and ledger.is_kept:
+            codes, reads = pairs.codes.take(pairs.state), pairs.family.action.body.paid_from
+            ledger.pending.append(Account(codes, action, run.payments, reads, run.paid, run.roundings))
+            ledger.path_roundings = max(ledger.path_roundings, paths.roundings)
         return RowBlock(
             pairs.state, action, gains, losses, may_end, length, successor, paths.probability, reward
         )
@@ -249,7 +291,7 @@ class Expander:
         fault, history = failure.fault, History()
         run = Interpreter(self.instance, 1, "expected", self._most_paths, history)
         try:
-            if self._explains:
+            if self._explains and not self._is_trying:
                 run.perform(action.body, columns)
         except PathError as again:
             fault, draws = again.fault, history.draws(again.event)
@@ -258,52 +300,12 @@ class Expander:
             context += ", after too many draws to follow"
         return _within(replace(fault, position=fault.position or action.position), context)
 
-    def _context(self, pair: "_Pairs") -> str:
+    def _context(self, pair: Pairs) -> str:
         state, action = self._name(pair.codes, pair.state[0]), pair.family.names(pair.choice)[0]
         return f"in state '{state}', action '{action}'"
 
     def _name(self, codes: Codes, place: int) -> str:
         return VariableNames(self.instance.space, codes[place : place + 1])[0]
-
-
-class _Pairs(NamedTuple):
-    """States of a block, each with one combination of an action's arguments."""
-
-    family: ActionFamily
-    codes: Codes
-    variables: dict[str, Vector]
-    state: Indices
-    choice: Indices
-
-    def take(self, chosen: Indices) -> "_Pairs":
-        return self._replace(state=self.state.take(chosen), choice=self.choice.take(chosen))
-
-    def columns(self) -> dict[str, Vector]:
-        variables = {name: take(value, self.state) for name, value in self.variables.items()}
-        return variables | self.family.arguments.decode(self.choice)
-
-
-def _merged_by_successor(paths: Paths, successor: Codes, ended: list[Paths]) -> tuple[Paths, Codes]:
-    table = None
-    if successor.dtype == object:
-        table, successor = np.unique(successor, return_inverse=True)
-    parts = [paths.bind({"to": integers(successor, ROOM - 1)})]
-    parts += [part.bind({"to": END}) for part in ended]
-    paths = joined(parts)
-    if paths.roundings:
-        paths = paths.merged()
-    successor = whole_numbers(paths.columns["to"], len(paths))
-    return paths, successor if table is None else np.append(table, END)[successor]
-
-
-def _in_state_order(parts: list[RowBlock]) -> RowBlock:
-    if len(parts) == 1:
-        return parts[0]
-    rows = RowBlock(*(np.concatenate(arrays) for arrays in zip(*parts, strict=True)))
-    order = np.argsort(rows.state, kind="stable")
-    outcomes = pick_runs(starts_from(rows.length), order)[1]
-    per_outcome = [array.take(outcomes) if len(array) else array for array in rows[-3:]]
-    return RowBlock._make([*(array.take(order, axis=0) for array in rows[:-3]), *per_outcome])
 
 
 def _within(fault: Fault, context: str) -> Fault:

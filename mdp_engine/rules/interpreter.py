@@ -1,26 +1,25 @@
 """Runs an action's program for many origins at once, following every outcome of every draw."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from fractions import Fraction
-from typing import Any, Literal, TypeAlias
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from mdp_engine.expressions.arrays import RowError, Vectorized
 from mdp_engine.expressions.columns import UNBOUND, Vector, group_rows, take, value_at
-from mdp_engine.expressions.scalars import show, simplest
+from mdp_engine.expressions.scalars import show
 from mdp_engine.expressions.walker import Undefined
-from mdp_engine.model.model import Weights
 from mdp_engine.rules import program as ir
 from mdp_engine.rules.assignment import assigned
 from mdp_engine.rules.distributions import Distribution
 from mdp_engine.rules.domains import FiniteVariable
+from mdp_engine.rules.instance import Instance
 from mdp_engine.rules.paths import History, OutcomeLimitError, Paths, certain, joined, product
-from mdp_engine.rules.program import CompileOptions, Compound, NameSet, Program
+from mdp_engine.rules.program import Compound, NameSet
 from mdp_engine.rules.rewards import amount_column, amount_numbers, gains_and_losses
-from mdp_engine.rules.scopes import Globals, Scope
-from mdp_engine.rules.space import ActionFamily, Codes, Space
+from mdp_engine.rules.scopes import Scope
+from mdp_engine.rules.space import Codes
 from mdp_engine.support.arrays import Indices, Numbers, accurate_sums, owners, pick_runs
 from mdp_engine.support.errors import Fault, Position
 from mdp_engine.support.limits import or_raise
@@ -39,26 +38,13 @@ class PathError(Exception):
     """That path's latest event in the `History`, if one is kept."""
 
 
-@dataclass(frozen=True, eq=False)
-class Instance:
-    """A program with its parameters bound, which fixes the values of its variables and arguments."""
+class Payment(NamedTuple):
+    """Paths, and either the lets and rewards that they next ran, or the cases whose payments they shared."""
 
-    program: Program
-    world: Globals
-    space: Space
-    families: Sequence[ActionFamily]
-    options: CompileOptions
-    distributions: dict[ir.Draw, Distribution] = field(default_factory=dict)
-    """Of each draw that has run so far."""
-    weights: Weights | None = None
-    """What each reward counts for in an outcome's own. None where there is only the plain one."""
-
-    def scope(self, columns: Mapping[str, Vector], count: int) -> Scope:
-        """Where expressions see these columns, and the parameters, symbols and named expressions."""
-        return Scope(self.world, columns, count)
-
-    def weight(self, reward: str) -> int | Fraction:
-        return 1 if self.weights is None else simplest(Fraction(self.weights.get(reward, 0)))
+    paths: Paths
+    instructions: list[ir.Instruction]
+    shared: Sequence["Payment"] = ()
+    case_of_path: Indices | None = None
 
 
 class Interpreter:
@@ -71,6 +57,7 @@ class Interpreter:
         rewards: RewardMode,
         limit: int,
         history: History | None = None,
+        keeps_payments: bool = False,
     ) -> None:
         self.ended: list[Paths] = []
         parts = 2 * len(instance.program.reward_names)
@@ -80,6 +67,9 @@ class Interpreter:
         """How many roundings `paid` may be off by."""
         self.busiest = origins
         """The most paths that were under way at once."""
+        self.payments: list[Payment] = []
+        """If it keeps them: all that `pay_again` needs."""
+        self._keeps_payments = keeps_payments
         self._instance = instance
         self._origins = origins
         self._rewards = rewards
@@ -88,19 +78,36 @@ class Interpreter:
 
     def perform(self, steps: Compound, columns: dict[str, Vector]) -> tuple[Paths, Codes]:
         """The paths that do not end the episode, and the state that each arrives in."""
-        world, space = self._instance.world, self._instance.space
-        unset = {name: world.constants.get(name, UNBOUND) for name in steps.writes}
-        paths = certain(self._origins, {**unset, **columns}, self._instance.options.exact)
+        instance = self._instance
+        paths = certain(self._origins, instance.unset(steps) | columns, instance.options.exact)
         if self._history:
             paths = replace(paths, event=np.full(len(paths), -1))
-        paths = self._body(steps, paths, world.variables)
-        return paths.keep(()), space.codes(self._places(paths), len(paths)) if len(paths) else paths.origin
+        paths = self.body(steps, paths, instance.world.variables)
+        return paths.keep(()), self.arrivals(paths)
 
-    def _body(self, block: Compound, paths: Paths, after: NameSet) -> Paths:
-        needed = block.needed_along(after)
+    def arrivals(self, paths: Paths) -> Codes:
+        """The state that each path is in, once its action is over."""
+        return self._instance.space.codes(self._places(paths), len(paths)) if len(paths) else paths.origin
+
+    def pay_again(self, payments: Sequence[Payment]) -> None:
+        """Work out `paid` along the paths of an earlier run."""
+        for paths, instructions, cases, case_of_path in payments:
+            for part in instructions:
+                paths = _HANDLERS[type(part)](self, part, paths, frozenset())
+            if case_of_path is not None:
+                shared = Interpreter(self._instance, int(case_of_path.max()) + 1, "expected", 0)
+                shared.pay_again(cases)
+                self._credit_shared(paths, shared, case_of_path)
+
+    def body(self, block: Compound, paths: Paths, after: NameSet) -> Paths:
+        needed, is_paying = block.needed_along(after), False
         for part, later in zip(block.body, needed[1:], strict=True):
             if not len(paths):
                 break
+            was_paying, is_paying = is_paying, self._keeps_payments and isinstance(part, ir.Let | ir.Reward)
+            if is_paying:
+                self.payments += [] if was_paying else [Payment(paths, [])]
+                self.payments[-1].instructions.append(part)
             try:
                 paths = _HANDLERS[type(part)](self, part, paths, later)
             except RowError as error:
@@ -154,13 +161,14 @@ class Interpreter:
         parents, picked = self._fan_out(masses.start, groups, draw.position)
         paths = paths.keep(after - {draw.name}).take(parents)
         value, chance = take(masses.value, picked), masses.probability.take(picked)
-        paths = replace(paths, probability=product(paths.probability, chance), roundings=paths.roundings + 2)
+        roundings = paths.roundings + instance.distributions[draw].roundings + 1
+        paths = replace(paths, probability=product(paths.probability, chance), roundings=roundings)
         paths = paths.bind({draw.name: value})
         return self._history.record(paths, draw, value) if self._history else paths
 
     def branch(self, branch: ir.Branch, paths: Paths, after: NameSet) -> Paths:
         inside, outside = self._split(branch, paths, after)
-        return joined([outside, self._body(branch, inside, after)])
+        return joined([outside, self.body(branch, inside, after)])
 
     def loop(self, loop: ir.While, paths: Paths, after: NameSet) -> Paths:
         finished: list[Paths] = []
@@ -171,7 +179,7 @@ class Interpreter:
             finished.append(done.merged() if len(done) > self._origins else done)
             self._check_size(sum(map(len, finished)), loop.condition.position)
             if len(paths) and passes < most:
-                paths = self._body(loop, paths, each_pass)
+                paths = self.body(loop, paths, each_pass)
             if not len(paths):
                 return joined(finished)
         fix = or_raise("count the passes in a name and add a bound to the condition", "passes")
@@ -181,23 +189,26 @@ class Interpreter:
     def step(self, step: ir.ActionStep, paths: Paths, after: NameSet) -> Paths:
         """Where many paths have the same inputs, run the step once for each case, and share the results."""
         if not step.is_random:
-            return self._body(step, paths, after)
+            return self.body(step, paths, after)
         paths = paths.keep(step.needs(after))
         if paths.roundings:
             paths = paths.merged()
         inputs = paths.keep(step.needs(after & step.writes))
         groups, examples = group_rows(inputs.columns.values(), len(paths))
         if self._history or 2 * len(examples) > len(paths):
-            return self._body(step, paths, after)
-        shared = Interpreter(self._instance, len(examples), self._rewards, self._limit)
+            return self.body(step, paths, after)
+        shared = Interpreter(
+            self._instance, len(examples), self._rewards, self._limit, None, self._keeps_payments
+        )
         try:
             cases = certain(len(examples), inputs.take(examples).columns, self._instance.options.exact)
-            results = shared._body(step, cases, after & step.writes)
+            results = shared.body(step, cases, after & step.writes)
         except PathError as failure:
             raise _failure(failure.fault, paths, _members(groups, failure.origins)) from None
         self.busiest = max(self.busiest, shared.busiest)
-        if shared.roundings:
-            self._credit(paths, shared.paid.take(groups, axis=1), shared.roundings)
+        self._credit_shared(paths, shared, groups)
+        if shared.payments:
+            self.payments.append(Payment(paths.keep(()), [], shared.payments, groups))
         if shared.ended:
             self.ended.append(self._follow(paths.keep(()), groups, joined(shared.ended), len(examples)))
         return self._follow(paths.keep(after - step.writes), groups, results, len(examples))
@@ -244,6 +255,10 @@ class Interpreter:
             for paid, part in zip(sums, terms, strict=True):
                 paid += accurate_sums(part, starts) if part.any() else 0
         self.roundings = max(self.roundings, paths.roundings + roundings + 2) + 1
+
+    def _credit_shared(self, paths: Paths, shared: "Interpreter", case_of_path: Indices) -> None:
+        if shared.roundings:
+            self._credit(paths, shared.paid.take(case_of_path, axis=1), shared.roundings)
 
     def _scope(self, paths: Paths) -> Scope:
         return self._instance.scope(paths.columns, len(paths))

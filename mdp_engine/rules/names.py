@@ -43,7 +43,17 @@ class VariableNames(Names):
             return None
         code = self.space.codes((np.array([place]) for place in places), 1)
         state = int(code[0] if self._codes is None else np.searchsorted(self._codes, code)[0])
-        return state if state < len(self) and self[state] == name else None
+        return state if state < len(self) and self.codes(np.array([state]))[0] == code[0] else None
+
+    def advice(self, name: str) -> str:
+        """A name that is much like this one is another state's, so it says which part is wrong."""
+        if not (match := self._pattern.fullmatch(name.replace(" ", ""))):
+            return f"name one like '{self[0]}'"
+        owners = (own.name for own in self.space.variables.values() for _ in range(prod(own.shape)))
+        for variable, domain, label in zip(owners, self.space.domains, match.groups(), strict=True):
+            if domain.place_of_label(label) < 0:
+                return f"'{variable}' is never {label}: its values are {domain}"
+        return "it cannot be reached from the start; write 'states: all' to include it"
 
     def columns(self, states: Indices) -> dict[str, Vector]:
         """Each variable's values in these states."""

@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mdp_engine.expressions.columns import Vector, doubles, keys_of, stack, take, value_at, values_at
+from mdp_engine.expressions.columns import Vector, doubles, keys_of, settled, stack, take, value_at, values_at
+from mdp_engine.expressions.deferral import is_deferred, roughly
 from mdp_engine.expressions.grouping import joint_key, sort_key
 from mdp_engine.expressions.scalars import show
 from mdp_engine.model.builder import summed_groups
 from mdp_engine.rules.program import Draw, Target
-from mdp_engine.support.arrays import Indices, Numbers, starts_from
+from mdp_engine.support.arrays import Flags, Indices, Numbers, starts_from
 from mdp_engine.support.errors import Position
 
 LEAST_PROBABILITY = 1e-300
@@ -65,8 +66,23 @@ class Paths:
 
     def merged(self) -> "Paths":
         """Merge the paths of an origin that hold the same values, adding their probabilities. Sorted."""
-        keys = keys_of([*self.columns.values(), self.reward])
-        order, fresh = sort_key(*joint_key([self.origin, *keys], len(self)))
+        paths = self._merged_by(values := [*self.columns.values(), self.reward])
+        if not any(map(is_deferred, values)):
+            return paths
+        # Two deferred numbers may be equal. They are worked out only if they are nearly so.
+        values = [*paths.columns.values(), paths.reward]
+        if paths._sorted_by(list(map(roughly, values)))[1].all():
+            return paths
+        *columns, reward = values = list(map(settled, values))
+        return replace(
+            paths, columns=dict(zip(paths.columns, columns, strict=True)), reward=reward
+        )._merged_by(values)
+
+    def _sorted_by(self, values: list[Vector]) -> tuple[Indices, Flags]:
+        return sort_key(*joint_key([self.origin, *keys_of(values)], len(self)))
+
+    def _merged_by(self, values: list[Vector]) -> "Paths":
+        order, fresh = self._sorted_by(values)
         if fresh.all():
             return self.take(order)
         first, probability = summed_groups(self.probability, order, fresh)

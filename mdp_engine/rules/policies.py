@@ -12,7 +12,7 @@ from mdp_engine.expressions.tree import Expression
 from mdp_engine.expressions.walker import FUNCTIONS, OPERATORS, Undefined
 from mdp_engine.rules.assignment import shaped
 from mdp_engine.rules.expansion import Expander
-from mdp_engine.rules.interpreter import Instance
+from mdp_engine.rules.instance import Instance
 from mdp_engine.rules.scopes import Scope
 from mdp_engine.rules.space import ActionFamily, Codes
 from mdp_engine.support.arrays import Indices

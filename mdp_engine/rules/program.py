@@ -96,6 +96,13 @@ class Compound(Instruction):
     def is_random(self) -> bool:
         return any(isinstance(part, Draw) for part in self.instructions())
 
+    @cached_property
+    def paid_from(self) -> NameSet:
+        """The names that its rewards and lets read."""
+        return frozenset().union(
+            *(part.reads for part in self.instructions() if isinstance(part, Let | Reward))
+        )
+
     def instructions(self) -> Iterator[Instruction]:
         """The simple ones, at any depth."""
         for part in self.body:
@@ -106,10 +113,16 @@ class Compound(Instruction):
 
     def needed_along(self, after: NameSet) -> list[NameSet]:
         """The live names before each instruction of the body, and lastly after them all."""
-        needed = [after]
-        for part in reversed(self.body):
-            needed.append(part.needs(needed[-1]))
-        return needed[::-1]
+        if after not in self._needed:
+            needed = [after]
+            for part in reversed(self.body):
+                needed.append(part.needs(needed[-1]))
+            self._needed[after] = needed[::-1]
+        return self._needed[after]
+
+    @cached_property
+    def _needed(self) -> dict[NameSet, list[NameSet]]:
+        return {}
 
 
 class ActionStep(Compound):

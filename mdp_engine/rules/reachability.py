@@ -14,10 +14,9 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from mdp_engine.expressions.arrays import RowError
 from mdp_engine.expressions.grouping import changes
 from mdp_engine.rules.expansion import Expander
-from mdp_engine.rules.interpreter import Instance
+from mdp_engine.rules.instance import Instance
 from mdp_engine.rules.space import Codes
 from mdp_engine.support.arrays import Flags, Indices, flagged
 from mdp_engine.support.errors import refusal
@@ -30,7 +29,14 @@ _COST_OF_A_LAYER = 5_000
 """In transitions."""
 _LEAST_LOOKAHEAD, _MOST_LOOKAHEAD = 20_000, 4_000_000
 """In transitions."""
-_MOST_TRIES = 8
+_SHARE_TO_SEARCH = 6
+"""Once a search has cost a sixth as much as expanding every combination would, that is done instead."""
+_USUAL_DEGREE = 8
+"""The transitions of a row, before any has been seen."""
+_MOST_SURPRISE = 8
+"""How many times the foreseen transitions a guess may come to."""
+_QUICK_IN_PYTHON = 30_000
+"""So many edges are followed in a millisecond or two, and importing SciPy takes a hundred."""
 _LONG_SEARCH = 10_000_000
 """In transitions, about half a second's worth. A shorter search meets the fault nearest the start first."""
 _WAYS_IN = 8
@@ -52,6 +58,27 @@ def _find(codes: Codes, among: Codes) -> tuple[Indices, Flags]:
     """Where each code stands among sorted ones, and whether it is really there."""
     places = np.minimum(np.searchsorted(among, codes), len(among) - 1)
     return places, among[places] == codes
+
+
+def reached_from(sources: Indices, edge_start: Indices, target: Indices) -> Flags:
+    """The nodes of a graph in CSR form that the sources lead to, themselves included."""
+    count = len(edge_start) - 1
+    if len(target) <= _QUICK_IN_PYTHON:
+        starts, targets, order = edge_start.tolist(), target.tolist(), sources.tolist()
+        seen = set(order)
+        for node in order:
+            order += (fresh := set(targets[starts[node] : starts[node + 1]]) - seen)
+            seen |= fresh
+        return flagged(np.array(order, int), count)
+
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import breadth_first_order
+
+    # One further node leads to the sources. Weights are never read, so zeros take no memory.
+    heads = np.concatenate([target, sources.astype(target.dtype)])
+    starts = np.append(edge_start, edge_start.dtype.type(len(heads)))
+    graph = csr_array((np.zeros(len(heads)), heads, starts), (count + 1, count + 1))
+    return flagged(breadth_first_order(graph, count, return_predecessors=False), count + 1)[:count]
 
 
 class _Known:
@@ -86,19 +113,48 @@ class _Known:
 
 
 class Reachability:
-    def __init__(self, instance: Instance) -> None:
+    """A search from the sorted codes of the start."""
+
+    def __init__(self, instance: Instance, start: Codes) -> None:
         self._expander, self._guesser = Expander(instance), Expander(instance, explains=False)
         self._space = instance.space
         self._known = _Known(self._space.size)
         self._lookahead = _LEAST_LOOKAHEAD
         self._thin_layers = self._expanded = 0
+        self._layers = 0
         self._tried_everything = False
+        self._frontiers = self._search(start)
 
-    def states_from(self, frontier: Codes) -> Codes:
-        """The sorted codes of all states that the sorted `frontier` leads to, itself included."""
+    def until_a_guess_pays(self) -> int:
+        """Search while that looks cheaper than expanding every combination of values.
+
+        Gives how many transitions to allow those, or 0 if the search is over.
+        """
+        instance, size = self._expander.instance, self._space.size
+        limits, tries = instance.options.limits, instance.action_count
+        for waiting in self._frontiers:
+            degree = self._expander.transitions / self._expanded if self._expanded else _USUAL_DEGREE * tries
+            cost = max(degree, tries)
+            spent = (self._expanded + waiting) * cost + (self._layers + 1) * _COST_OF_A_LAYER
+            # A guess holds the rows of states that never occur, so it keeps well inside the limits.
+            fits = size <= limits.states and 4 * size * degree <= limits.transitions
+            if fits and size * cost <= _SHARE_TO_SEARCH * spent:
+                return int(_MOST_SURPRISE * size * degree) + _MOST_LOOKAHEAD
+        return 0
+
+    def states(self) -> Codes:
+        """The sorted codes of all states that the start leads to, itself included."""
+        for _ in self._frontiers:
+            pass
+        return np.sort(np.concatenate(self._known.runs), kind="stable")
+
+    def _search(self, frontier: Codes) -> Iterator[int]:
+        """Before each layer, yields how many states wait to be expanded."""
         watched: list[Codes] = []
         deferred: list[Codes] = []
         while len(frontier) or deferred:
+            yield len(frontier) + sum(map(len, deferred))
+            self._layers += 1
             self._admit(layer := frontier)
             before, is_due = self._expander.transitions, self._scouts(layer)
             if is_due is not None:
@@ -110,7 +166,6 @@ class Reachability:
             if len(watched) == _LAYERS_WATCHED and len(frontier):
                 self._count_thin_layers(len(watched))
                 frontier, watched = self._speculate(frontier, watched), []
-        return np.sort(np.concatenate(self._known.runs), kind="stable")
 
     def _scouts(self, layer: Codes) -> Flags | None:
         """The few states of a layer that are expanded now, evenly spaced. None where all are."""
@@ -166,19 +221,16 @@ class Reachability:
 
     def _connect(self, frontier: Codes, guesses: Codes) -> Codes:
         """Admit the guesses that the frontier leads to, and give the new frontier."""
-        from scipy.sparse import csr_array
-        from scipy.sparse.csgraph import breadth_first_order
-
         if not (blocks := list(self._sound_blocks(guesses))):
             return frontier
         codes, degrees, successors = (np.concatenate(arrays) for arrays in zip(*blocks, strict=True))
-        # Two further nodes: one for all that lies beyond the guesses, and one that leads to the frontier.
+        # One further node stands for all that lies beyond the guesses.
         places, inside = _find(np.concatenate([successors, frontier]), codes)
-        beyond, root = len(codes), len(codes) + 1
-        starts = np.cumsum(np.concatenate([[0], degrees, [0, len(frontier)]]))
+        beyond, moves = len(codes), len(successors)
         heads = np.where(inside, places, beyond)
-        graph = csr_array((np.ones(len(heads)), heads, starts), (root + 1, root + 1))
-        reached = flagged(breadth_first_order(graph, root, return_predecessors=False), root + 1)
+        reached = reached_from(
+            np.unique(heads[moves:]), np.cumsum(np.concatenate([[0], degrees, [0]])), heads[:moves]
+        )
         followed = np.repeat(reached[:beyond], degrees)
         self._expander.spend(int(followed.sum()))
         self._expanded += int(reached[:beyond].sum())
@@ -188,20 +240,11 @@ class Reachability:
 
     def _sound_blocks(self, guesses: Codes) -> Iterator[tuple[Codes, Indices, Codes]]:
         """The guesses that have no fault, how many successors each has, and those successors."""
-        expander, done, transitions = self._guesser, 0, 0
-        while done < len(guesses) and transitions < 8 * _MOST_LOOKAHEAD:
-            codes = guesses[done : done + expander.block_size]
-            done += len(codes)
-            for _ in range(_MOST_TRIES):
-                try:
-                    rows = expander.rows(codes)
-                except RowError as fault:
-                    if not len(codes := np.delete(codes, fault.rows)):
-                        break
-                else:
-                    transitions += len(rows.successor)
-                    yield codes, np.bincount(rows.state, rows.length).astype(np.int64), rows.successor
-                    break
+        transitions = 0
+        for codes, rows in self._guesser.sound_blocks(len(guesses), guesses.take, lambda *block: block):
+            yield codes, np.bincount(rows.state, rows.length).astype(np.int64), rows.successor
+            if (transitions := transitions + len(rows.successor)) >= 8 * _MOST_LOOKAHEAD:
+                return
 
 
 def _forecast(layers: list[Codes], count: int) -> list[Codes]:

@@ -1,12 +1,9 @@
 """The values of a reward's expression, refused where they are no numbers that a model can hold."""
 
-from functools import partial
-
 import numpy as np
 
-from mdp_engine.expressions import estimates
-from mdp_engine.expressions.columns import Ratios, Vector, doubles, take
-from mdp_engine.expressions.estimates import Ball, estimate
+from mdp_engine.expressions.columns import Coded, Deferred, Ratios, Vector, deferred, is_numeric
+from mdp_engine.expressions.deferral import rounded
 from mdp_engine.expressions.scalars import Value, number
 from mdp_engine.expressions.tree import Expression
 from mdp_engine.expressions.walker import Undefined
@@ -15,6 +12,9 @@ from mdp_engine.rules.paths import numbers
 from mdp_engine.rules.scopes import Scope
 from mdp_engine.support.arrays import Numbers
 
+_MOST_ROUNDINGS = 24
+"""A reward that floating point leaves further off than this is worked out exactly."""
+
 
 def amount_column(expression: Expression, scope: Scope, exact: bool) -> Vector:
     return _checked(scope.value(expression), expression, scope, exact)
@@ -22,14 +22,11 @@ def amount_column(expression: Expression, scope: Scope, exact: bool) -> Vector:
 
 def amount_numbers(expression: Expression, scope: Scope, exact: bool) -> tuple[Numbers, int]:
     """The amounts as a model holds them, and how many roundings they may be off by."""
-    rows = scope.operations
-    amount = scope.value(expression) if exact else estimate(expression, scope, rows)
-    if not isinstance(amount, Ball):
-        return numbers(_checked(amount, expression, scope, exact), rows.count, exact), 1
-    if len(doubtful := np.flatnonzero(untrusted := ~amount.trusted())):
-        column = rows.only(untrusted, partial(amount_column, expression, scope, exact))
-        amount.value[doubtful] = doubles(take(column, doubtful), len(doubtful))
-    return amount.value, estimates.ROUNDINGS
+    return as_held(amount_column(expression, scope, exact), scope.operations.count, exact)
+
+
+def as_held(amounts: Vector, count: int, exact: bool) -> tuple[Numbers, int]:
+    return (numbers(amounts, count, exact), 1) if exact else rounded(amounts, count, _MOST_ROUNDINGS)
 
 
 def gains_and_losses(amounts: Numbers) -> Numbers:
@@ -46,7 +43,8 @@ def _checked(amount: Vector, expression: Expression, scope: Scope, exact: bool) 
             raise Undefined("this reward is no fraction", "leave out --exact")
         return 0
 
-    if not isinstance(amount, Ratios):
+    is_known = not exact and isinstance(amount, Coded | Deferred) and is_numeric(amount)
+    if not isinstance(amount, Ratios) and not (is_known and deferred(amount, 0).ball.is_sound().all()):
         with scope.located(expression.position_of()):
             scope.operations.each(check, amount)
     return amount

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from mdp_engine.expressions.arrays import Formula, Vectorized
 from mdp_engine.expressions.columns import Vector
+from mdp_engine.expressions.reals import CONSTANTS
 from mdp_engine.expressions.scalars import Value
 from mdp_engine.expressions.tree import Expression
 from mdp_engine.expressions.walker import FUNCTIONS, Undefined, invalid_call, walk
@@ -18,9 +19,14 @@ DISTRIBUTIONS = {
     "bernoulli": (1, 1),
     "binomial": (2, 2),
     "poisson": (2, 2),
+    "geometric": (2, 2),
+    "negative_binomial": (3, 3),
+    "normal": (3, 3),
+    "gamma": (3, 3),
+    "between": (2, 2),
     "weighted": (1, 1),
 }
-_IRRATIONAL = ("sqrt", "exp", "log", "poisson")
+_IRRATIONAL = ("sqrt", "exp", "log", "erf", "poisson", "normal", "gamma")
 
 
 class Globals(NamedTuple):
@@ -80,11 +86,17 @@ class Scope(Mapping[str, Vector | Formula]):
         return state
 
 
-def checked_globals(program: Program, params: Mapping[str, Value], exact: bool) -> Globals:
-    """Refuses a program that has a name or a call without a meaning, given these parameters."""
+def checked_globals(
+    program: Program, params: Mapping[str, Value], exact: bool, checked: Globals | None = None
+) -> Globals:
+    """Refuses a program that has a name or a call without a meaning, given these parameters.
+
+    It need not look again if they have the names of some that were `checked`.
+    """
     symbols = [*_symbols_among(list(params.values()), set()), *sorted(program.symbols)]
     constants = {**{symbol: symbol for symbol in symbols}, **params}
-    raise_faults(_static_faults(program, constants, exact))
+    if checked is None or checked.constants.keys() != constants.keys():
+        raise_faults(_static_faults(program, constants, exact))
     return Globals(constants, program.lets, program.variables)
 
 
@@ -101,7 +113,7 @@ def _static_faults(program: Program, constants: Mapping[str, Value], exact: bool
     """Unknown names and bad calls, which are refused even on a path that is never taken."""
     bound_somewhere = frozenset().union(*(use.names for use in program.uses))
     for use in program.uses:
-        for name, node in use.expression.names_outside(use.names, constants):
+        for name, node in use.expression.names_outside(use.names, constants, CONSTANTS):
             fix = suggestion(name, [*sorted(use.names), *constants])
             if name.lower() in ("yes", "no", "on", "off", "true", "false"):
                 fix = "write true or false"

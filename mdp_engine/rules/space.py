@@ -1,6 +1,7 @@
 """Combinations of variables' values, numbered in mixed radix with the first variable slowest."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import repeat
 from math import prod
 from typing import Any, NamedTuple, TypeAlias
@@ -11,9 +12,11 @@ from numpy.typing import NDArray
 from mdp_engine.expressions.columns import Vector
 from mdp_engine.expressions.grouping import ROOM
 from mdp_engine.expressions.scalars import show
+from mdp_engine.model.names import RoundedActions
 from mdp_engine.rules.domains import Domain, FiniteVariable
 from mdp_engine.rules.program import Action
 from mdp_engine.support.arrays import Indices
+from mdp_engine.support.errors import refusal
 
 Codes: TypeAlias = NDArray[Any]
 """The numbers of some combinations: 64-bit integers, or Python's own where those are too small."""
@@ -82,6 +85,28 @@ class ActionFamily(NamedTuple):
             return [name] * len(choices)
         labels = self.arguments.labels(choices, ",".join(self.arguments.templates()))
         return [f"{name}({label})" for label in labels]
+
+    def in_full(self) -> "ActionFamily":
+        """With no argument's label rounded."""
+        arguments = self.arguments.variables.values()
+        return self._replace(
+            arguments=Space([replace(own, domain=own.domain.in_full()) for own in arguments])
+        )
+
+
+def action_names(families: Sequence[ActionFamily]) -> list[str]:
+    names: dict[str, None] = {}
+    for family in families:
+        own = dict.fromkeys(family.names(np.arange(family.arguments.size)))
+        if repeated := names.keys() & own:
+            raise refusal(f"two actions are called '{min(repeated)}'", "rename one", family.action.position)
+        names |= own
+    if not any(domain.is_rounded for family in families for domain in family.arguments.domains):
+        return list(names)
+    rounded = RoundedActions(names)
+    in_full = action_names([family.in_full() for family in families])
+    rounded.in_full = {name: index for index, name in enumerate(in_full)}
+    return rounded
 
 
 def _labels_after(before: str, domain: Domain, places: Indices) -> list[str]:

@@ -13,6 +13,8 @@ from mdp_engine import solvers
 from mdp_engine.model.goal import Goal
 from mdp_engine.model.model import Model, Start
 from mdp_engine.model.policy import Policy
+from mdp_engine.model.stages import by_successor, expectations, outcomes_to_play
+from mdp_engine.model.tensors import Outcomes
 from mdp_engine.support.arrays import Indices, Number, Numbers, owners, pick_runs, reduce_runs
 from mdp_engine.support.limits import Limits
 
@@ -34,10 +36,12 @@ class Moments(NamedTuple):
 def moments(model: Model, policy: Policy, start: Start, limits: Limits) -> Moments:
     """Of episodes that are never cut off. The policy holds an opponent's actions too."""
     # Nobody chooses any more, so costs need no change of sign.
-    goal, outcomes = replace(model.goal, objective="maximize"), model.outcomes
-    model = replace(model, opponent=None, goal=goal, make_outcomes=lambda: outcomes)
+    goal, outcomes, played = replace(model.goal, objective="maximize"), outcomes_to_play(model), model
+    model = replace(model, opponent=None, goal=goal, make_outcomes=lambda: played.outcomes)
     values, variances = (
-        _for_ever(model, policy) if model.goal.horizon is None else _by_stages(model, policy, limits)
+        _for_ever(model, outcomes, policy)
+        if goal.horizon is None
+        else _by_stages(model, outcomes, policy, limits)
     )
     with np.errstate(invalid="ignore"):
         mean = (start.probability * values[start.states]).sum()
@@ -47,7 +51,7 @@ def moments(model: Model, policy: Policy, start: Start, limits: Limits) -> Momen
     return Moments(mean + 0, sqrt(max(start.probability @ spread, 0)))
 
 
-def _for_ever(model: Model, policy: Policy) -> tuple[Numbers, Numbers | None]:
+def _for_ever(model: Model, outcomes: Outcomes, policy: Policy) -> tuple[Numbers, Numbers | None]:
     """W is the policy's value where each row pays its squared temporal difference."""
     request = solvers.Request(tolerance=_TOLERANCE)
     answer = solvers.evaluate(model, policy, request)
@@ -56,19 +60,21 @@ def _for_ever(model: Model, policy: Policy) -> tuple[Numbers, Numbers | None]:
     finite = abs(answer.values.astype(float)) < inf
     values = np.where(finite, answer.values, 0)
     error = 2 * (min(answer.error_bound, _TOLERANCE) + model.rounding_error(values))
-    squares = _Taken.of(model, np.arange(model.row_count)).squared_differences(values, values, error)
+    squares = _Taken.of(model, outcomes, np.arange(model.row_count)).squared_differences(
+        values, values, error
+    )
     squares = squares * finite[model.state_of_row]
     squared = replace(model, reward=squares, reward_error=0.0, goal=Goal(model.discount**2))
     return answer.values, solvers.evaluate(squared, policy, request).values
 
 
-def _by_stages(model: Model, policy: Policy, limits: Limits) -> tuple[Numbers, Numbers]:
+def _by_stages(model: Model, outcomes: Outcomes, policy: Policy, limits: Limits) -> tuple[Numbers, Numbers]:
     """A stage is worked out only until the values and the variances have come to rest under its rule."""
     values = variances = np.zeros(model.state_count, model.reward.dtype)
-    done, rule, taken, at_rest = 0, policy, _Taken.of(model, policy.rows).merged(), False
+    done, rule, taken, at_rest = 0, policy, _Taken.of(model, outcomes, policy.rows).merged(), False
     for steps_left, stage in solvers.numbered_stages(model, solvers.Request(), policy):
         if policy.at(steps_left) is not rule:
-            taken, at_rest = _Taken.of(model, (rule := policy.at(steps_left)).rows).merged(), False
+            taken, at_rest = _Taken.of(model, outcomes, (rule := policy.at(steps_left)).rows).merged(), False
         is_repeat = _are_alike(stage.values, values)
         if not (at_rest and is_repeat):
             check_stage(model, done, limits)
@@ -97,6 +103,9 @@ def check_stage(model: Model, steps_left: int, limits: Limits) -> None:
 class _Taken(NamedTuple):
     """The outcomes of some rows."""
 
+    outcomes: Outcomes
+    row_count: int
+    """Both are the whole model's."""
     start: Indices
     state: Indices
     successor: Indices
@@ -108,13 +117,19 @@ class _Taken(NamedTuple):
     """By row: that of the rewards which `merged` has replaced by their means."""
 
     @staticmethod
-    def of(model: Model, rows: Indices) -> "_Taken":
-        outcomes = model.outcomes
+    def of(model: Model, outcomes: Outcomes, rows: Indices) -> "_Taken":
         start, picked = pick_runs(outcomes.start, rows)
         state = model.state_of_row[rows][owners(start)]
         reward = outcomes.state_reward[state] + outcomes.reward[picked]
         return _Taken(
-            start, state, outcomes.successor[picked], outcomes.probability[picked], reward, model.discount
+            outcomes,
+            model.row_count,
+            start,
+            state,
+            outcomes.successor[picked],
+            outcomes.probability[picked],
+            reward,
+            model.discount,
         )
 
     def merged(self) -> "_Taken":
@@ -139,13 +154,24 @@ class _Taken(NamedTuple):
 
     def squared_differences(self, values: Numbers, next_values: Numbers, error: Number) -> Numbers:
         """Each row's mean. A temporal difference within `error` is rounding, which a loop would add up."""
-        difference = (
-            self.reward + self.discount * np.append(next_values, 0)[self.successor] - values[self.state]
-        )
-        return self._expected(np.square(np.where(abs(difference) > error, difference, 0))) + self.variance
+        outcomes, worth = self.outcomes, self.discount * next_values
+        means = expectations(outcomes, self.row_count, worth, outcomes.reward)
+
+        def squared(difference: Numbers) -> Numbers:
+            return np.square(np.where(abs(difference) > error, difference, 0))
+
+        def variance(later: Numbers, own: slice, start: Indices) -> Numbers:
+            mean = means[len(worth) + owners(start)]
+            squares = squared(outcomes.reward[own] + means[outcomes.successor[own]] - mean)
+            return reduce_runs(np.add, outcomes.probability[own] * (squares + later), start)
+
+        squares = squared(self.reward + means[self.successor] - values[self.state])
+        if outcomes.stages > 1:
+            squares += by_successor(outcomes, self.row_count, np.zeros(len(worth)), variance)[self.successor]
+        return self._expected(squares) + self.variance
 
     def expected_next(self, by_state: Numbers) -> Numbers:
-        return self._expected(np.append(by_state, 0)[self.successor])
+        return self._expected(expectations(self.outcomes, self.row_count, by_state)[self.successor])
 
     def _expected(self, by_outcome: Numbers) -> Numbers:
         return reduce_runs(np.add, self.probability * by_outcome, self.start)

@@ -59,6 +59,7 @@ class Batch(NamedTuple):
 
     episodes: Indices
     outcomes: Indices
+    """(stages, steps)"""
 
 
 def usual_length(model: Model, policy: Policy, starts: Indices) -> int:
@@ -83,10 +84,10 @@ def play(
     player: Player,
     episodes: Episodes,
     random: np.random.Generator,
-    logged: bool,
+    logged: int,
     limits: Limits,
 ) -> Iterator[tuple[Batch, int]]:
-    """Fill in `episodes`. Yields each batch, empty unless `logged`, and how many episodes are over.
+    """Fill in `episodes`. Yields each batch, with so many stages `logged`, and how many episodes are over.
 
     No chance is thrown away between batches, so their sizes never change a result.
     """
@@ -97,7 +98,8 @@ def play(
         to_come = played * (runs - done) // (done + 1)
         size = min(max(to_come, _FEWEST_CHANCES), _MOST_CHANCES)
         chances = np.concatenate([chances, random.random(size)])
-        batch = Batch(*np.empty((2, len(chances) if logged else 0), np.int64))
+        room = len(chances) if logged else 0
+        batch = Batch(np.empty(room, np.int64), np.empty((logged, room), np.int64))
         kernel = _play.sized(_WORK_OF_A_STEP * min(max(to_come, size), 8 * _MOST_CHANCES))
         count, used, done, state, weight = kernel(
             dynamics, player, episodes, chances, batch, done, state, weight
@@ -105,7 +107,7 @@ def play(
         played, chances = played + count, chances[used:]
         # The episode under way counts as over, so that the forecast errs on the low side.
         limits.check_pace(played, (done + 1) / runs, _TAKE_FEWER_STEPS)
-        yield Batch(batch.episodes[:count], batch.outcomes[:count]), done
+        yield Batch(batch.episodes[:count], batch.outcomes[:, :count]), done
 
 
 @Kernel
@@ -128,12 +130,12 @@ def _play(
         if steps != player.horizon and (steps < player.limit or dynamics.terminal[state]):
             row, is_drawn = sampling.draw_row(player.policy, steps, state, chances[used])
             used += is_drawn
-            outcome, used = sampling.draw_outcome(dynamics, row, chances[used]), used + 1
-            if len(batch.outcomes):
-                batch.episodes[count], batch.outcomes[count] = episode, outcome
-            total += weight * (dynamics.state_reward[state] + dynamics.reward[outcome])
+            reward, successor = sampling.draw_step(dynamics, row, chances[used], batch.outcomes, count)
+            if len(batch.episodes):
+                batch.episodes[count] = episode
+            total += weight * (dynamics.state_reward[state] + reward)
             steps += 0 if dynamics.terminal[state] else 1
-            state, count = dynamics.successor[outcome], count + 1
+            state, count, used = successor, count + 1, used + 1
             weight = weight * player.discount if weight > _FADED else 0.0
         else:
             episodes.cut_off[episode], state = steps != player.horizon, END

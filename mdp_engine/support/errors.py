@@ -1,6 +1,7 @@
 """Bad input as data: where it is, what is wrong, and what to do about it."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from difflib import get_close_matches
 from itertools import islice
@@ -8,6 +9,7 @@ from itertools import islice
 MOST_FAULTS = 10
 _EXCERPT_WIDTH = 100
 _MOST_CANDIDATES = 20_000
+_NUMBER = re.compile(r"(?:(?<!\w)-)?\d+(?:\.\d+)?")
 
 
 @dataclass(frozen=True)
@@ -92,9 +94,17 @@ def nearest(name: str, known: Iterable[str]) -> str | None:
     return by_lower_case[close[0]] if close else None
 
 
+def with_its_numbers(name: str, known: Iterable[str]) -> Iterator[str]:
+    """The known names that this one could be a misspelling of: `x=13` is no way to write `x=12`."""
+    numbers = list(map(float, _NUMBER.findall(str(name))))
+    for candidate in islice(known, _MOST_CANDIDATES):
+        if not numbers or list(map(float, _NUMBER.findall(candidate))) in ([], numbers):
+            yield candidate
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     """A fix for a name that is not among the known ones."""
     names = {candidate.lower(): candidate for candidate in islice(known, _MOST_CANDIDATES)}.values()
-    if (meant := nearest(name, names)) is not None:
+    if (meant := nearest(name, with_its_numbers(name, names))) is not None:
         return f"did you mean '{meant}'?"
     return f"choose from {listing(names)}" if names else "remove it"

@@ -28,7 +28,7 @@ class Limits:
     passes: int = 1_000
     """Those of a `while` loop."""
     trials: int = 1_000_000
-    """Those of `binomial`, and the cap of `poisson`."""
+    """Those of `binomial`, and the caps of `poisson`, `geometric` and `negative_binomial`."""
     variables: int = 50
     """Those of a file of constraints."""
     layers: int = 20_000

@@ -7,7 +7,7 @@ import pytest
 
 from mdp_engine.expressions.arrays import Vectorized
 from mdp_engine.expressions.columns import integers, values_at
-from mdp_engine.expressions.estimates import estimate
+from mdp_engine.expressions.deferral import ball_of, rounded
 from mdp_engine.expressions.parser import parse, parse_range
 from mdp_engine.expressions.scalars import evaluate
 from mdp_engine.expressions.walker import walk
@@ -109,11 +109,14 @@ def test_integers_on_arrays_never_wrap_around():
     ],
 )
 def test_an_estimate_is_within_its_own_error_bound(text, truth):
-    found = estimate(parse(text), {"x": integers(np.arange(1, 3001))}, Vectorized(3000))
-    assert found.trusted().mean() > 0.5
+    column = walk(parse(text), {"x": integers(np.arange(1, 3001))}, Vectorized(3000))
+    found, (doubles, roundings) = ball_of(column), rounded(column, 3000, 24)
+    assert (found.error <= 24 * 2.0**-53 * abs(doubles)).mean() > 0.5
     with mpmath.workdps(40):
         for row in range(0, 3000, 3):
-            assert abs(float(found.value[row]) - truth(mpmath.mpf(row + 1))) <= found.error[row]
+            true, (top, bottom) = truth(mpmath.mpf(row + 1)), found.value[row].as_integer_ratio()
+            assert abs(mpmath.mpf(top) / bottom - true) <= found.error[row]
+            assert abs(doubles[row] - true) <= roundings * 2.0**-53 * abs(true)
 
 
 @pytest.mark.parametrize("term", ["exp(-k)", "sqrt(k)", "2 ** (1 / (k + 1))"])

@@ -10,6 +10,7 @@ import numpy as np
 
 from mdp_engine.api.results.result import PlotAxes, Result
 from mdp_engine.model.model import Model
+from mdp_engine.model.stages import reward_range
 from mdp_engine.render import plots
 from mdp_engine.render.blocks import Block, Heading, Table, View
 from mdp_engine.render.episodes import episode_table
@@ -18,7 +19,7 @@ from mdp_engine.render.numbers import counted, fixed, json_number, json_numbers
 from mdp_engine.render.tables import MOST_ROWS, omission
 from mdp_engine.simulation.moments import Moments
 from mdp_engine.simulation.playing import Episodes
-from mdp_engine.support.arrays import Indices, Number, Numbers, owners
+from mdp_engine.support.arrays import Indices, Number, Numbers
 from mdp_engine.support.statistics import margin_of
 
 
@@ -33,7 +34,7 @@ class Simulation(Result):
     episode: int | None
     """The one that is shown step by step, counting from 1."""
     outcomes: Indices
-    """Its steps, as indices into `model.outcomes`."""
+    """(steps, stages): its outcomes, among `outcomes_to_play`."""
     failure: str
     """Why the policy, or the opponent's, is not proven to be the best."""
 
@@ -65,11 +66,10 @@ class Simulation(Result):
         """Bounds on what an episode that was cut off would have added to its return."""
         if not self.cut_off or self.model.goal.is_average:
             return 0.0, 0.0
-        outcomes, discount, horizon = self.model.outcomes, float(self.model.discount), self.model.goal.horizon
-        paid = outcomes.reward + outcomes.state_reward[self.model.state_of_row[owners(outcomes.start)]]
+        discount, horizon = float(self.model.discount), self.model.goal.horizon
         steps = inf if horizon is None else horizon - self.episode_length
         weight = min(steps, discount**self.episode_length / (1 - discount) if discount < 1 else inf)
-        least, most = float(paid.min()), float(paid.max())
+        least, most = reward_range(self.model)
         return least * weight if least < 0 else 0.0, most * weight if most > 0 else 0.0
 
     @property

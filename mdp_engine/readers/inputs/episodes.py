@@ -16,7 +16,7 @@ from mdp_engine.learning.loop import Recorded
 from mdp_engine.model.episode_log import DONE, state_name
 from mdp_engine.model.goal import Goal
 from mdp_engine.model.model import NO_ACTION, Model
-from mdp_engine.model.names import ListedNames
+from mdp_engine.model.names import ListedNames, actions_in_full
 from mdp_engine.model.tensors import END
 from mdp_engine.readers.inputs.episode_lines import read_transcript
 from mdp_engine.readers.inputs.transcript import RecordedStep, Transcript
@@ -195,7 +195,7 @@ class EpisodeFile:
             if state == UNKNOWN or successors[index] == UNKNOWN:
                 name = step.state if state == UNKNOWN else step.next_state
                 cause = f"there is no state '{name}' in {model.name}"
-                yield Fault(cause, suggestion(name, model.states), self._position(index, name))
+                yield Fault(cause, model.states.advice(name), self._position(index, name))
             elif row == UNKNOWN:
                 yield Fault(*_not_offered(model, state, step), self._position(index, step.action))
             elif model.terminal[state] and not isclose(model.reward[row], self._rewards[index], rel_tol=1e-5):
@@ -235,6 +235,8 @@ class _Finder:
             own = {self._model.action_name(row): row for row in self._model.rows_of(state)}
             self._rows[state] = {_tidy(name).lower(): row for name, row in own.items()} | own
         rows, name = self._rows[state], unguarded(cell)
+        if (action := actions_in_full(self._model.actions).get(name)) is not None:
+            name = self._model.actions[action]
         return rows.get(name, rows.get(_tidy(name), rows.get(_tidy(name).lower(), UNKNOWN)))
 
     def successor(self, row: int, step: RecordedStep) -> int:

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from mdp_engine.model.model import Model
+from mdp_engine.model.names import actions_in_full
 from mdp_engine.model.policy import Policy
 from mdp_engine.model.probabilities import Slack, check_probabilities
 from mdp_engine.readers.inputs.by_state import Entries
@@ -53,7 +54,7 @@ def action_indices(typed: Sequence[str], model: Model) -> Indices:
     known = known if len(known) == len(model.actions) else {}
     if all(numeral(name.rpartition("(")[2].rstrip(")")) is None for name in model.actions):
         known |= {str(index): index for index in range(len(model.actions))}
-    known |= {name: index for index, name in enumerate(model.actions)}
+    known |= {**actions_in_full(model.actions), **{name: index for index, name in enumerate(model.actions)}}
     if not known.keys() >= (texts := set(typed)):
         known = {arrow: known[name] for arrow, name in arrow_actions(model).items()} | known
     names = {text: text if text in known else _action_in(text, model) for text in texts}

@@ -1,6 +1,6 @@
 """The keys that every YAML world has: `params`, the goal and `start`."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from functools import cached_property, partial
 from pathlib import PurePath
 from typing import Any
@@ -15,7 +15,6 @@ from mdp_engine.model.goal import Goal
 from mdp_engine.model.model import PLAIN, Start
 from mdp_engine.model.names import Names
 from mdp_engine.model.probabilities import check_probabilities
-from mdp_engine.readers.questions import words_in
 from mdp_engine.readers.world import Definition, Role, Settings
 from mdp_engine.readers.yaml import params as parameters
 from mdp_engine.readers.yaml.nodes import Node
@@ -30,14 +29,24 @@ class YamlWorld(Definition):
     def __init__(self, root: Node) -> None:
         self.root = root
         self.declared, self.optimize = root.value.get("params", ()), root.value.get("optimize")
+        self._memory: parameters.Memory = {}
 
     def symbols(self) -> Constants:
         """Names that `params` may use besides each other."""
         return {}
 
+    def data(self, settings: Settings) -> Constants:
+        """What is read from other files, and used as `params` are."""
+        return {}
+
     def parameters(self, settings: Settings) -> dict[str, Value]:
         return parameters.evaluate_params(
-            self.root.get("params"), settings.params, settings.limits, self.symbols()
+            self.root.get("params"),
+            settings.params,
+            settings.limits,
+            self.symbols(),
+            self.data(settings),
+            self._memory,
         )
 
     def formula(self) -> Expression | None:
@@ -53,7 +62,7 @@ class YamlWorld(Definition):
     def _words(self) -> set[str]:
         """Those of every part that is compiled."""
         apart = "name", "description", "params", "optimize"
-        return words_in(*_texts([own for key, own in self.root.value.items() if key not in apart]))
+        return parameters.words_under([own for key, own in self.root.value.items() if key not in apart])
 
     def _bindings(self, varied: str, settings: Settings) -> list[tuple[str, Expression]]:
         params = {**self.root.value.get("params", {}), **settings.params, varied: None}
@@ -138,14 +147,6 @@ def named_rewards(node: Node | None) -> dict[str, Node]:
             fix = "use letters, digits and underscores, and begin with a letter"
             raise refusal(f"a formula could not refer to a reward called '{name}'", fix, amount.key_position)
     return dict(node.items())
-
-
-def _texts(data: Any) -> Iterator[str]:
-    if isinstance(data, str):
-        yield data
-    else:
-        for part in [*data, *data.values()] if isinstance(data, dict) else data:
-            yield from _texts(part)
 
 
 def _state(states: Names, name: str, node: Node) -> int:

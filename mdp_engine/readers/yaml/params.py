@@ -7,13 +7,15 @@ from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
 from functools import partial
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from mdp_engine.expressions.parser import is_name, parse, parse_range
+from mdp_engine.expressions.reals import CONSTANTS
 from mdp_engine.expressions.scalars import Scalar, Value, evaluate, show, simplest
 from mdp_engine.expressions.tree import Expression
+from mdp_engine.readers.questions import words_in
 from mdp_engine.readers.text.columns import Column
 from mdp_engine.readers.text.numerals import is_too_large, numeral
 from mdp_engine.readers.text.sources import Source
@@ -25,31 +27,81 @@ from mdp_engine.support.limits import Limits
 
 Constants: TypeAlias = Mapping[str, Value]
 """The values of the names that an expression may use: parameters and symbols."""
+Memory: TypeAlias = dict[str, tuple[Mapping[str, Value | None], Value]]
+"""For each parameter: what the words of its text last stood for, and what it then came to."""
 
 _WORDS_OF_TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 _MOST_KEYS = 100_000
 
 
 def evaluate_params(
-    params: Node | None, overrides: Mapping[str, object], limits: Limits, symbols: Constants | None = None
+    params: Node | None,
+    overrides: Mapping[str, object],
+    limits: Limits,
+    symbols: Constants | None = None,
+    data: Constants | None = None,
+    memory: Memory | None = None,
 ) -> dict[str, Value]:
-    """Each parameter's value, in order. `symbols` are further names that they may use."""
-    declared = dict(params.items()) if params else {}
-    raise_faults(unknown_params(overrides, list(declared)))
+    """The `data` and then each parameter's value. `symbols` are further names that they may use."""
+    declared, memory = dict(params.items()) if params else {}, {} if memory is None else memory
+    raise_faults(unknown_params(overrides, [*declared, *(data := data or {})]))
     names, size, extents = dict(symbols or {}), 0, dict[int, tuple[int, int]]()
+    for name, value in data.items():
+        names[name] = _override(name, overrides[name], names, limits) if name in overrides else value
     for name, node in declared.items():
         if not is_name(name):
             fix = "use letters, digits and underscores, and begin with a letter"
             cause = f"an expression could not refer to a parameter called '{name}'"
             raise refusal(cause, fix, node.key_position)
-        is_set = name in overrides
-        names[name] = _override(name, overrides[name], names, limits) if is_set else value_of(node, names)
+        if name in overrides:
+            names[name] = _override(name, overrides[name], names, limits)
+        else:
+            names[name] = _remembered(name, node, names, memory)
+            for early in (CONSTANTS.keys() & declared) - names.keys():
+                if any(early in part.names for part in expressions_in(node.value, limits)):
+                    raise node.error(
+                        f"'{early}' is a parameter that comes only later", "move it above this one"
+                    )
         # A parameter that lists earlier ones multiplies them, just as an alias does.
         nodes, levels = extent(names[name], extents)
         if (size := size + nodes) > limits.aliases or levels > limits.nesting:
             limits.check("aliases", size, node.key_position)
             limits.check("nesting", levels, node.key_position)
-    return {name: names[name] for name in declared}
+    return {name: names[name] for name in (*data, *declared)}
+
+
+def is_same(one: object, other: object) -> bool:
+    """Whether two values are alike in every way: `true` is not 1, and an irrational has all its digits."""
+    if one is other or type(one) is not type(other):
+        return one is other
+    if isinstance(one, dict) and isinstance(other, dict):
+        return is_same([*one, *one.values()], [*other, *other.values()])
+    if isinstance(one, list) and isinstance(other, list):
+        return len(one) == len(other) and all(map(is_same, one, other))
+    return getattr(one, "digits", one) == getattr(other, "digits", other)
+
+
+def _remembered(name: str, node: Node, names: Constants, memory: Memory) -> Value:
+    """It is worked out again only if one of the names in its text has changed."""
+    inputs, value = memory.get(name, (None, 0))
+    if inputs is None or not all(is_same(names.get(word), own) for word, own in inputs.items()):
+        value = value_of(node, names)
+        words = words_under(node.value) if inputs is None else inputs
+        memory[name] = {word: names.get(word) for word in words}, value
+    return value
+
+
+def words_under(data: object) -> set[str]:
+    """Every name that the text in these nested lists and mappings could read."""
+    return {word for word in words_in(*_texts(data)) if not word.isdecimal()}
+
+
+def _texts(data: Any) -> Iterator[str]:
+    if isinstance(data, str):
+        yield data
+    else:
+        for part in [*data, *data.values()] if isinstance(data, dict) else data:
+            yield from _texts(part)
 
 
 def value_of(node: Node, names: Constants) -> Value:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -15,10 +15,13 @@ from mdp_engine.readers.conditions import holds_in
 from mdp_engine.readers.world import Role, Settings
 from mdp_engine.readers.yaml.common import YamlWorld, name_of
 from mdp_engine.readers.yaml.nodes import Node
+from mdp_engine.readers.yaml.params import Constants, is_same, words_under
+from mdp_engine.readers.yaml.rules_data import folder_of, read_data
 from mdp_engine.readers.yaml.rules_domains import read_variable
 from mdp_engine.readers.yaml.rules_program import ProgramReader
-from mdp_engine.rules.compiler import compile_model
-from mdp_engine.rules.interpreter import Instance
+from mdp_engine.rules.compiler import Compilation, compile_model
+from mdp_engine.rules.instance import Instance
+from mdp_engine.rules.ledger import names_beyond_rewards
 from mdp_engine.rules.names import VariableNames
 from mdp_engine.rules.policies import chosen_actions
 from mdp_engine.rules.program import CompileOptions, Let, Reward
@@ -32,13 +35,45 @@ class RulesWorld(YamlWorld):
     def __init__(self, root: Node) -> None:
         super().__init__(root)
         self.program = ProgramReader(root).read()
+        self.declared = [*self.declared, *root.entries("data")]
+        self._folder = folder_of(root)
+        self._data: Constants | None = None
+        self._latest: Compilation | None = None
+        """A sweep of a parameter compiles the same file again and again."""
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_latest": None}
 
     def symbols(self) -> dict[str, Value]:
         return {symbol: symbol for symbol in sorted(self.program.symbols)}
 
+    def data(self, settings: Settings) -> Constants:
+        if self._data is None:
+            uses = self.program.uses if "data" in self.root else ()
+            free = (
+                name for use in uses for name, _ in use.expression.names_outside(use.names, self.declared)
+            )
+            symbols = self.program.symbols.union(free)
+            entries = self.root.entries("data").items()
+            self._data = {
+                name: read_data(own, self._folder, symbols, settings.limits) for name, own in entries
+            }
+        return self._data
+
     def compile(self, settings: Settings) -> Model:
-        instance = self.instance(settings)
-        model = compile_model(instance, name_of(self.root), self.goal(settings, instance.world.constants))
+        earlier = self._latest
+        instance, changed = self._instance(settings, earlier and earlier.instance)
+        goal, model = self.goal(settings, instance.world.constants), None
+        if (
+            earlier
+            and earlier.ledger.is_kept
+            and changed is not None
+            and changed.isdisjoint(self._beyond_rewards)
+        ):
+            model = earlier.repaid(instance, changed, goal)
+        if model is None:
+            self._latest = compilation = compile_model(instance, name_of(self.root), goal, earlier)
+            model = compilation.model
         if "labels" not in self.root:
             return model
         labels = {
@@ -54,14 +89,25 @@ class RulesWorld(YamlWorld):
 
     def instance(self, settings: Settings) -> Instance:
         """The compiler's input: the program, with the parameters and the domains worked out."""
-        world = checked_globals(self.program, self.parameters(settings), settings.exact)
-        limits = settings.limits
+        return self._instance(settings, None)[0]
+
+    def _instance(self, settings: Settings, earlier: Instance | None) -> tuple[Instance, set[str] | None]:
+        """With the names whose values differ from those of the earlier one; None if more than values does."""
+        options, limits = CompileOptions(settings.exact, settings.normalize, settings.limits), settings.limits
+        earlier = earlier if earlier and earlier.options == options else None
+        world = checked_globals(
+            self.program, self.parameters(settings), settings.exact, earlier and earlier.world
+        )
+        changed = None
+        if earlier and (before := earlier.world.constants).keys() == world.constants.keys():
+            changed = {name for name, value in world.constants.items() if not is_same(value, before[name])}
+            if changed.isdisjoint(self._in_domains):
+                return Instance(self.program, world, earlier.space, earlier.families, options), changed
 
         def space(declared: Mapping[str, Node]) -> Space:
-            variables = [
-                read_variable(name, node, world.constants, limits) for name, node in declared.items()
-            ]
-            return Space(variables)
+            return Space(
+                [read_variable(name, node, world.constants, limits) for name, node in declared.items()]
+            )
 
         states, families, count = space(self.root.entries("variables")), [], 0
         for action in self.program.actions:
@@ -69,8 +115,23 @@ class RulesWorld(YamlWorld):
             raise_faults(_varying_arguments(declared, world.variables))
             families.append(ActionFamily(action, arguments := space(declared), count))
             limits.check("actions", count := count + arguments.size, action.position)
-        options = CompileOptions(settings.exact, settings.normalize, limits)
-        return Instance(self.program, world, states, families, options)
+        return Instance(self.program, world, states, families, options), changed
+
+    @property
+    def _domains(self) -> list[object]:
+        """The text of the values of every variable and argument."""
+        return [
+            self.root.value["variables"],
+            *(own.get("args", {}) for own in self.root.value["actions"].values()),
+        ]
+
+    @cached_property
+    def _in_domains(self) -> set[str]:
+        return words_under(self._domains)
+
+    @cached_property
+    def _beyond_rewards(self) -> frozenset[str]:
+        return names_beyond_rewards(self.program) | self._in_domains
 
     def role_of(self, parameter: str, settings: Settings) -> Role:
         program = self.program
@@ -78,9 +139,7 @@ class RulesWorld(YamlWorld):
         rewards = {*program.reward.values(), *(part.amount for part in parts if isinstance(part, Reward))}
         lets = [*program.lets.items(), *((part.name, part.value) for part in parts if isinstance(part, Let))]
         others = {use.expression for use in program.uses} - rewards - {value for _, value in lets}
-        arguments = [own.get("args") for own in self.root.value["actions"].values()]
-        domains = [self.root.value["variables"], *arguments]
-        return self.role_among(parameter, settings, rewards, [others, domains], lets)
+        return self.role_among(parameter, settings, rewards, [others, self._domains], lets)
 
     def actions_chosen_by(self, expression: str, model: Model, settings: Settings) -> Indices | None:
         if not isinstance(model.states, VariableNames):

@@ -9,7 +9,7 @@ from mdp_engine.expressions.scalars import Scalar, Value, evaluate, show
 from mdp_engine.readers.text.numerals import numeral
 from mdp_engine.readers.yaml.nodes import Node
 from mdp_engine.readers.yaml.params import Constants, value_of, whole_number_of
-from mdp_engine.rules.domains import Domain, Enumeration, FiniteVariable, Range, TruthValues
+from mdp_engine.rules.domains import Domain, Enumeration, FiniteVariable, Range, TruthValues, readable
 from mdp_engine.support.errors import Position
 from mdp_engine.support.limits import Limits
 
@@ -77,6 +77,7 @@ def _listed(node: Node, values: list[Value]) -> Enumeration:
     items = list(node) if node.is_list else [node] * len(values)
     has_symbols = node.is_list and any(isinstance(value, str) for value in values)
     labels: dict[Scalar, str] = {}
+    computed = []
     for item, value in zip(items, values, strict=True):
         if isinstance(value, list | dict):
             raise item.error("a value must be a number or a symbol", "for an array write {size: n, of: ...}")
@@ -86,4 +87,5 @@ def _listed(node: Node, values: list[Value]) -> Enumeration:
             raise item.error(f"'{item.text}' is a parameter, but is listed among symbols", "rename one")
         as_typed = node.is_list and numeral(item.text) is not None
         labels[value] = item.text.replace(" ", "") if as_typed else show(value)
-    return Enumeration(labels)
+        computed += [value] * (not as_typed)
+    return readable(labels, computed)

@@ -31,9 +31,11 @@ class ProgramReader:
         self._root = root
         self._faults: list[Fault] = []
         self._uses: list[Use] = []
-        self._params = root.entries("params")
+        self._params = {name: node["file"] for name, node in root.entries("data").items()} | root.entries(
+            "params"
+        )
         self._variables = root.entries("variables")
-        self._kinds = dict.fromkeys(self._params, "a parameter")
+        self._kinds = dict.fromkeys(root.entries("params"), "a parameter")
         self._state_names = frozenset([*self._variables, *root.entries("let")])
         self._visible = self._state_names
         self._behind: dict[str, NameSet] = {}
@@ -70,6 +72,9 @@ class ProgramReader:
         )
 
     def _declare_all(self) -> None:
+        for name, node in self._root.entries("data").items():
+            self._check_name(name, node.key_position)
+            self._kinds[name] = "a parameter"
         for key, kind in (("variables", "a variable"), ("let", "a named expression")):
             for name, node in self._root.entries(key).items():
                 self._check_name(name, node.key_position)

@@ -13,7 +13,7 @@ from mdp_engine.readers.text.sources import Source
 from mdp_engine.readers.world import Settings
 from mdp_engine.readers.yaml.common import YamlWorld
 from mdp_engine.readers.yaml.nodes import Node, read_yaml
-from mdp_engine.support.errors import WorldError
+from mdp_engine.support.errors import WorldError, refusal
 
 _NEEDS_NO_QUOTES = re.compile(r"[-+]?[\w.(][\w.+\-*/() ]*")
 
@@ -21,6 +21,8 @@ _NEEDS_NO_QUOTES = re.compile(r"[-+]?[\w.(][\w.+\-*/() ]*")
 def variant_text(world: YamlWorld, settings: Settings) -> str:
     """A file that, with no options, is the world that this one is with `settings`."""
     root, values = world.root, world.parameters(settings)
+    for name in settings.params.keys() & root.entries("data"):
+        raise refusal(f"'{name}' is read from a file, so no value for it can be written in", "edit that file")
     params = {
         name: " ".join(given.split()) if isinstance(given, str) else show(values[name])
         for name, given in settings.params.items()

@@ -1,0 +1,120 @@
+"""A grid of ascending points, onto which a number or a continuous distribution is put."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from mdp_engine.expressions import columns
+from mdp_engine.expressions.arrays import Vectorized
+from mdp_engine.expressions.columns import Vector
+from mdp_engine.expressions.reals import integer_ratio
+from mdp_engine.expressions.scalars import SCALARS, Numeric, number, show
+from mdp_engine.expressions.walker import Undefined
+from mdp_engine.rules.paths import LEAST_PROBABILITY
+from mdp_engine.support.arrays import Indices
+
+_PRECISIONS = (128, 512, 4096)
+"""In bits, tried in turn. The first is enough unless two points all but coincide."""
+_PROVEN_BITS = 70
+"""Well past a double's 53, so that a mass is off by the one rounding."""
+
+
+class Points:
+    """`user` is the distribution that they were given to."""
+
+    def __init__(self, values: Any, user: str) -> None:
+        if not isinstance(values, list) or not values:
+            fix = "give them as a list, such as linspace(0, 1, 11)"
+            raise Undefined(f"{user} needs a list of points as its last argument", fix)
+        self.values: list[Numeric] = list(map(number, values))
+        for left, right in pairwise(self.values):
+            if not SCALARS.apply("<", left, right):
+                cause = f"the points of {user} must ascend, but {show(right)} follows {show(left)}"
+                raise Undefined(cause, "put them in order, each once")
+        self._column = columns.from_table(self.values, np.arange(len(values)))
+        self._edges_by_precision: dict[int, list[Any]] = {}
+
+    def at(self, places: Indices) -> Vector:
+        return columns.take(self._column, places)
+
+    def below(self, rows: Vectorized, x: Vector) -> Indices:
+        """In each row, the place of the last point at or below `x`, which is not below the first."""
+        count = len(self.values)
+        places = np.searchsorted(_nearly(self._column, count), _nearly(x, rows.count), "right")
+        places = np.maximum(places - 1, 0)
+        # Floating point only guesses. Exact comparisons have the last word.
+        while (is_past := rows.truth(rows.apply(">", self.at(places), x))).any():
+            places = places - is_past
+        while True:
+            later = np.minimum(places + 1, count - 1)
+            if not (is_short := rows.truth(rows.apply("<=", self.at(later), x)) & (later > places)).any():
+                return places
+            places = places + is_short
+
+    def normal(self, mean: Numeric, sd: Numeric) -> list[float]:
+        """Each point's chance of being the nearest to a draw (Tauchen, 1986)."""
+        if number(sd) < 0:
+            raise Undefined(f"normal's standard deviation is negative: {show(sd)}", "keep it at 0 or above")
+        if not SCALARS.apply("!=", sd, 0):
+            sides = (number(SCALARS.apply("sign", SCALARS.apply("-", edge, mean))) for edge in self._midway)
+            return [(above - below) / 2 for below, above in pairwise([-1, *sides, 1])]
+
+        def tails(edges: list[Any]) -> Iterator[tuple[int, Any]]:
+            centre, unit = _ball(number(mean)), _ball(sd) * _ball(2).sqrt()
+            for edge in edges:
+                z = (edge - centre) / unit
+                yield (1, z.erfc() / -2) if z > 0 else (0, (-z).erfc() / 2)
+
+        return self._masses(tails)
+
+    def gamma(self, shape: Numeric, scale: Numeric) -> list[float]:
+        """Each point's chance of being the nearest to a draw."""
+        for name, value in (("shape", shape), ("scale", scale)):
+            if not SCALARS.apply(">", value, 0):
+                raise Undefined(f"gamma's {name} is {show(value)}", "keep it above 0")
+
+        def tails(edges: list[Any]) -> Iterator[tuple[int, Any]]:
+            order, unit = _ball(shape), _ball(scale)
+            for edge in edges:
+                if (x := edge / unit) > order:
+                    yield 1, -x.gamma_upper(order, regularized=1)
+                else:
+                    yield 0, x.gamma_lower(order, regularized=1) if x > 0 else 0
+
+        return self._masses(tails)
+
+    @cached_property
+    def _midway(self) -> list[Any]:
+        return [SCALARS.apply("/", SCALARS.apply("+", *pair), 2) for pair in pairwise(self.values)]
+
+    def _masses(self, tails: Callable[[list[Any]], Iterator[tuple[int, Any]]]) -> list[float]:
+        """`tails` gives the distribution function at each edge as 0 or 1 plus the nearer tail, which cannot
+        cancel. Arb's ball arithmetic proves how many bits of each difference are right."""
+        from flint import arb, ctx  # Only now, since few worlds need it.
+
+        for precision in _PRECISIONS:
+            with ctx.workprec(precision):
+                if precision not in self._edges_by_precision:
+                    self._edges_by_precision[precision] = list(map(_ball, self._midway))
+                cumulative = [(0, arb(0)), *tails(self._edges_by_precision[precision]), (1, arb(0))]
+                masses = [
+                    arb(high - low) + (more - less) for (low, less), (high, more) in pairwise(cumulative)
+                ]
+            if all(mass.rel_accuracy_bits() >= _PROVEN_BITS or mass < LEAST_PROBABILITY for mass in masses):
+                return [0.0 if mass.is_zero() else max(float(mass), LEAST_PROBABILITY) for mass in masses]
+        raise Undefined("these chances cannot be worked out accurately", "use less extreme arguments")
+
+
+def _nearly(x: Vector, count: int) -> Any:
+    column = columns.deferred(x, count)
+    return column.ball.value.take(column.codes)
+
+
+def _ball(value: Numeric) -> Any:
+    from flint import arb
+
+    top, bottom = integer_ratio(value)
+    return arb(top) / bottom
