@@ -230,7 +230,7 @@ def by_cases(
 
 
 def keys_of(values: Iterable[Vector]) -> Iterator[Indices]:
-    """Integer arrays that are all equal in two rows just where the values are, or, if deferred, only there."""
+    """Integer arrays that are all equal in two rows just where the values are. Deferred ones may differ."""
     for value in values:
         if type(value) is list:
             yield from keys_of(value)
@@ -315,6 +315,8 @@ def whole_numbers(value: Vector, count: int) -> Indices:
 
 def doubles(value: Vector, count: int) -> Numbers:
     """Each row's number, correctly rounded. One past the range of doubles becomes infinite."""
+    if not isinstance(value, COLUMN):
+        return np.full(count, _double(value))
     if not isinstance(value, Ratios):
         column = coded(value, count)
         return np.array([_double(entry) for entry in column.table]).take(column.codes)
@@ -324,7 +326,7 @@ def doubles(value: Vector, count: int) -> Numbers:
     return np.asarray(exact / value.denominator, np.float64)
 
 
-def _double(value: Value) -> float:
+def _double(value: Vector) -> float:
     try:
         return float(value) if isinstance(value, int | Fraction | float) else math.nan
     except OverflowError:

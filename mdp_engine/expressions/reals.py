@@ -7,10 +7,13 @@ import decimal
 from collections.abc import Callable, Mapping
 from decimal import Decimal
 from fractions import Fraction
+from functools import lru_cache
 
 _TRAPS = [decimal.InvalidOperation, decimal.DivisionByZero, decimal.Overflow, decimal.Underflow]
 DIGITS = decimal.Context(60, decimal.ROUND_HALF_EVEN, Emin=-30_000, Emax=30_000, traps=_TRAPS)
 _TRUSTED = decimal.Context(50, decimal.ROUND_HALF_EVEN, Emin=-30_000, Emax=30_000, traps=[])
+_remembered = lru_cache(4096)
+"""For what takes tens of microseconds: each block of states, and each compilation, asks for the same."""
 
 
 class Real(float):
@@ -88,7 +91,7 @@ _TABLE: Mapping[str, Callable[..., Decimal | int]] = {
     "/": _divide,
     "//": lambda left, right: _whole(_divide(left, right)),
     "%": lambda left, right: _subtract(left, DIGITS.multiply(right, _whole(_divide(left, right)))),
-    "**": _power,
+    "**": _remembered(_power),
     "==": lambda left, right: _subtract(left, right) == 0,
     "!=": lambda left, right: _subtract(left, right) != 0,
     "<": lambda left, right: _subtract(left, right) < 0,
@@ -103,7 +106,7 @@ _TABLE: Mapping[str, Callable[..., Decimal | int]] = {
     "ceil": lambda number: _whole(number, decimal.ROUND_CEILING),
     "round": lambda number: _whole(number, decimal.ROUND_HALF_EVEN),
     "sqrt": DIGITS.sqrt,
-    "exp": DIGITS.exp,
-    "log": _log,
-    "erf": _erf,
+    "exp": _remembered(DIGITS.exp),
+    "log": _remembered(_log),
+    "erf": _remembered(_erf),
 }

@@ -13,7 +13,7 @@ from mdp_engine.expressions.walker import Operations, Undefined, walk
 from mdp_engine.support.errors import listing
 
 Numeric: TypeAlias = int | Fraction | float
-"""A truth value is an `int`. A `float` comes from pi, sqrt, exp, log, erf, or a power that has no exact form."""
+"""A truth value is an `int`. A `float` is irrational, or a power that has no exact form."""
 Scalar: TypeAlias = Numeric | str
 """A `str` is a symbol."""
 Value: TypeAlias = Scalar | list["Value"] | dict[Scalar, "Value"]
@@ -92,6 +92,7 @@ _EXACT: Mapping[str, Callable[..., Numeric]] = {
     ">": operator.gt, ">=": operator.ge, "negative": operator.neg, "not": operator.not_, "abs": abs,
     "floor": math.floor, "ceil": math.ceil, "round": round, "sign": lambda x: (x > 0) - (x < 0),
 }  # fmt: skip
+_RATIONAL = frozenset([int, bool, Fraction])
 _OUT_OF_DOMAIN = {
     "sqrt": "the negative number {} has no square root",
     "log": "{} has no logarithm",
@@ -101,6 +102,8 @@ _OUT_OF_DOMAIN = {
 
 class Scalars(Operations):
     def apply(self, name: str, *operands: Value) -> Value:
+        if name in _EXACT and _RATIONAL.issuperset(map(type, operands)):
+            return _checked(_calculate(name, operands, exact=True))
         if name in ("==", "!=") and any(isinstance(operand, str | list | dict) for operand in operands):
             return _EXACT[name](*operands)
         if name in ("in", "len"):
@@ -109,10 +112,10 @@ class Scalars(Operations):
             return len(items) if name == "len" else operands[0] in list(items)
         if name in ("min", "max"):
             return operands[1 if self.apply(">" if name == "min" else "<", *operands) else 0]
-        result = _comb(*operands) if name == "comb" else _calculate(name, operands)
-        if not math.isfinite(result) if isinstance(result, float) else _bits(result) > MOST_BITS:
-            raise _too_large()
-        return simplest(result) if type(result) is Fraction else result
+        if name == "comb":
+            return _checked(_comb(*operands))
+        is_irrational = [isinstance(number(operand), float) for operand in operands]
+        return _checked(_calculate(name, operands, name in _EXACT and not any(is_irrational)))
 
     def choose(self, condition: Value, then: Callable[[], Value], otherwise: Callable[[], Value]) -> Value:
         return otherwise() if self.apply("not", condition) else then()
@@ -137,11 +140,13 @@ class Scalars(Operations):
         return whole[int(key)]
 
 
-def _calculate(name: str, operands: tuple[Any, ...]) -> Numeric:
-    exact = name in _EXACT
-    for operand in operands:
-        if type(operand) is not int and isinstance(number(operand), float):
-            exact = False
+def _checked(result: Numeric) -> Numeric:
+    if not math.isfinite(result) if isinstance(result, float) else _bits(result) > MOST_BITS:
+        raise _too_large()
+    return simplest(result) if type(result) is Fraction else result
+
+
+def _calculate(name: str, operands: tuple[Any, ...], exact: bool) -> Numeric:
     try:
         if name == "log" and operands[0] <= 0:
             raise decimal.InvalidOperation

@@ -34,6 +34,8 @@ FUNCTIONS: Mapping[str, tuple[int, int]] = {
 }
 """The fewest and the most arguments of each."""
 OPERATORS = frozenset({"+", "-", "*", "/", "//", "%", "**", "negative", "positive", "not"})
+_FOUR_RULES = frozenset("+-*/")
+"""Most of any expression, and so worth a short cut."""
 
 
 @dataclass(eq=False)
@@ -179,11 +181,13 @@ class _Walk:
         return self._made([item() for item in self._passes(node, local)])
 
     def call(self, node: tree.Call, local: _Locals) -> object:
-        if flaw := invalid_call(node):
+        if node.name not in OPERATORS and (flaw := invalid_call(node)):
             raise flaw
         if node.name in ("any", "all"):
             return self._quantify(node.name == "any", node.parts[0], local)
         arguments = [self.value(part, local) for part in node.parts]
+        if node.name in _FOUR_RULES and list not in map(type, arguments):
+            return self._operations.apply(node.name, *map(_single, arguments))
         match node.name, arguments:
             case "+", [list(left), list(right)]:
                 return self._made(self._counted(left + right))

@@ -26,8 +26,8 @@ from mdp_engine.support.limits import or_raise
 
 _MOST_REMEMBERED = 2_000_000
 _FEW_ROWS = 16
-_ROUNDINGS_BETWEEN = 64
-"""Allowed to the chances of `between`, whose differences cancel. Fewer would leave many to exact arithmetic."""
+_MOST_ROUNDINGS = 64
+"""A probability that floating point leaves further off is worked out exactly. Those of `between` cancel."""
 
 
 class Masses(NamedTuple):
@@ -36,6 +36,8 @@ class Masses(NamedTuple):
     start: Indices
     value: Vector
     probability: Numbers
+    roundings: int = 1
+    """How many a mass may be off by."""
 
 
 class _Entry(NamedTuple):
@@ -53,13 +55,10 @@ class Distribution:
 
     def __init__(self, draw: Draw, options: CompileOptions) -> None:
         self.notes: tuple[str, ...] = ()
-        is_between = getattr(getattr(draw.distribution, "root", None), "name", "") == "between"
-        self.roundings = _ROUNDINGS_BETWEEN if is_between else 1
-        """How many a mass may be off by."""
         self._draw = draw
         self._grid: tuple[Vector, Points] | None = None
         self._options = options
-        self._limit = 0
+        self._limit, self._most_roundings = 0, 1
         self._cases: dict[Hashable, tuple[Sequence[Value], Masses]] = {}
         self._remembered = 0
         self._latest: dict[str, Masses] = {}
@@ -68,15 +67,19 @@ class Distribution:
         """Pickled without its caches, whose keys hold `id`s that would name other objects afterwards."""
         return Distribution, (self._draw, self._options)
 
-    def masses(self, world: Globals, inputs: Paths, limit: int) -> Masses:
-        """For each of the paths. Raises `OutcomeLimitError` rather than make more than `limit` values."""
+    def masses(self, world: Globals, inputs: Paths, limit: int, is_strict: bool) -> Masses:
+        """For each of the paths. Raises `OutcomeLimitError` rather than make more than `limit` values.
+
+        `is_strict` asks for no more roundings than any other call could have reported for the same masses.
+        """
+        self._most_roundings = 1 if is_strict else _MOST_ROUNDINGS
         self._limit, scope = limit, Scope(world, inputs.columns, len(inputs))
         if len(inputs) > _FEW_ROWS or not all(type(column) is Ratios for column in inputs.columns.values()):
             return self._evaluated(scope)
         # The next block often has the same few inputs. They are compared as text, because True == 1.
         every = np.arange(len(inputs))
         key = repr({name: columns.values_at(column, every) for name, column in inputs.columns.items()})
-        if key not in self._latest:
+        if key not in self._latest or self._latest[key].roundings > self._most_roundings:
             self._latest = {key: self._evaluated(scope)}
         return self._latest[key]
 
@@ -187,7 +190,7 @@ class Distribution:
             value = flat.choose(steps, partial(flat.apply, "+", value, steps), lambda: value)
         if total != 1:
             weight = flat.apply("/", weight, columns.take(total, picked % rows.count))
-        return Masses(ends[:: len(entries)], value, self._probabilities(weight, flat.count))
+        return Masses(ends[:: len(entries)], value, *self._probabilities(weight, flat.count))
 
     def _by_cases(self, rows: Vectorized, build: Callable[..., Masses], *arguments: Vector) -> Masses:
         """Call `build`, which gives one row's masses, once for each distinct combination of arguments."""
@@ -209,9 +212,8 @@ class Distribution:
         self._check_size(counts.take(codes).sum())
         start, picked = pick_runs(starts_from(counts), codes)
         value = columns.stack([masses.value for masses in cases], counts.tolist())
-        return Masses(
-            start, columns.take(value, picked), np.concatenate([c.probability for c in cases]).take(picked)
-        )
+        probability = np.concatenate([masses.probability for masses in cases]).take(picked)
+        return Masses(start, columns.take(value, picked), probability, max(own.roundings for own in cases))
 
     def _binomial(self, trials: Numeric, chance: Numeric) -> Masses:
         trials = self._count(trials, "binomial's number of trials")
@@ -256,9 +258,10 @@ class Distribution:
         low, high = grid.at(places), grid.at(places + 1)
         width = rows.apply("-", high, low)
         down, up = (rows.apply("/", rows.apply("-", *pair), width) for pair in ((high, x), (x, low)))
-        return self._masses(
-            rows, [_Entry(columns.integers(places), down), _Entry(columns.integers(places + 1), up)]
-        )
+        entries = [_Entry(columns.integers(places), down), _Entry(columns.integers(places + 1), up)]
+        # Few of these could be rounded strictly in floating point, so every call reports the most.
+        self._most_roundings = _MOST_ROUNDINGS
+        return self._masses(rows, entries)._replace(roundings=_MOST_ROUNDINGS)
 
     def _points(self, values: Vector, name: str) -> Points:
         if self._grid is None or self._grid[0] is not values:
@@ -280,11 +283,12 @@ class Distribution:
         values = columns.integers(np.arange(first, first + len(terms)), first + len(terms))
         return Masses(np.array([0, len(terms)]), values, probability)
 
-    def _probabilities(self, weight: Vector, count: int) -> Numbers:
+    def _probabilities(self, weight: Vector, count: int) -> tuple[Numbers, int]:
         if not self._options.exact:
-            return np.maximum(rounded(weight, count, self.roundings)[0], LEAST_PROBABILITY)
+            doubles, roundings = rounded(weight, count, self._most_roundings)
+            return np.maximum(doubles, LEAST_PROBABILITY), roundings
         self._check_exact(columns.coded(weight, count).table)
-        return numbers(weight, count, exact=True)
+        return numbers(weight, count, exact=True), 1
 
     def _check_exact(self, values: Sequence[Value]) -> None:
         if self._options.exact and any(isinstance(value, float) for value in values):

@@ -154,14 +154,16 @@ class Interpreter:
         instance = self._instance
         if draw not in instance.distributions:
             instance.distributions[draw] = Distribution(draw, instance.options)
+        # A model's bound on rounding is found without listing its outcomes, and must hold for those too.
+        distribution, is_listing = instance.distributions[draw], self._rewards == "each"
         try:
-            masses = instance.distributions[draw].masses(instance.world, inputs.take(examples), self._limit)
+            masses = distribution.masses(instance.world, inputs.take(examples), self._limit, is_listing)
         except RowError as error:
             raise RowError(error.faults[0], _members(groups, error.rows)) from None
         parents, picked = self._fan_out(masses.start, groups, draw.position)
         paths = paths.keep(after - {draw.name}).take(parents)
         value, chance = take(masses.value, picked), masses.probability.take(picked)
-        roundings = paths.roundings + instance.distributions[draw].roundings + 1
+        roundings = paths.roundings + masses.roundings + 1
         paths = replace(paths, probability=product(paths.probability, chance), roundings=roundings)
         paths = paths.bind({draw.name: value})
         return self._history.record(paths, draw, value) if self._history else paths

@@ -12,6 +12,8 @@ from mdp_engine.rules.paths import numbers
 from mdp_engine.rules.scopes import Scope
 from mdp_engine.support.arrays import Numbers
 
+_LARGEST = int(LARGEST_NUMBER)
+"""A fraction is compared with an integer much sooner than with a double."""
 _MOST_ROUNDINGS = 24
 """A reward that floating point leaves further off than this is worked out exactly."""
 
@@ -37,7 +39,7 @@ def gains_and_losses(amounts: Numbers) -> Numbers:
 
 def _checked(amount: Vector, expression: Expression, scope: Scope, exact: bool) -> Vector:
     def check(value: Value) -> int:
-        if not -LARGEST_NUMBER <= number(value) <= LARGEST_NUMBER:
+        if abs(number(value)) > _LARGEST:
             raise Undefined("this reward is too large", "scale the world's numbers down, to below 1e300")
         if exact and isinstance(value, float):
             raise Undefined("this reward is no fraction", "leave out --exact")
