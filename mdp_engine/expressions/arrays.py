@@ -15,6 +15,7 @@ import numpy as np
 from mdp_engine.expressions import columns, deferral, ratios
 from mdp_engine.expressions.columns import Coded, Ratios, Vector
 from mdp_engine.expressions.scalars import SCALARS
+from mdp_engine.expressions.stacking import select
 from mdp_engine.expressions.tree import Expression, Name, Syntax
 from mdp_engine.expressions.walker import Operations, Undefined, walk
 from mdp_engine.support.arrays import Flags, Indices
@@ -63,13 +64,10 @@ class Vectorized(Operations):
             truths = np.array([(entry == last) == (name == "==") for entry in first.table])
             return Ratios(truths[first.codes], 1)
         if name in ("min", "max") and self.count > deferral.FEW and all(map(columns.is_numeric, operands)):
-            return columns.select(
-                self.truth(self.apply(">" if name == "min" else "<", *operands)), last, first
-            )
-        result = self._on_active(partial(deferral.calculate, name), operands)
-        if result is None:
+            return select(self.truth(self.apply(">" if name == "min" else "<", *operands)), last, first)
+        if (column := self._on_active(partial(deferral.calculate, name), operands)) is None:
             return self.each(partial(SCALARS.apply, name), *operands)
-        return result if self._active is None else columns.take(result, self._places_among_active())
+        return column if self._active is None else columns.take(column, self._places_among_active())
 
     def each(self, function: Callable[..., Vector], *operands: Vector) -> Vector:
         """The column of a scalar function's results, from one call for each distinct active row."""
@@ -119,7 +117,7 @@ class Vectorized(Operations):
             return otherwise()
         if not elsewhere.any():
             return then()
-        return columns.select(holds, self.only(here, then), self.only(elsewhere, otherwise))
+        return select(holds, self.only(here, then), self.only(elsewhere, otherwise))
 
     def first(self, truth: bool, candidates: Iterable[Callable[[], Vector]]) -> Vector:
         remaining = iter(candidates)
@@ -133,9 +131,7 @@ class Vectorized(Operations):
                 combine = np.logical_or if truth else np.logical_and
                 value = Ratios(combine(value.numerator, later.numerator), 1)
             else:
-                value = (
-                    columns.select(undecided, later, value) if isinstance(value, columns.COLUMN) else later
-                )
+                value = select(undecided, later, value) if isinstance(value, columns.COLUMN) else later
         return value
 
     def look_up(self, whole: Any, key: Vector) -> Vector:
@@ -143,7 +139,7 @@ class Vectorized(Operations):
             return _bound(SCALARS.look_up, whole, key)
         if isinstance(whole, columns.COLUMN):
             return self.each(SCALARS.look_up, whole, key)
-        if type(whole) is list and type(key) is Ratios and key.bottom == 1:
+        if type(whole) is list and len(whole) <= 2 * self.count and type(key) is Ratios and key.bottom == 1:
             places = columns.wide(key.numerator)
             if places.min() >= 0 and places.max() < len(whole) and (column := _as_column(_Same(whole))):
                 return columns.take(column, places)
@@ -152,7 +148,7 @@ class Vectorized(Operations):
             return columns.from_table(items, codes)
         value: Vector = items[0]
         for code in range(1, len(items)):
-            value = columns.select(codes == code, items[code], value)
+            value = select(codes == code, items[code], value)
         return value
 
     def constant(self, value: Vector) -> Vector:

@@ -39,11 +39,12 @@ class Ball(NamedTuple):
     def is_sound(self) -> Flags:
         """Where the true number surely exists, and has an ordinary size."""
         reach = _size(self.value) + self.error
-        return (reach < _LARGEST) & ((reach > _SMALLEST) | (reach == 0))
+        is_sound: Flags = (reach < _LARGEST) & ((reach > _SMALLEST) | (reach == 0))
+        return is_sound
 
     def relative_error(self) -> Numbers:
         """Not a number where it is too large for a bound to first order."""
-        relative = self.error / _size(self.value)
+        relative: Numbers = self.error / _size(self.value)
         relative[relative >= _SLIGHT] = np.nan
         return relative
 
@@ -74,8 +75,9 @@ def _two_doubles(number: int | Fraction | float) -> tuple[float, float, bool]:
 
 
 def _size(value: Numbers) -> Numbers:
-    size = value.astype(float)
-    return np.abs(size, out=size)
+    size: Numbers = value.astype(float)
+    np.abs(size, out=size)
+    return size
 
 
 def _sum(operation: np.ufunc, left: Ball, right: Ball) -> Ball:

@@ -81,7 +81,7 @@ def is_deferred(value: Vector) -> bool:
 
 
 def roughly(value: Vector) -> Vector:
-    """With the leading 36 bits in place of each deferred number: a key that equal ones nearly always share."""
+    """With each deferred number's leading 36 bits in its place, which equal ones nearly always share."""
     if type(value) is not Deferred:
         return list(map(roughly, value)) if type(value) is list else value
     leading = (value.ball.value.astype(float).view(np.int64) + 2**15) >> 16

@@ -76,7 +76,8 @@ def loop_of(update: UpdateRule) -> Kernel[..., tuple[tuple[int, int, int, int, N
         """
         steps, episodes, time, state, earned, gathered = clock
         first_step, kept = steps, 0
-        row, reward, successor, is_cut = 0, 0, 0, False
+        row, successor, is_cut = 0, 0, False
+        reward: Number = 0
         while steps < pause and episodes < run.episodes and not agent.diverged[0]:
             share = max(steps / run.steps, episodes / run.episodes)
             if environment is not None:

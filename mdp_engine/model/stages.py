@@ -15,7 +15,7 @@ from mdp_engine.model.tensors import Outcomes
 from mdp_engine.support.arrays import Indices, Numbers, owners, reduce_runs
 
 Fold: TypeAlias = Callable[[Numbers, slice, Indices], Numbers]
-"""From something of each outcome's successor, and which outcomes those are, to the same for each run of them."""
+"""From something of some outcomes' successors, which outcomes, and their runs, to the same for each run."""
 
 
 class Stageable(ABC):

@@ -168,7 +168,8 @@ class World:
     @property
     def params(self) -> Mapping[str, Value]:
         """The file's, and any numbers that are set for the question alone."""
-        params = self.definition.parameters(self._own_settings)
+        # The definition remembers its lists from one compilation to the next, and a user may edit these.
+        params = {name: _copied(own) for name, own in self.definition.parameters(self._own_settings).items()}
         given = self.settings.params
         return {**params, **{name: _number(name, given[name]) for name in given if name in self.free_names}}
 
@@ -246,6 +247,12 @@ class World:
         constants = self.definition.constants(self._own_settings)
         formulas = self.definition.formulas(words_in(text), self._own_settings)
         return states_where(text, flag, self.compiled, {**constants, **params}, formulas)
+
+
+def _copied(value: Value) -> Value:
+    if isinstance(value, dict):
+        return {key: _copied(item) for key, item in value.items()}
+    return list(map(_copied, value)) if isinstance(value, list) else value
 
 
 def _number(name: str, given: object) -> Value:

@@ -1,10 +1,9 @@
 """From an `Instance` to a `Model`. What one compilation has found serves the next, with other parameters."""
 
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,7 +19,7 @@ from mdp_engine.rules.instance import Instance
 from mdp_engine.rules.ledger import Ledger
 from mdp_engine.rules.names import VariableNames
 from mdp_engine.rules.outcomes import OutcomeMaker, weighted_outcomes
-from mdp_engine.rules.reachability import Reachability
+from mdp_engine.rules.reachability import Reachability, allowance
 from mdp_engine.rules.space import Codes, action_names
 from mdp_engine.support.arrays import ROUNDOFF, Indices, Numbers
 from mdp_engine.support.errors import WorldError
@@ -36,38 +35,33 @@ _ROWS_AT_ONCE = 1 << 17
 
 
 @dataclass(frozen=True, eq=False)
-class Compilation:
-    instance: Instance
+class Repayer:
+    """Gives a model other rewards, along the paths that its compilation found."""
+
     model: Model
     states: VariableNames
     ledger: Ledger
-    next_guess: VariableNames
-    """The states to try first, if only some parameters change."""
 
-    def repaid(self, instance: Instance, changed: set[str], goal: Goal) -> Model | None:
+    def repaid(self, instance: Instance, changed: Set[str], goal: Goal) -> Model | None:
         """The model of an instance that differs only in these parameters of its rewards.
 
         It shares the transitions. None where a reward has a fault, which a whole compilation will explain.
         """
-        model, expander = self.model, Expander(instance)
-        roundings, number = self.ledger.path_roundings, model.reward.dtype
+        model, expander, roundings = self.model, Expander(instance), self.ledger.path_roundings
         # The last place takes what is paid in states that were only guessed.
-        paid = np.zeros((2 * len(instance.program.reward_names), model.row_count + 1), number)
-        with suppress(WorldError):
+        paid = np.zeros((2 * len(instance.program.reward_names), model.row_count + 1), model.reward.dtype)
+        try:
             for account, rows in zip(self.ledger.accounts, self._rows, strict=True):
                 is_same = account.reads.isdisjoint(changed)
                 own = (account.paid, account.roundings) if is_same else account.paid_again(instance)
                 paid[:, rows], roundings = own[0], max(roundings, own[1])
             parts = with_state_rewards(list(paid[:, :-1]), expander, self._codes, model.state_of_row)
-            return _paying(
-                partial(replace, model, goal=goal),
-                instance,
-                self.states,
-                model,
-                parts,
-                max(roundings, expander.roundings),
-            )
-        return None
+        except WorldError:
+            return None
+        outcomes = OutcomeMaker(instance, self.states, model.row_start, model.action_of_row)
+        return _paying(
+            partial(replace, model, goal=goal), outcomes, parts, max(roundings, expander.roundings)
+        )
 
     @cached_property
     def _codes(self) -> Codes:
@@ -78,29 +72,40 @@ class Compilation:
         """Those that each account pays, with -1 for a state that is none of the model's."""
         if not (accounts := self.ledger.accounts):
             return []
-        codes, actions = (np.concatenate(parts) for parts in zip(*(own[:2] for own in accounts), strict=True))
+        codes = np.concatenate([account.codes for account in accounts])
+        actions = np.concatenate([account.action for account in accounts])
         states = np.minimum(np.searchsorted(self._codes, codes), len(self._codes) - 1)
         rows = np.where(self._codes[states] == codes, self.model.find_rows(states, actions), -1)
         return np.split(rows, np.cumsum([len(account.action) for account in accounts[:-1]], dtype=int))
 
 
+class Memo(NamedTuple):
+    """What a compilation leaves for the next of the same program."""
+
+    instance: Instance
+    guess: VariableNames
+    """The states to try first."""
+    allowance: int
+    """The transitions that they may come to; 0 where they would be too many."""
+    repayer: Repayer | None
+    """None where the model is too large to hold on to."""
+
+
 def compile_model(
-    instance: Instance, name: str, goal: Goal, earlier: Compilation | None = None
-) -> Compilation:
-    """`earlier` is one of the same program, with other parameters."""
+    instance: Instance, name: str, goal: Goal, earlier: Memo | None = None
+) -> tuple[Model, Memo]:
     try:
         start = Expander(instance).start(instance.program.start) if instance.program.start else None
-        states, arrays, assembly, next_guess = _compiled(instance, start and start[0], earlier)
+        states, arrays, assembly, guess = _compiled(instance, start[0] if start else None, earlier)
     except RowError as error:
         raise WorldError(*error.faults) from None
-    is_alike = earlier and earlier.instance.families is instance.families
     make = partial(
         Model,
         name=name,
         goal=goal,
         states=states,
-        actions=earlier.model.actions if earlier and is_alike else action_names(instance.families),
-        start=start and Start(states.states(start[0]), start[1]),
+        actions=action_names(instance.families),
+        start=Start(states.states(start[0]), start[1]) if start else None,
         row_start=arrays.row_start,
         transition_start=arrays.transition_start,
         action_of_row=arrays.action_of_row,
@@ -111,11 +116,16 @@ def compile_model(
         notes=instance.notes or assembly.expander.instance.notes,
         make_layout=states.layout,
     )
-    model = _paying(make, instance, states, arrays, arrays.paid, assembly.expander.roundings)
-    return Compilation(instance, model, states, assembly.ledger, next_guess)
+    outcomes = OutcomeMaker(instance, states, arrays.row_start, arrays.action_of_row)
+    model, ledger = _paying(make, outcomes, arrays.paid, assembly.expander.roundings), assembly.ledger
+    is_kept = ledger.is_kept and model.transition_count <= _LATER_ROOM
+    most = allowance(seen := assembly.expander.transitions, instance.options.limits)
+    return model, Memo(
+        instance, guess, most if seen <= most else 0, Repayer(model, states, ledger) if is_kept else None
+    )
 
 
-def _compiled(instance: Instance, start: Codes | None, earlier: Compilation | None) -> Compiled:
+def _compiled(instance: Instance, start: Codes | None, earlier: Memo | None) -> Compiled:
     program, space, limits = instance.program, instance.space, instance.options.limits
     room = _LATER_ROOM if earlier else _FIRST_ROOM
     if start is None or not program.only_reachable:
@@ -123,18 +133,17 @@ def _compiled(instance: Instance, start: Codes | None, earlier: Compilation | No
         if (tries := space.size * instance.action_count) > _TRIES_A_TRANSITION * limits.transitions:
             limits.check("transitions", tries, program.actions[0].position)
         return _of_states(instance, VariableNames(space), room)
-    is_alike = earlier and earlier.instance.space is space
+    is_alike = earlier and earlier.instance.space is space and earlier.allowance
     if (
         earlier
         and is_alike
-        and (found := from_guess(instance, earlier.next_guess, start, limits.transitions, room))
+        and (found := from_guess(instance, earlier.guess, start, earlier.allowance, room))
     ):
         return found
     # The search has distributions of its own: notes about states that it only guessed must not be told.
     search = Reachability(replace(instance, distributions={}), start)
-    if (most := search.until_a_guess_pays()) and (
-        found := from_guess(instance, VariableNames(space), start, most, room)
-    ):
+    most = search.until_a_guess_pays()
+    if most and (found := from_guess(instance, VariableNames(space), start, most, room)):
         return found
     return _of_states(instance, VariableNames(space, search.states()), room)
 
@@ -147,21 +156,13 @@ def _of_states(instance: Instance, states: VariableNames, room: int) -> Compiled
 
 
 def _paying(
-    make: partial[Model],
-    instance: Instance,
-    states: VariableNames,
-    rows: Any,
-    paid: Sequence[Numbers],
-    roundings: int,
+    make: Callable[..., Model], outcomes: OutcomeMaker, paid: Sequence[Numbers], roundings: int
 ) -> Model:
-    """Finish a model with its rewards, from their gains and losses. `rows` has its `row_start` and actions."""
-    roundings += _LAST_ROUNDINGS
+    """Finish a model with its rewards, from each one's gains and losses."""
+    instance, roundings = outcomes.instance, roundings + _LAST_ROUNDINGS
     pairs = zip(instance.program.reward_names, paid[0::2], paid[1::2], strict=True)
-    by_name: Mapping[str, Reward] = {name: _net(gains, losses, roundings) for name, gains, losses in pairs}
-    first, outcomes = (
-        next(iter(by_name.values())),
-        OutcomeMaker(instance, states, rows.row_start, rows.action_of_row),
-    )
+    by_name = {name: _net(gains, losses, roundings) for name, gains, losses in pairs}
+    first = next(iter(by_name.values()))
     model = make(
         reward=first.by_row,
         probability_error=roundings * ROUNDOFF,
@@ -171,7 +172,7 @@ def _paying(
     )
     if list(by_name) == [PLAIN]:
         return model
-    return with_rewards(model, Rewards(by_name, partial(weighted_outcomes, instance, states)))
+    return with_rewards(model, Rewards(by_name, partial(weighted_outcomes, instance, outcomes.states)))
 
 
 def _net(gains: Numbers, losses: Numbers, roundings: int) -> Reward:

@@ -55,10 +55,12 @@ def _uncapped_poisson_terms(mean: Decimal) -> Iterator[Decimal]:
 def negative_binomial_terms(successes: Numeric, chance: Numeric, cap: int, exact: bool) -> list[Any]:
     """For 0 to `cap` failures, the last with the whole tail, where the chance is above 0 and below 1."""
 
+    convert: Callable[..., Any] = Fraction if exact else _decimal
+
     def terms_to(digits: int) -> list[Any]:
         with decimal.localcontext(_WIDE, prec=digits):
-            wanted, hit = map(Fraction if exact else _decimal, (successes, chance))
-            term, miss, terms = hit**wanted, 1 - hit, []  # type: ignore[operator]
+            wanted, hit = convert(successes), convert(chance)
+            term, miss, terms = hit**wanted, 1 - hit, []
             for failures in range(cap):
                 terms.append(term)
                 term = term * miss * (wanted + failures) / (failures + 1)

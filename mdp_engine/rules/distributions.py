@@ -13,6 +13,7 @@ from mdp_engine.expressions.arrays import Vectorized
 from mdp_engine.expressions.columns import Coded, Ratios, Vector
 from mdp_engine.expressions.deferral import rounded
 from mdp_engine.expressions.scalars import SCALARS, Numeric, Scalar, Value, number, show
+from mdp_engine.expressions.stacking import stack
 from mdp_engine.expressions.walker import Undefined
 from mdp_engine.model.probabilities import check_probabilities, shortest_slack
 from mdp_engine.rules.counts import binomial_terms, negative_binomial_terms, poisson_terms
@@ -174,9 +175,7 @@ class Distribution:
         """Lay the entries out row by row, leave out those that cannot happen, and unroll ranges."""
         self._check_size(rows.count * len(entries))
         counts = [rows.count] * len(entries)
-        value, weight, size = (
-            columns.stack([entry[field] for entry in entries], counts) for field in range(3)
-        )
+        value, weight, size = (stack([entry[field] for entry in entries], counts) for field in range(3))
         by_row = np.arange(sum(counts)).reshape(len(entries), rows.count).T.ravel()
         possible = Vectorized(len(by_row)).truth(weight).take(by_row)
         sizes = columns.doubles(size, len(by_row)).take(by_row) * possible
@@ -211,7 +210,7 @@ class Distribution:
         counts = np.array([len(masses.probability) for masses in cases])
         self._check_size(counts.take(codes).sum())
         start, picked = pick_runs(starts_from(counts), codes)
-        value = columns.stack([masses.value for masses in cases], counts.tolist())
+        value = stack([masses.value for masses in cases], counts.tolist())
         probability = np.concatenate([masses.probability for masses in cases]).take(picked)
         return Masses(start, columns.take(value, picked), probability, max(own.roundings for own in cases))
 

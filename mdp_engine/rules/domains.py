@@ -150,7 +150,7 @@ class Enumeration(Domain):
         return self._by_double.get(label, OUTSIDE) if place == OUTSIDE else place
 
     def places(self, column: Vector, count: int) -> Indices:
-        pair = type(column) is type(self._column) is Ratios and aligned([column, self._column])  # type: ignore[list-item]
+        pair = type(column) is type(self._column) is Ratios and aligned([column, self._column])
         if not pair:
             return super().places(column, count)
         wanted, own = (wide(part.numerator) for part in pair)
@@ -167,10 +167,12 @@ class Enumeration(Domain):
 
 
 def readable(labels: Mapping[Scalar, str], computed: Collection[Scalar]) -> Enumeration:
-    """With the `computed` values rounded to as few digits as tell all apart, unless each has a short label."""
+    """With the `computed` values rounded to as few digits as tell all apart, unless all are short."""
     if all(isinstance(value, str) or _is_short(value) for value in computed):
         return Enumeration(labels)
-    numbers = {value: digits_of(value) for value in computed if not isinstance(value, str)}
+    numbers: dict[Scalar, Decimal] = {
+        value: digits_of(value) for value in computed if not isinstance(value, str)
+    }
     for digits in range(_FEWEST_DIGITS, _MOST_DIGITS + 1):
         rounded = {value: _rounded(number, digits) for value, number in numbers.items()}
         changed = {value: labels[value] for value, label in rounded.items() if label != labels[value]}

@@ -125,7 +125,7 @@ class Expander:
             done += size
 
     def _next_size(self, count: int) -> int:
-        """A small world is best done in one block. So the first is large, but given up if it has many paths."""
+        """A small world is best done in one block. So the first is large, and given up if it is costly."""
         self._is_trying = not self._has_tried and self.block_size == 1 and count > 1
         self._has_tried = self._has_tried or count > 1
         return (

@@ -61,7 +61,8 @@ def names_beyond_rewards(program: Program) -> NameSet:
     conditions = [program.terminal, program.opponent, *(action.when for action in actions)]
     names = {name for condition in filter(None, conditions) for name in condition.names}
     for action in actions:
-        names.update(_beyond_rewards(action.body, program.variables))
+        # Until an action binds a parameter's name anew, its paths carry the parameter's value.
+        names.update(_beyond_rewards(action.body, program.variables), action.body.writes)
     waiting = list(names)
     while waiting:
         behind = program.lets[name].names.keys() - names if (name := waiting.pop()) in program.lets else ()

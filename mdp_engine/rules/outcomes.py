@@ -94,7 +94,7 @@ class _Branches(NamedTuple):
 
 
 class _Staging:
-    """Each step of an action is a stage. A chance node is a combination of the names that are live before it."""
+    """Each step of an action is a stage, whose chance nodes are the values of the names then live."""
 
     def __init__(self, maker: OutcomeMaker) -> None:
         self._maker, self._instance = maker, maker.instance

@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mdp_engine.expressions.columns import Vector, doubles, keys_of, settled, stack, take, value_at, values_at
+from mdp_engine.expressions.columns import Vector, doubles, keys_of, settled, take, value_at, values_at
 from mdp_engine.expressions.deferral import is_deferred, roughly
 from mdp_engine.expressions.grouping import joint_key, sort_key
 from mdp_engine.expressions.scalars import show
+from mdp_engine.expressions.stacking import stack
 from mdp_engine.model.builder import summed_groups
 from mdp_engine.rules.program import Draw, Target
 from mdp_engine.support.arrays import Flags, Indices, Numbers, starts_from

@@ -43,7 +43,7 @@ class Points:
     def below(self, rows: Vectorized, x: Vector) -> Indices:
         """In each row, the place of the last point at or below `x`, which is not below the first."""
         count = len(self.values)
-        places = np.searchsorted(_nearly(self._column, count), _nearly(x, rows.count), "right")
+        places: Indices = np.searchsorted(_nearly(self._column, count), _nearly(x, rows.count), "right")
         places = np.maximum(places - 1, 0)
         # Floating point only guesses. Exact comparisons have the last word.
         while (is_past := rows.truth(rows.apply(">", self.at(places), x))).any():
@@ -60,7 +60,7 @@ class Points:
             raise Undefined(f"normal's standard deviation is negative: {show(sd)}", "keep it at 0 or above")
         if not SCALARS.apply("!=", sd, 0):
             sides = (number(SCALARS.apply("sign", SCALARS.apply("-", edge, mean))) for edge in self._midway)
-            return [(above - below) / 2 for below, above in pairwise([-1, *sides, 1])]
+            return [float(above - below) / 2 for below, above in pairwise([-1, *sides, 1])]
 
         def tails(edges: list[Any]) -> Iterator[tuple[int, Any]]:
             centre, unit = _ball(number(mean)), _ball(sd) * _ball(2).sqrt()

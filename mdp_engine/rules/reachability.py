@@ -20,7 +20,7 @@ from mdp_engine.rules.instance import Instance
 from mdp_engine.rules.space import Codes
 from mdp_engine.support.arrays import Flags, Indices, flagged
 from mdp_engine.support.errors import refusal
-from mdp_engine.support.limits import or_raise
+from mdp_engine.support.limits import Limits, or_raise
 
 _LAYERS_WATCHED = 48
 _THIN = 20_000
@@ -35,8 +35,8 @@ _USUAL_DEGREE = 8
 """The transitions of a row, before any has been seen."""
 _MOST_SURPRISE = 8
 """How many times the foreseen transitions a guess may come to."""
-_QUICK_IN_PYTHON = 30_000
-"""So many edges are followed in a millisecond or two, and importing SciPy takes a hundred."""
+_QUICK_IN_PYTHON = 100_000
+"""So many edges are followed in a few milliseconds, and importing SciPy takes hundreds."""
 _LONG_SEARCH = 10_000_000
 """In transitions, about half a second's worth. A shorter search meets the fault nearest the start first."""
 _WAYS_IN = 8
@@ -58,6 +58,11 @@ def _find(codes: Codes, among: Codes) -> tuple[Indices, Flags]:
     """Where each code stands among sorted ones, and whether it is really there."""
     places = np.minimum(np.searchsorted(among, codes), len(among) - 1)
     return places, among[places] == codes
+
+
+def allowance(foreseen: float, limits: Limits) -> int:
+    """How many transitions a guess at the states may come to before it is given up."""
+    return min(int(_MOST_SURPRISE * foreseen) + _MOST_LOOKAHEAD, limits.transitions // 3)
 
 
 def reached_from(sources: Indices, edge_start: Indices, target: Indices) -> Flags:
@@ -139,7 +144,7 @@ class Reachability:
             # A guess holds the rows of states that never occur, so it keeps well inside the limits.
             fits = size <= limits.states and 4 * size * degree <= limits.transitions
             if fits and size * cost <= _SHARE_TO_SEARCH * spent:
-                return int(_MOST_SURPRISE * size * degree) + _MOST_LOOKAHEAD
+                return allowance(size * degree, limits)
         return 0
 
     def states(self) -> Codes:

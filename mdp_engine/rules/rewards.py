@@ -39,7 +39,7 @@ def gains_and_losses(amounts: Numbers) -> Numbers:
 
 def _checked(amount: Vector, expression: Expression, scope: Scope, exact: bool) -> Vector:
     def check(value: Value) -> int:
-        if abs(number(value)) > _LARGEST:
+        if not -_LARGEST <= number(value) <= _LARGEST:
             raise Undefined("this reward is too large", "scale the world's numbers down, to below 1e300")
         if exact and isinstance(value, float):
             raise Undefined("this reward is no fraction", "leave out --exact")

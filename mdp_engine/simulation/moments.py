@@ -158,7 +158,7 @@ class _Taken(NamedTuple):
         means = expectations(outcomes, self.row_count, worth, outcomes.reward)
 
         def squared(difference: Numbers) -> Numbers:
-            return np.square(np.where(abs(difference) > error, difference, 0))
+            return np.square(np.where(abs(difference) > np.asarray(error), difference, 0))
 
         def variance(later: Numbers, own: slice, start: Indices) -> Numbers:
             mean = means[len(worth) + owners(start)]

@@ -28,21 +28,21 @@ class PlainTable(Sheet):
 
     @staticmethod
     def of(source: Source, heading: str | None) -> "PlainTable":
-        """The header is the first line with this `heading`, or else the one above the first row of numbers."""
+        """The header is the first line with this `heading`, or else that above the first row of numbers."""
         separator = _separator(source)
-        top = _top(source, separator)
-        if not top:
+        if not (top := _top(source, separator)):
             raise refusal("there is no table in this file", "add some rows", source.position())
-        table = partial(PlainTable, source, Headings(()), separator=separator)
-        for line, cells in top if heading is not None else ():
-            if _folded(str(heading)) in map(_folded, cells) and len(cells) >= _usual_width(top) - 1:
-                if len(cells) > 1 or _usual_width(top) == 1 or source.lines[line - 1].startswith('"'):
-                    return table(header_line=line)
-        rows = [cells for _, cells in top]
+        table, rows = partial(PlainTable, source, Headings(()), separator=separator), [own for _, own in top]
+
+        def may_head(at: int, width: int) -> bool:
+            """A title is shorter than the rows. R's header is too, by one, but it is in quotes."""
+            return len(rows[at]) + source.lines[top[at][0] - 1].startswith('"') >= width
+
+        for at, cells in enumerate(rows) if heading is not None else ():
+            if _folded(str(heading)) in map(_folded, cells) and may_head(at, min(_usual_width(top), 2)):
+                return table(header_line=top[at][0])
         first = next((at for at in range(len(rows)) if _is_data(rows[at:])), min(1, len(rows) - 1))
-        if first and len(rows[first - 1]) >= len(rows[first]) - source.lines[
-            top[first - 1][0] - 1
-        ].startswith('"'):
+        if first and may_head(first - 1, len(rows[first])):
             return table(header_line=top[first - 1][0])
         return table(header_line=top[first][0], has_header=False)
 

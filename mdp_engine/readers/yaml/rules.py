@@ -19,7 +19,7 @@ from mdp_engine.readers.yaml.params import Constants, is_same, words_under
 from mdp_engine.readers.yaml.rules_data import folder_of, read_data
 from mdp_engine.readers.yaml.rules_domains import read_variable
 from mdp_engine.readers.yaml.rules_program import ProgramReader
-from mdp_engine.rules.compiler import Compilation, compile_model
+from mdp_engine.rules.compiler import Memo, compile_model
 from mdp_engine.rules.instance import Instance
 from mdp_engine.rules.ledger import names_beyond_rewards
 from mdp_engine.rules.names import VariableNames
@@ -38,7 +38,7 @@ class RulesWorld(YamlWorld):
         self.declared = [*self.declared, *root.entries("data")]
         self._folder = folder_of(root)
         self._data: Constants | None = None
-        self._latest: Compilation | None = None
+        self._latest: Memo | None = None
         """A sweep of a parameter compiles the same file again and again."""
 
     def __getstate__(self) -> dict[str, object]:
@@ -62,18 +62,12 @@ class RulesWorld(YamlWorld):
 
     def compile(self, settings: Settings) -> Model:
         earlier = self._latest
-        instance, changed = self._instance(settings, earlier and earlier.instance)
+        instance, changed = self._instance(settings, earlier.instance if earlier else None)
         goal, model = self.goal(settings, instance.world.constants), None
-        if (
-            earlier
-            and earlier.ledger.is_kept
-            and changed is not None
-            and changed.isdisjoint(self._beyond_rewards)
-        ):
-            model = earlier.repaid(instance, changed, goal)
+        if earlier and earlier.repayer and changed is not None and changed.isdisjoint(self._beyond_rewards):
+            model = earlier.repayer.repaid(instance, changed, goal)
         if model is None:
-            self._latest = compilation = compile_model(instance, name_of(self.root), goal, earlier)
-            model = compilation.model
+            model, self._latest = compile_model(instance, name_of(self.root), goal, earlier)
         if "labels" not in self.root:
             return model
         labels = {
@@ -96,7 +90,7 @@ class RulesWorld(YamlWorld):
         options, limits = CompileOptions(settings.exact, settings.normalize, settings.limits), settings.limits
         earlier = earlier if earlier and earlier.options == options else None
         world = checked_globals(
-            self.program, self.parameters(settings), settings.exact, earlier and earlier.world
+            self.program, self.parameters(settings), settings.exact, earlier.world if earlier else None
         )
         changed = None
         if earlier and (before := earlier.world.constants).keys() == world.constants.keys():

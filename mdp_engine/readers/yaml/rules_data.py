@@ -43,7 +43,7 @@ def read_data(entry: Node, folder: Path | None, symbols: Collection[str], limits
 
 
 def _located(name: Node, folder: Path | None) -> Path:
-    """Instructors run their students' worlds, so nothing is told of a file elsewhere, not even if it exists."""
+    """Instructors run their students' worlds, so it is not even told whether a file elsewhere exists."""
     if folder is None:
         fix = "save the world as a file beside its data, or give the numbers under params"
         raise name.error("this world was not read from a file, so it has no folder to find data in", fix)
@@ -81,7 +81,7 @@ def _rows(table: PlainTable, columns: Sequence[Column], symbols: Collection[str]
     return rows
 
 
-def _values(table: PlainTable, columns: Sequence[Column], words: Collection[str]) -> list[list[Scalar]]:
+def _values(table: PlainTable, columns: Sequence[Column], words: Collection[str]) -> list[list[Any]]:
     """Each cell is an exact number or one of the `words`."""
     places = [
         [at for at, text in enumerate(own.texts) if text not in words or is_number(text)] for own in columns

@@ -76,7 +76,8 @@ def backward_induction(
     sweeps, values, rule, induced = value_iteration(run), run.first_values(), None, None
     bound, size, relative = 0.0, float(abs(values).max()), backup_error(problem)
     horizon, discount, true_change, rounding = problem.goal.horizon or 0, float(problem.discount), inf, 0.0
-    first_skip = max(_ALWAYS_TAKEN, len(policy.later) + 1 if policy else 0) if skips else horizon
+    always = _ALWAYS_TAKEN if horizon <= _ALWAYS_TAKEN or problem.is_small else 0
+    first_skip = max(always, len(policy.later) + 1 if policy else 0) if skips else horizon
     errors: Numbers | None = None
     patience = _TRIAL_STEPS
     for steps_left in range(1, horizon + 1):
