@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import os
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -19,7 +18,8 @@ from mdp_engine.api.results.solution import Solution
 from mdp_engine.model.model import Model
 from mdp_engine.model.policy import Policy
 from mdp_engine.model.shares import Share
-from mdp_engine.readers.shares.load import Opened, holding, open_world, with_common_actions
+from mdp_engine.readers.load import refuse_rewards
+from mdp_engine.readers.shares.load import Opened, holding, open_archive, open_world, with_common_actions
 from mdp_engine.readers.shares.policies import read_share_of_policy
 from mdp_engine.readers.world import Settings, World
 from mdp_engine.render.columns import spans
@@ -99,11 +99,15 @@ def _refuse_any(keywords: Mapping[str, object]) -> None:
 def _read(world: AnyWorld, options: WorldOptions, ranks: Ranks) -> tuple[Opened, World, Share]:
     """With the world whose model is this rank's share, once that is known to be fit to solve."""
     with ranks.agreeing():
-        if not isinstance(world, str | os.PathLike | Mapping):
-            world = load(world, **options)
-        settings = world.settings if isinstance(world, World) else Settings(**checked_settings(options))
-        _refuse_any(vars(settings))
-        opened = open_world(world, settings, options.get("input_format"), ranks)
+        settings = Settings(
+            **checked_settings({key: own for key, own in options.items() if key != "rewards"})
+        )
+        if opened := open_archive(world, settings, options.get("input_format"), ranks):
+            refuse_rewards(options.get("rewards"), "stored")
+        else:
+            settings = (world := load(world, **options)).settings
+            _refuse_any(vars(settings))
+            opened = open_world(world, ranks)
         solvers.check_goal(opened.goal, opened.is_game)
     share = opened.shared(ranks)
     model = replace(with_common_actions(share.model, ranks), peers=Halo(ranks, share))

@@ -1,21 +1,25 @@
 """Exact values on arrays, one for each of many rows."""
 
 import math
-from collections.abc import Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Any, TypeAlias
+from functools import cached_property, partial
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
+from mdp_engine.expressions.balls import Ball, of_numbers, of_ratios
 from mdp_engine.expressions.grouping import ROOM, Groups, group
 from mdp_engine.expressions.reals import Real
 from mdp_engine.expressions.scalars import Value
 from mdp_engine.expressions.walker import Undefined
-from mdp_engine.support.arrays import Flags, Indices, Numbers
+from mdp_engine.support.arrays import Indices, Numbers
 
 UNBOUND = "(not set)"
 """The value of a name in the rows whose path never bound it. No symbol can be spelt like this."""
+NO_BALL = Ball(np.zeros(0), np.zeros(0))
+_Result = TypeVar("_Result")
 
 
 @dataclass(slots=True, eq=False)
@@ -32,16 +36,41 @@ class Ratios:
     """No denominator is larger than this."""
 
 
+class Table(list[Any]):
+    """The entries of a `Coded` column. It is never changed."""
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        return not any(isinstance(entry, str | list | dict) for entry in self)
+
+    @cached_property
+    def ball(self) -> Ball:
+        return of_numbers(self)
+
+
 @dataclass(slots=True, eq=False)
 class Coded:
     """Dictionary encoding, for any values: symbols, huge numbers, lists. Row i is `table[codes[i]]`."""
 
     codes: Indices
-    table: Sequence[Any]
+    table: Table
 
 
-COLUMN = (Ratios, Coded)
-Vector: TypeAlias = Ratios | Coded | Value | list["Vector"]
+@dataclass(slots=True, eq=False)
+class Deferred:
+    """Numbers that are worked out only if they must be (see `deferral`). Row i is entry `codes[i]`."""
+
+    codes: Indices
+    ball: Ball
+    """Around each entry. Two entries may be equal."""
+    exactly: Callable[[Indices], "Vector"]
+    """The column of the chosen entries, which is not deferred."""
+    depth: int
+    """Of the operations that wait on one another."""
+
+
+COLUMN = (Ratios, Coded, Deferred)
+Vector: TypeAlias = Ratios | Coded | Deferred | Value | list["Vector"]
 """A value for each row: a column, a constant that is the same in every row, or a list of either."""
 
 
@@ -115,7 +144,17 @@ def take(value: Vector, rows: Indices) -> Vector:
         return Ratios(value.numerator.take(rows), value.top, denominator, value.bottom)
     if type(value) is Coded:
         return Coded(value.codes.take(rows), value.table)
+    if type(value) is Deferred:
+        return Deferred(value.codes.take(rows), value.ball, value.exactly, value.depth)
     return [take(item, rows) for item in value] if type(value) is list and varies(value) else value
+
+
+def settled(value: Vector) -> Vector:
+    """The same, with whatever is deferred worked out."""
+    if type(value) is not Deferred:
+        return list(map(settled, value)) if type(value) is list and varies(value) else value
+    groups, examples = group([value.codes], len(value.codes))
+    return take(value.exactly(value.codes.take(examples)), groups) if len(examples) else integers(groups)
 
 
 def value_at(value: Vector, row: int) -> Value:
@@ -124,6 +163,8 @@ def value_at(value: Vector, row: int) -> Value:
 
 def values_at(value: Vector, rows: Indices) -> list[Value]:
     """These rows' values, as constants."""
+    if isinstance(value, Deferred):
+        return values_at(settled(take(value, rows)), np.arange(len(rows)))
     if isinstance(value, Coded):
         return [value.table[code] for code in value.codes.take(rows).tolist()]
     if isinstance(value, Ratios):
@@ -146,24 +187,52 @@ def from_table(values: Sequence[Any], codes: Indices) -> Ratios | Coded:
         numerators = [value.numerator for value in values]
         denominators = [value.denominator for value in values]
         top, bottom = max(map(abs, numerators)), max(denominators)
-        if max(top, bottom) < ROOM:
-            below = np.array(denominators, np.int64)
-            common = math.lcm(*distinct) if len(distinct := set(denominators)) < 30 else ROOM
-            if common == 1 or (common < 2**20 and top * common < ROOM):
-                scaled = np.array(numerators, np.int64) * (common // below)
-                return Ratios(scaled.take(codes), size_of(scaled), common, common)
-            return Ratios(np.array(numerators, np.int64).take(codes), top, below.take(codes), bottom)
-    table = {identity(value): value for value in values}
-    place = {identity: code for code, identity in enumerate(table)}
-    return Coded(np.array([place[identity(value)] for value in values]).take(codes), list(table.values()))
+        if max(top, bottom) < ROOM and (common := _common_denominator(set(denominators), bottom)):
+            scaled = [own * (common // below) for own, below in zip(numerators, denominators, strict=True)]
+            if (size := max(map(abs, scaled))) < ROOM:
+                return Ratios(np.array(scaled, np.int64).take(codes), size, common, common)
+        if top * bottom < ROOM > bottom:  # Any larger would overflow at the first operation.
+            above, below = np.array([numerators, denominators], np.int64)
+            return Ratios(above.take(codes), top, below.take(codes), bottom)
+    identities = list(map(identity, values))
+    table = dict(zip(identities, values, strict=True))
+    place = {own: code for code, own in enumerate(table)}
+    return Coded(np.array(list(map(place.__getitem__, identities))).take(codes), Table(table.values()))
+
+
+def _common_denominator(denominators: Iterable[int], largest: int) -> int | None:
+    """None where it would leave much less room for arithmetic than the largest of them does."""
+    common, most = 1, min(max(2**20, 1000 * largest), ROOM)
+    for denominator in denominators:
+        if (common := math.lcm(common, denominator)) >= most:
+            return None
+    return common
+
+
+def by_cases(
+    function: Callable[..., _Result], operands: Sequence[Vector], count: int
+) -> tuple[list[_Result], Indices]:
+    """The function's result for each distinct row, and which result each row has."""
+    groups, examples = group_rows(operands, count)
+    results: list[_Result] = []
+    failures: dict[int, Undefined] = {}
+    for case, arguments in enumerate(zip(*(values_at(part, examples) for part in operands), strict=True)):
+        try:
+            results.append(function(*arguments))
+        except Undefined as undefined:
+            failures[case] = undefined
+    if failures:
+        failed = np.flatnonzero(np.isin(groups, list(failures)))
+        raise replace(failures[groups[failed[0]]], rows=failed)
+    return results, groups
 
 
 def keys_of(values: Iterable[Vector]) -> Iterator[Indices]:
-    """Integer arrays that are all equal in two rows just where the values are."""
+    """Integer arrays that are all equal in two rows just where the values are. Deferred ones may differ."""
     for value in values:
         if type(value) is list:
             yield from keys_of(value)
-        elif type(value) is Coded:
+        elif type(value) is Coded or type(value) is Deferred:
             yield value.codes
         elif type(value) is Ratios and type(value.denominator) is int:
             yield value.numerator
@@ -180,38 +249,31 @@ def coded(value: Vector, count: int) -> Coded:
     """The same column, dictionary-encoded. Every entry of a table that is made here occurs in some row."""
     if isinstance(value, Coded):
         return value
+    if isinstance(value, Deferred):
+        return coded(settled(value), count)
     if not isinstance(value, Ratios):
-        return Coded(np.zeros(count, np.int64), [value])
+        return Coded(np.zeros(count, np.int64), Table([value]))
     groups, examples = group_rows([value], count)
-    return Coded(groups, values_at(value, examples))
+    return Coded(groups, Table(values_at(value, examples)))
 
 
-def stack(parts: Sequence[Vector], counts: Sequence[int]) -> Vector:
-    """The rows of several columns, one after another."""
-    if all(part is parts[0] for part in parts) and not varies(parts[0]):
-        return parts[0]
-    if any(type(part) is list and varies(part) for part in parts):
-        return [stack(items, counts) for items in _side_by_side(parts)]
-    ratios = [ratio for part in parts if (ratio := as_ratios(part))]
-    if len(ratios) == len(parts):
-        return _stack_ratios(aligned(ratios) or ratios, counts)
-    columns = [coded(part, count) for part, count in zip(parts, counts, strict=True)]
-    offsets = np.cumsum([0, *(len(column.table) for column in columns)])
-    codes = np.concatenate([column.codes + offset for column, offset in zip(columns, offsets, strict=False)])
-    return from_table([value for column in columns for value in column.table], codes)
+def is_numeric(value: Vector) -> bool:
+    return value.table.is_numeric if type(value) is Coded else not isinstance(value, str | list | dict)
 
 
-def select(mask: Flags, chosen: Vector, otherwise: Vector) -> Vector:
-    """`chosen` in the rows where the mask is set, and `otherwise` in the rest."""
-    first, second = as_ratios(chosen), as_ratios(otherwise)
-    if first and second and (pair := aligned([first, second])):
-        first, second = pair
-        numerator = np.where(mask, first.numerator, second.numerator)
-        return Ratios(numerator, max(first.top, second.top), first.denominator, first.bottom)
-    if any(type(part) is list and varies(part) for part in (chosen, otherwise)):
-        return [select(mask, *items) for items in _side_by_side([chosen, otherwise])]
-    count = len(mask)
-    return take(stack([otherwise, chosen], [count, count]), np.arange(count) + count * mask)
+def deferred(value: Vector, count: int) -> Deferred:
+    """The same numbers, with a ball around each."""
+    if type(value) is Deferred:
+        return value
+    if type(value) is Ratios:
+        ball = of_ratios(value.numerator, value.denominator, value.top)
+        return Deferred(np.arange(count), ball, partial(take, value), 0)
+    column = coded(value, count)
+    return Deferred(column.codes, column.table.ball, partial(_from_table_at, column.table), 0)
+
+
+def _from_table_at(table: Table, codes: Indices) -> Vector:
+    return from_table([table[code] for code in codes.tolist()], np.arange(len(codes)))
 
 
 def whole_numbers(value: Vector, count: int) -> Indices:
@@ -221,6 +283,8 @@ def whole_numbers(value: Vector, count: int) -> Indices:
 
 def doubles(value: Vector, count: int) -> Numbers:
     """Each row's number, correctly rounded. One past the range of doubles becomes infinite."""
+    if not isinstance(value, COLUMN):
+        return np.full(count, _double(value))
     if not isinstance(value, Ratios):
         column = coded(value, count)
         return np.array([_double(entry) for entry in column.table]).take(column.codes)
@@ -230,7 +294,7 @@ def doubles(value: Vector, count: int) -> Numbers:
     return np.asarray(exact / value.denominator, np.float64)
 
 
-def _double(value: Value) -> float:
+def _double(value: Vector) -> float:
     try:
         return float(value) if isinstance(value, int | Fraction | float) else math.nan
     except OverflowError:
@@ -248,33 +312,3 @@ def identity(value: Vector) -> Hashable:
     if isinstance(value, list | dict):
         return ("container", id(value))
     return ("real", value.digits) if isinstance(value, Real) else value
-
-
-def _stack_ratios(parts: Sequence[Ratios], counts: Sequence[int]) -> Ratios:
-    def joined(pieces: list[Indices | int]) -> Indices:
-        sized = zip(pieces, counts, strict=True)
-        return np.concatenate([p if type(p) is np.ndarray else np.full(count, p) for p, count in sized])
-
-    below = [part.denominator for part in parts]
-    shared = all(type(denominator) is int for denominator in below) and len(set(below)) == 1
-    top, bottom = max(part.top for part in parts), max(part.bottom for part in parts)
-    numerators = joined([part.numerator for part in parts])
-    return Ratios(numerators, top, below[0] if shared else joined(below), bottom)
-
-
-def _side_by_side(parts: Sequence[Vector]) -> Iterator[tuple[Vector, ...]]:
-    """The first item of every part, then the second, and so on. Some part is a list."""
-    length = next(len(part) for part in parts if type(part) is list)
-    return zip(*(_as_list(part, length) for part in parts), strict=True)
-
-
-def _as_list(part: Vector, length: int) -> Sequence[Vector]:
-    if part is UNBOUND:
-        return [UNBOUND] * length
-    if type(part) is list and len(part) == length:
-        return part
-    if isinstance(part, Coded):
-        used, codes = np.unique(part.codes, return_inverse=True)
-        entries = [_as_list(part.table[code], length) for code in used]
-        return [from_table(items, codes) for items in zip(*entries, strict=True)]
-    raise Undefined("a list's length cannot depend on the state", "make the lists equally long")

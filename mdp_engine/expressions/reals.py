@@ -7,10 +7,13 @@ import decimal
 from collections.abc import Callable, Mapping
 from decimal import Decimal
 from fractions import Fraction
+from functools import lru_cache
 
 _TRAPS = [decimal.InvalidOperation, decimal.DivisionByZero, decimal.Overflow, decimal.Underflow]
 DIGITS = decimal.Context(60, decimal.ROUND_HALF_EVEN, Emin=-30_000, Emax=30_000, traps=_TRAPS)
 _TRUSTED = decimal.Context(50, decimal.ROUND_HALF_EVEN, Emin=-30_000, Emax=30_000, traps=[])
+_remembered = lru_cache(4096)
+"""For what takes tens of microseconds: each block of states, and each compilation, asks for the same."""
 
 
 class Real(float):
@@ -24,10 +27,19 @@ def real(digits: Decimal) -> Real:
     return number
 
 
+CONSTANTS = {"pi": real(Decimal("3.14159265358979323846264338327950288419716939937510582097494"))}
+"""What these names mean in a world that gives them no meaning of its own."""
+
+
 def digits_of(number: int | Fraction | float) -> Decimal:
     if isinstance(number, Fraction):
         return DIGITS.divide(number.numerator, number.denominator)
     return number.digits if isinstance(number, Real) else Decimal(number)
+
+
+def integer_ratio(number: int | Fraction | float) -> tuple[int, int]:
+    """With all the digits of an irrational."""
+    return (number.digits if isinstance(number, Real) else number).as_integer_ratio()
 
 
 def calculate(name: str, *operands: int | Fraction | float) -> Real | int:
@@ -61,6 +73,13 @@ def _log(number: Decimal) -> Decimal:
     return DIGITS.ln(DIGITS.plus(number)) if _subtract(number, Decimal(1)) else Decimal(0)
 
 
+def _erf(number: Decimal) -> Decimal:
+    import mpmath  # Only now, since few worlds need it.
+
+    with mpmath.workdps(DIGITS.prec + 5):
+        return DIGITS.create_decimal(str(mpmath.erf(mpmath.mpf(str(number)))))
+
+
 def _whole(number: Decimal, rounding: str = decimal.ROUND_FLOOR) -> int:
     return int(_TRUSTED.plus(number).to_integral_value(rounding))
 
@@ -72,7 +91,7 @@ _TABLE: Mapping[str, Callable[..., Decimal | int]] = {
     "/": _divide,
     "//": lambda left, right: _whole(_divide(left, right)),
     "%": lambda left, right: _subtract(left, DIGITS.multiply(right, _whole(_divide(left, right)))),
-    "**": _power,
+    "**": _remembered(_power),
     "==": lambda left, right: _subtract(left, right) == 0,
     "!=": lambda left, right: _subtract(left, right) != 0,
     "<": lambda left, right: _subtract(left, right) < 0,
@@ -87,6 +106,7 @@ _TABLE: Mapping[str, Callable[..., Decimal | int]] = {
     "ceil": lambda number: _whole(number, decimal.ROUND_CEILING),
     "round": lambda number: _whole(number, decimal.ROUND_HALF_EVEN),
     "sqrt": DIGITS.sqrt,
-    "exp": DIGITS.exp,
-    "log": _log,
+    "exp": _remembered(DIGITS.exp),
+    "log": _remembered(_log),
+    "erf": _remembered(_erf),
 }

@@ -46,7 +46,11 @@ class Names(ABC):
             assigned = assignments_in(name)
         if assigned and (state := self._assigned(assigned, isinstance(given, Mapping))) is not None:
             return state
-        raise refusal(f"there is no state '{name}'", suggestion(name, self), position)
+        raise refusal(f"there is no state '{name}'", self.advice(name), position)
+
+    def advice(self, name: str) -> str:
+        """What to do about a name that is no state's."""
+        return suggestion(name, self)
 
     def _assigned(self, values: Mapping[str, object], is_strict: bool) -> int | None:
         """By its name or else, where a number is written another way, by the variables' values."""
@@ -82,6 +86,18 @@ class Names(ABC):
     @cached_property
     def _by_name(self) -> dict[str, int]:
         return {name: state for state, name in enumerate(self)}
+
+
+class RoundedActions(list[str]):
+    """The names of actions whose arguments are shown rounded."""
+
+    in_full: Mapping[str, int]
+    """The index of each, by its name with nothing rounded."""
+
+
+def actions_in_full(actions: Sequence[str]) -> Mapping[str, int]:
+    """The further names by which a policy or a log may call some actions."""
+    return actions.in_full if isinstance(actions, RoundedActions) else {}
 
 
 class ListedNames(Names):

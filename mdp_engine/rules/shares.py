@@ -15,7 +15,7 @@ from mdp_engine.model.model import Model, Start
 from mdp_engine.model.shares import Divisible, Share, Span, balanced_cuts, span_of, strata
 from mdp_engine.rules.compiler import check_combinations, compile_states
 from mdp_engine.rules.expansion import Expander
-from mdp_engine.rules.interpreter import Instance
+from mdp_engine.rules.instance import Instance
 from mdp_engine.rules.names import VariableNames
 from mdp_engine.rules.reachability import Known
 from mdp_engine.rules.space import Codes, Space
@@ -63,7 +63,7 @@ class _Numbering(VariableNames):
     def states(self, codes: Codes) -> Indices:
         own = self._own
         if self._is_range:
-            states = codes - own[0]
+            states: Indices = codes - own[0]
             is_foreign = (states < 0) | (states >= len(own))
         else:
             states = np.searchsorted(own, codes)
@@ -103,12 +103,9 @@ class _Compiler(Divisible):
         """The model of these states, and the codes of its ghosts."""
         numbering, start = _Numbering(self.instance.space, codes), self._start
         if start:
-            is_own = codes.take(places := np.searchsorted(codes, start.states), mode="clip") == start.states
-            start = Start(places[is_own], start.probability[is_own])
-        try:
-            model = compile_states(self.instance, numbering, start, self._name, self._goal)
-        except RowError as error:
-            raise WorldError(*error.faults) from None
+            is_own = codes.take(np.searchsorted(codes, start.states), mode="clip") == start.states
+            start = Start(start.states[is_own], start.probability[is_own])
+        model = compile_states(self.instance, numbering, start, self._name, self._goal)
         ghosts, places = np.unique(np.concatenate(numbering.foreign), return_inverse=True)
         if len(places):
             successor, is_ghost = model.successor.copy(), model.successor >= len(codes)

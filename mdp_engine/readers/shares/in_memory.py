@@ -1,6 +1,7 @@
 """Shares of what each rank reads whole: a grid's map, or a table."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -77,5 +78,9 @@ class Whole(Divisible):
 def _localised(part: Model, span: Span) -> Share:
     """From a model that has the rows of a span, but the names, start and successors of the whole."""
     successor, ghosts = span.localised(part.successor)
-    own = {"successor": successor, "states": SpanNames(part.states, span), "start": span.part_of(part.start)}
+    own: dict[str, Any] = {
+        "successor": successor,
+        "states": SpanNames(part.states, span),
+        "start": span.part_of(part.start),
+    }
     return Share(replace(part, **own), span, ghosts, len(part.states), part.make_layout)

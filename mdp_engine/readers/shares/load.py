@@ -13,13 +13,12 @@ import numpy as np
 from mdp_engine.model.goal import Goal
 from mdp_engine.model.model import Model
 from mdp_engine.model.rewards import rewards_of
-from mdp_engine.model.shares import Divisible, Share
-from mdp_engine.readers.load import kind_of_archive, read_world
+from mdp_engine.model.shares import Share
+from mdp_engine.readers.load import kind_of_archive
 from mdp_engine.readers.shares.in_memory import Grid, Whole
 from mdp_engine.readers.shares.npz import MappedNpz
 from mdp_engine.readers.shares.umb import MappedUmb
 from mdp_engine.readers.text import sources
-from mdp_engine.readers.text.sources import AnySource
 from mdp_engine.readers.world import Compiled, Settings, World
 from mdp_engine.readers.yaml.common import YamlWorld
 from mdp_engine.readers.yaml.grid import GridWorld
@@ -44,27 +43,18 @@ class Opened(NamedTuple):
     """These two as far as they are known yet, so that a refusal need not wait for the compiler."""
 
 
-def open_world(
-    source: AnySource | World, settings: Settings, input_format: str | None, ranks: Ranks
-) -> Opened:
-    """Each rank does this alone. A `World` has its own settings."""
-    if isinstance(source, World):
-        return _of_world(source, ranks)
+def open_archive(source: object, settings: Settings, input_format: str | None, ranks: Ranks) -> Opened | None:
+    """None unless the source is the path of a file that can be mapped."""
     if sources.is_pipe(source):
         raise refusal("every rank must read the world, and a pipe reaches only one", "save it in a file")
-    # The limit counts for each rank's slice.
+    if not (isinstance(source, str | os.PathLike) and os.path.isfile(source)):  # noqa: PTH113 (It may be long text.)
+        return None
     in_all = replace(settings.limits, bytes=settings.limits.bytes * ranks.count)
-    if isinstance(source, str | os.PathLike) and os.path.isfile(source):  # noqa: PTH113 (It may be long text.)
-        with sources.opened(source, in_all) as file:
-            if (kind := input_format or kind_of_archive(file)) in _ARCHIVES:
-                mapped: Divisible = _ARCHIVES[kind](os.fspath(source), file, settings, in_all)
-                return Opened(
-                    None,
-                    mapped.shared,
-                    partial(_digest_of_file, Path(source)),
-                    Goal(**settings.chosen_goal()),
-                )
-    return _of_world(read_world(source, settings, input_format), ranks)
+    with sources.opened(source, in_all) as file:
+        if not (reader := _ARCHIVES.get(input_format or kind_of_archive(file))):
+            return None
+        shared = reader(os.fspath(source), file, settings, in_all).shared
+    return Opened(None, shared, partial(_digest_of_file, Path(source)), Goal(**settings.chosen_goal()))
 
 
 def holding(world: World | None, settings: Settings, model: Model) -> World:
@@ -85,7 +75,7 @@ def with_common_actions(model: Model, ranks: Ranks) -> Model:
     return replace(model, actions=list(numbers), action_of_row=renumbered[model.action_of_row])
 
 
-def _of_world(world: World, ranks: Ranks) -> Opened:
+def open_world(world: World, ranks: Ranks) -> Opened:
     definition, settings = world.definition, world.own_settings
     if isinstance(definition, RulesWorld):
         instance = definition.instance(settings)
@@ -125,5 +115,5 @@ def _digest_of_yaml(definition: YamlWorld, settings: Settings) -> str:
 def _digest_of_model(model: Model) -> str:
     digest, paid = hashlib.sha256(), (reward.by_row for reward in rewards_of(model).by_name.values())
     for array in (model.row_start, model.transition_start, model.successor, model.probability, *paid):
-        digest.update(np.ascontiguousarray(array))
+        digest.update(np.ascontiguousarray(array).data)
     return digest.hexdigest()

@@ -78,7 +78,8 @@ def backward_induction(
     largest = problem.peers.largest
     bound, size, relative = done.error_bound if done else 0.0, largest(abs(values)), backup_error(problem)
     horizon, discount, true_change, rounding = problem.goal.horizon or 0, float(problem.discount), inf, 0.0
-    first_skip = max(_ALWAYS_TAKEN, len(policy.later) + 1 if policy else 0) if skips else horizon
+    always = _ALWAYS_TAKEN if horizon <= _ALWAYS_TAKEN or not problem.peers.any(not problem.is_small) else 0
+    first_skip = max(always, len(policy.later) + 1 if policy else 0) if skips else horizon
     errors = done.state_bounds if done else None
     patience = _TRIAL_STEPS
     for steps_left in range(done.steps_left + 1 if done else 1, horizon + 1):
