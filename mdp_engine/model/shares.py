@@ -116,7 +116,7 @@ def strata(first: int, stop: int) -> Indices:
 
 
 def balanced_cuts(ranks: Ranks, edges: Indices, work: Numbers) -> Indices:
-    """Where each rank's states begin, and lastly where all end. Each rank gives the work of its own strata."""
+    """Where each rank's states begin, and lastly where all end. Each rank weighs its own strata."""
     totals = np.cumsum([0, *ranks.gathered(float(work.sum()))])
     count, places = int(ranks.total(edges[-1] - edges[0])), np.arange(ranks.count + 1)
     marks, before = totals[-1] * places / ranks.count, totals[ranks.rank] + np.cumsum(np.append(0, work))

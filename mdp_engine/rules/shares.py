@@ -20,7 +20,7 @@ from mdp_engine.rules.names import VariableNames
 from mdp_engine.rules.reachability import Known
 from mdp_engine.rules.space import Codes, Space
 from mdp_engine.support.arrays import Indices, Numbers
-from mdp_engine.support.errors import WorldError
+from mdp_engine.support.errors import Fault, WorldError
 from mdp_engine.support.ranks import Ranks
 
 _THIN = 100
@@ -41,15 +41,16 @@ def compile_share(instance: Instance, name: str, goal: Goal, ranks: Ranks) -> Sh
     compiler = _Compiler(instance, name, goal, start)
     if start and program.only_reachable and (reached := _reached(instance, start.states, ranks)) is not None:
         return _of_codes(compiler, reached, ranks)
-    with ranks.agreeing():
-        check_combinations(instance, -(-instance.space.size // ranks.count))
-    share = compiler.shared(ranks)
     if not program.only_reachable:
-        return share
-    return share.noting(
-        f"the search from the start is too long and thin to share, so all {share.whole_count:,} combinations "
-        "of the variables are solved, whether they can be reached or not"
+        return compiler.shared(ranks)
+    why = (
+        f"the search from the start is too long and thin to share, so all {instance.space.size:,} "
+        "combinations of the variables are solved, whether they can be reached or not"
     )
+    try:
+        return compiler.shared(ranks).noting(why)
+    except WorldError as error:
+        raise WorldError(*error.faults, Fault(why)) from None
 
 
 class _Numbering(VariableNames):
@@ -81,6 +82,10 @@ class _Compiler(Divisible):
     def __init__(self, instance: Instance, name: str, goal: Goal, start: Start | None) -> None:
         self.instance, self._name, self._goal, self._start = instance, name, goal, start
         self.state_count = instance.space.size
+
+    def shared(self, ranks: Ranks) -> Share:
+        check_combinations(self.instance, -(-self.state_count // ranks.count))
+        return super().shared(ranks)
 
     def work(self, edges: Indices, codes_of: Callable[[Indices], Codes] = np.asarray) -> Numbers:
         """By one state drawn from each stratum. A fault is left for the compiler, which meets the first."""

@@ -1,4 +1,4 @@
-"""The processes of an MPI job, and what they do together. Every rank makes the same calls in the same order."""
+"""The processes of an MPI job, and what they do together. All make the same calls in the same order."""
 
 import sys
 import traceback
@@ -22,8 +22,8 @@ _INSTALL = (
 )
 _TEXT = 28_013
 """The tag of our messages: any that is unlikely to be one of the caller's own."""
-_CRASHED = 70
-"""The exit status of an internal error, as in BSD's sysexits."""
+_CRASHED, _INTERRUPTED = 70, 130
+"""The exit status of an internal error, as in BSD's sysexits, and a shell's after Ctrl-C."""
 
 
 @cache
@@ -117,7 +117,11 @@ class Ranks:
             yield
         except WorldError:
             raise
-        except (Exception, KeyboardInterrupt):
+        except KeyboardInterrupt:
+            if self.count > 1:
+                self.communicator.Abort(_INTERRUPTED)
+            raise
+        except Exception:
             if self.count > 1:
                 traceback.print_exc(file=sys.__stderr__)
                 self.communicator.Abort(_CRASHED)

@@ -23,11 +23,14 @@ def facts(result):
 
 
 found["even"] = facts(result := mdp_engine.solve(PAYS_N, distributed=True))
-found["looked up"] = result["599"].value, result.table()["n"].tolist(), len(result.render("csv")), repr(result)
+column = result.table()["n"].tolist()
+found["looked up"] = result["599"].value, column, len(result.render("csv")), repr(result)
 found["spare"] = facts(mdp_engine.solve(PAYS_N | {"variables": {"n": "1..2"}}, distributed=world))
-skewed = RULES | {"actions": {"go": {"args": {"to": "0..29"}, "when": "to == 0 or n < 100", "next": {"n": "to"}}}}
+go = {"args": {"to": "0..29"}, "when": "to == 0 or n < 100", "next": {"n": "to"}}
+skewed = RULES | {"actions": {"go": go}}
 found["skewed"] = facts(mdp_engine.solve(skewed, distributed=True))
-found["split"] = facts(mdp_engine.solve(PAYS_N, discount=0.75 * (world.rank > 0), distributed=world.Split(world.rank > 0)))
+team = world.Split(world.rank > 0)
+found["split"] = facts(mdp_engine.solve(PAYS_N, discount=0.75 * (world.rank > 0), distributed=team))
 best = mdp_engine.solve("forest", horizon=5, distributed=True)
 found["followed"] = mdp_engine.evaluate("forest", best, horizon=5, distributed=True).summary
 thin = RULES | {"start": {"n": 500}, "actions": {"go": {"reward": 1, "next": {"n": "max(n - 1, 0)"}}}}

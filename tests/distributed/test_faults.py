@@ -132,7 +132,7 @@ def test_a_checkpoint_serves_its_own_world_and_no_other(job, folder):
     for ran in (*others, other_policy):
         assert ran.status == 2
         assert "checkpoint of a different world" in ran.stderr
-    assert sorted(os.listdir(folder / "kept")) == ["optimal.values", "policy.values"]
+    assert sorted(own.name for own in (folder / "kept").iterdir()) == ["optimal.values", "policy.values"]
     assert len(json.loads((folder / "first.json").read_text())["values"]) == 441
     assert len((folder / "second.csv").read_text().splitlines()) == 442
     assert (folder / "mine.csv").read_text() == (folder / "mine/optimal.values").read_text() == "mine"
@@ -179,7 +179,8 @@ def test_a_killed_job_leaves_no_result_and_goes_on_with_other_ranks(mpi, tmp_pat
 
 
 def test_a_crash_in_one_rank_ends_the_job(mpi):
-    script = "import mdp_engine; mdp_engine.evaluate('forest', lambda state: ['cut', 'cut'][state], distributed=True)"
+    policy = "lambda state: ['cut', 'cut'][state]"  # It fails in the last of three states.
+    script = f"import mdp_engine; mdp_engine.evaluate('forest', {policy}, distributed=True)"
     ran = mpi.python(2, "-c", script)
     assert (ran.status != 0, "IndexError" in ran.stderr) == (True, True)
 
@@ -194,4 +195,4 @@ def test_without_petsc_the_option_says_how_to_get_it(mdp_process, tmp_path):
 @pytest.mark.parametrize("option", ["--checkpoint kept", "--save values.csv"])
 def test_the_options_of_a_job_are_refused_in_one_process(mdp, option):
     ran = mdp(f"solve racing {option}")
-    assert (ran.status, "--distributed" in ran.stderr, os.listdir()) == (2, True, [])
+    assert (ran.status, "--distributed" in ran.stderr, list(Path().iterdir())) == (2, True, [])

@@ -39,8 +39,6 @@ class Distributed(Result):
         self.values, self.policy = part.values[: len(self.states)], part.policy[: len(self.states)]
         self.error_bound, self.converged, self.failure = part.error_bound, part.converged, part.failure
         self.sweeps, self.strategy, self.strategy_text = part.sweeps, part.strategy, part.strategy_text
-        # What the ranks must work out together is done now, and kept for whatever is asked later.
-        _ = part.optimal, part.mistakes if isinstance(part, ShareOfEvaluation) else None
         self.totals = {name: own[: len(self.states)] for name, own in part.totals.items()}
         self.start_value, self.start_totals, self.summary = part.start_value, part.start_totals, part.summary
         self.model, self.as_policy = part.model, part.as_policy
@@ -50,6 +48,7 @@ class Distributed(Result):
 
     def __getitem__(self, name: object) -> Any:
         """One state's result, on every rank."""
+        _ = self._part.optimal  # The ranks must work this out together, though only one needs it.
         try:
             own = [self._part[name]]
         except WorldError:
@@ -65,6 +64,7 @@ class Distributed(Result):
         self.print(file, output, View(digits, all))
 
     def print(self, file: TextIO | None, output: str, view: View) -> None:
+        """`write`, for a terminal that may have colours."""
         sink = _Sink(None if self._ranks.rank else file)
         with self._ranks.ending_together():
             if output == "csv":
@@ -172,7 +172,7 @@ def _stacked(parts: Sequence[Table]) -> Table:
             widest.header[place], [""] * len(part.columns[0])
         )
 
-    def joined(pieces: list[Cells]) -> Numbers | list[str]:
+    def joined(pieces: list[Any]) -> Numbers | list[str]:
         return (
             np.concatenate(pieces)
             if isinstance(pieces[0], np.ndarray)

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import chain
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.lib import format as npy
@@ -39,7 +39,9 @@ class MappedNpz(Divisible):
             self._arrays = arrays = npz.arrays_in(stored, self._place)
             text = stored["about"].data
             self._names = listed = _NAMES.search(text)
-            rest = [text[: listed.start(1) - 1], b"null", text[listed.end() :]] if listed else [text]
+            rest: list[Any] = (
+                [text[: listed.start(1) - 1], b"null", text[listed.end() :]] if listed else [text]
+            )
             self._about = npz.checked_about(json.loads(b"".join(rest)), "labels" in arrays)
             self.state_count = len(arrays["state_reward"])
         if self.state_count > MOST_SHOWN:
@@ -49,7 +51,7 @@ class MappedNpz(Divisible):
         )
 
     def shared(self, ranks: Ranks) -> Share:
-        """Mapping passes the checksums by, so the ranks first take the members in turn and read them through."""
+        """Mapping passes the checksums by, so the ranks first take a member each and read it through."""
         with ranks.agreeing(), npz.refusing_damage(self._place), zipfile.ZipFile(self._path) as archive:
             for member in sorted(archive.infolist(), key=lambda own: -own.file_size)[
                 ranks.rank :: ranks.count

@@ -108,8 +108,8 @@ def backward_induction(
         if (change := min(iterate.change, true_change)) <= _NEGLIGIBLE * rounding:
             if errors is not None:
                 # Errors that a backup of the same values does not raise hold for any number of steps.
-                is_closed = (_backed_up_errors(run.problem, values, values, 2 * errors) <= 2 * errors).all()
-                is_closed = not problem.peers.any(not is_closed)
+                holds = _backed_up_errors(run.problem, values, values, 2 * errors) <= 2 * errors
+                is_closed = not problem.peers.any(not holds.all())
                 if not is_closed and (patience := patience - 1):
                     continue
                 errors = 2 * errors if is_closed else None

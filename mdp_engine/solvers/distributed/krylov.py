@@ -69,7 +69,7 @@ _BAD_OPTIONS = 56, 62, 63, 75, 86, 92
 
 
 def _matrix(problem: Problem, halo: Halo, policy: Indices, damping: float) -> Any:
-    """In the two blocks that PETSc keeps, of a rank's own columns and of its ghosts', so that it copies none."""
+    """In the two blocks that PETSc keeps, of a rank's own columns and of its ghosts', to spare a copy."""
     from scipy.sparse import csr_array
 
     petsc, count = libraries()[1], problem.state_count

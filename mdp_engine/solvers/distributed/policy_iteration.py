@@ -113,7 +113,7 @@ class _Rounds:
         with np.errstate(invalid="ignore"):
             gap -= self.values
         # What is mere rounding in a huge value must not drown the errors of the small ones.
-        gap[abs(gap) <= problem.rounding_error(np.ones(1)) * abs(self.values)] = 0
+        gap[abs(gap) <= float(problem.rounding_error(np.ones(1))) * abs(self.values)] = 0
         self.residual = self.halo.largest(magnitude(gap))
         self.rounding = self.halo.largest(problem.rounding_error(self.values))
         return float(change)

@@ -20,8 +20,8 @@ from mdp_engine.solvers.run import Run
 from mdp_engine.support.arrays import Flags, Indices, Numbers, magnitude, reduce_runs
 
 _STALLED = (
-    "the Krylov solves have stalled: choose a stronger preconditioner, as with PETSC_OPTIONS='-pc_type hypre', "
-    f"or {IN_ONE_PROCESS}"
+    "the Krylov solves have stalled: choose a stronger preconditioner, "
+    f"as with PETSC_OPTIONS='-pc_type hypre', or {IN_ONE_PROCESS}"
 )
 _OVERFLOW = "the values are too large for double precision: scale the rewards down"
 _ROUNDING_ALONE = 1e3
