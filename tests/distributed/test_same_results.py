@@ -66,6 +66,12 @@ variables: {n: 0..300}
 terminal: n == 0
 actions: {step: {draw: {up: bernoulli(0.5)}, reward: -1, next: {n: n + (n < 300) if up else n - 1}}}
 """,
+    "cycle.yaml": """
+kind: rules
+variables: {n: 0..1500}
+discount: 0.9999
+actions: {go: {reward: n % 7, next: {n: (n * 7919 + 13) % 1501}}}
+""",
     "errand.yaml": """
 kind: rules
 variables: {n: 0..12}

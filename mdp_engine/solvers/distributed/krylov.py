@@ -15,10 +15,10 @@ from mdp_engine.support.ranks import libraries
 
 _METHOD, _PRECONDITIONER = "bcgs", "bjacobi"
 """BiCGSTAB, with ILU(0) of each rank's block: `benchmarks/distributed.py` races them against others."""
-_SAFE_METHOD = "gmres"
-"""It is slower and keeps 30 vectors, but cannot break down or raise the residual as BiCGSTAB can."""
 _MOST_ITERATIONS = 1_000
 """The next round goes on from there, with a better policy."""
+_BAD_OPTIONS = 56, 62, 63, 75, 86, 92
+"""PETSc's error codes for what is unsupported, wrong, out of range, incompatible, unknown or missing."""
 
 
 def correction(
@@ -42,13 +42,25 @@ def correction(
         if solver.getType() == _METHOD:
             solver.setPCSide(petsc.PC.Side.RIGHT)  # So that it stops by the true residual.
         solver.solve(right, solution)
-        if solver.getConvergedReason() < 0 and not solver.getResidualNorm() < right.norm() / 2:
-            solver.setType(_SAFE_METHOD)
-            solver.setPCSide(petsc.PC.Side.RIGHT)
-            solver.setNormType(petsc.KSP.NormType.UNPRECONDITIONED)
-            solver.solve(right, solution)
+        if solver.getConvergedReason() < 0:
+            _solve_safely(solver, right, solution)
         found: Numbers = solution.array_r * scale
         return problem.zeros() if halo.any(not np.isfinite(found).all()) else found
+
+
+def _solve_safely(solver: Any, right: Any, solution: Any) -> None:
+    """Where the first method has broken down or is slow, as on long cycles: GMRES, with algebraic multigrid.
+
+    It keeps 30 vectors, but cannot raise the residual. A preconditioner that the user chose stays.
+    """
+    petsc = libraries()[1]
+    solver.setInitialGuessNonzero(bool(solver.getResidualNorm() < right.norm()))
+    solver.setType("gmres")
+    if petsc.Sys.hasExternalPackage("hypre") and not petsc.Options().hasName("pc_type"):
+        solver.getPC().setType("hypre")
+    solver.setPCSide(petsc.PC.Side.RIGHT)
+    solver.setNormType(petsc.KSP.NormType.UNPRECONDITIONED)
+    solver.solve(right, solution)
 
 
 @contextmanager
@@ -62,10 +74,6 @@ def _refusing_options() -> Iterator[None]:
         lines = (line.partition("] ")[2] for line in str(error).splitlines()[1:])
         said = " ".join(line for line in lines if "() at " not in line and not line.startswith("See "))
         raise refusal(f"PETSc cannot follow its options: {said.strip()}", "correct PETSC_OPTIONS") from None
-
-
-_BAD_OPTIONS = 56, 62, 63, 75, 86, 92
-"""PETSc's error codes for what is unsupported, wrong, out of range, incompatible, unknown or missing."""
 
 
 def _matrix(problem: Problem, halo: Halo, policy: Indices, damping: float) -> Any:

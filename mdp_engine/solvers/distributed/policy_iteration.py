@@ -19,6 +19,8 @@ from mdp_engine.support.arrays import Indices, Numbers, magnitude
 
 _LOOSEST, _TIGHTEST = 0.1, 1e-10
 """The share of its residual that one Krylov solve may leave. Past the second, rounding limits it anyway."""
+_MARGIN = 0.02
+"""A Krylov method lowers the mean square, and the largest entry lags. A restart costs more than this does."""
 _FIRST_POLICY = 1e-4
 """The share for a policy that is given. If it is proper and its values are close, the next is proper too."""
 _LEAST_DAMPING = 1e-14
@@ -59,7 +61,8 @@ def policy_iteration(run: Run) -> Iterator[Iterate]:
         # falls, so that in the end every evaluation is exact and no policy can come back.
         ceiling = min(0.8 * ceiling, 8 * least)
         forcing = min(_LOOSEST * residual / previous if previous < inf else _LOOSEST, ceiling / residual)
-        rounds.correct(min(max(forcing if has_switched else 0, run.residual / residual / 4), _LOOSEST))
+        enough = _MARGIN * run.residual / residual
+        rounds.correct(min(max(forcing if has_switched else 0, enough), _LOOSEST))
         previous = residual
 
 

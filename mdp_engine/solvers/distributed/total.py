@@ -129,7 +129,8 @@ def _failure(certificate: Certificate) -> str:
 def _perpetuities(problem: Problem) -> Numbers:
     """Each state's best reward, for ever."""
     sweep(problem, problem.zeros(), best := problem.zeros(), first_rows(problem))
-    return best / (1 - problem.discount)
+    with np.errstate(over="ignore"):
+        return best / (1 - problem.discount)
 
 
 def _solve_roughly(problem: Problem, residual: float, start: Numbers | None = None) -> Numbers:
