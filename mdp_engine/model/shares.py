@@ -11,7 +11,7 @@ from mdp_engine.model.layout import Layout
 from mdp_engine.model.model import Model, Start
 from mdp_engine.model.names import Names
 from mdp_engine.support.arrays import Indices, Numbers, index_type
-from mdp_engine.support.ranks import Ranks
+from mdp_engine.support.ranks import Ranks, check_indices
 
 MOST_SHOWN = 100_000
 """Only a world of at most so many states is ever put together on one rank, to be shown to people."""
@@ -76,7 +76,7 @@ class Divisible(ABC):
 
     def shared(self, ranks: Ranks) -> Share:
         """This rank's share. All have about the same number of transitions."""
-        count = self.state_count
+        check_indices(count := self.state_count, "states")
         edges = strata(count * ranks.rank // ranks.count, count * (ranks.rank + 1) // ranks.count)
         with ranks.agreeing():
             work = self.work(edges)

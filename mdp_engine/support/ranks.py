@@ -38,6 +38,13 @@ def libraries() -> tuple[Any, Any]:
     return MPI, PETSc
 
 
+def check_indices(count: int, what: str) -> None:
+    """Refuse a count that this build of PETSc cannot index."""
+    if count > (most := np.iinfo(libraries()[1].IntType).max):
+        cause = f"there are {count:,} {what}, and this build of PETSc counts only to {most:,}"
+        raise refusal(cause, "use one that was configured --with-64-bit-indices")
+
+
 class Ranks:
     def __init__(self, communicator: Any = True) -> None:
         """True stands for every process of the job."""

@@ -57,6 +57,7 @@ REFUSALS = {
     "solve tandem-queue --limit states=140": "limit on states: 147",
     "solve tandem-queue --set room=100000": "limit on states: 3,333,400,001",
     "evaluate inventory --policy 'order(stock - 6 if stock > 11 else 0)'": "in state 'stock=12",
+    "solve tandem-queue --set room=4e9 --limit states=1e30 --limit transitions=1e30": "--with-64-bit-indices",
     "evaluate racing --policy cool=fast,warm=walk": "does not offer the action 'walk'",
     "-ksp_type nonsense;solve racing": "nonsense",
 }

@@ -3,10 +3,12 @@
 import logging
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import nullcontext
 from dataclasses import replace
 from io import StringIO, TextIOBase
 from pathlib import Path
+from shutil import copyfileobj
+from tempfile import TemporaryFile
 from typing import Any, TextIO, cast
 
 import numpy as np
@@ -76,16 +78,19 @@ class Distributed(Result):
             raise failure
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """As JSON or CSV, by its ending. The file appears only once it is whole."""
-        output, file = format_to_save(path, self._ranks), None
-        with ExitStack() as writing:
+        """As JSON or CSV, by its ending. Until it is whole it has no name, so a killed job leaves nothing."""
+        output, is_first = format_to_save(path, self._ranks), not self._ranks.rank
+        with (
+            TemporaryFile("w+", encoding="utf-8", newline="", dir=Path(path).parent)
+            if is_first
+            else nullcontext() as file
+        ):
+            self.write(cast(TextIO, file), output)
             with self._ranks.agreeing():
-                if not self._ranks.rank:
-                    scratch = writing.enter_context(written_whole(path, f"result-{output}"))
-                    file = writing.enter_context(scratch.open("w", encoding="utf-8", newline=""))
-            self.write(file, output)
-            with self._ranks.agreeing():
-                writing.close()
+                if file:
+                    with written_whole(path, f"result-{output}") as scratch, scratch.open("wb") as whole:
+                        file.seek(0)
+                        copyfileobj(cast(TextIO, file).buffer, whole)
 
     def render(self, output: str = "text", digits: int = DIGITS, all: bool = False) -> str:
         self.write(file := StringIO(), output, digits, all)
@@ -130,7 +135,7 @@ def format_to_save(path: str | os.PathLike[str], ranks: Ranks) -> str:
     with ranks.agreeing():
         if not ranks.rank:
             check_target(path, f"result-{output}")
-            if not os.access(Path(path).parent, os.W_OK):
+            if not (Path(path).parent.is_dir() and os.access(Path(path).parent, os.W_OK)):
                 raise refusal(f"cannot write {path}", "choose a folder that exists and is writable")
     return output
 

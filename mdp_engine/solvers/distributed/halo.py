@@ -7,15 +7,7 @@ import numpy as np
 from mdp_engine.model.peers import Peers
 from mdp_engine.model.shares import Share
 from mdp_engine.support.arrays import Number, Numbers
-from mdp_engine.support.errors import refusal
-from mdp_engine.support.ranks import Ranks, libraries
-
-
-def check_indices(count: int, what: str) -> None:
-    """Refuse a count that this build of PETSc cannot index."""
-    if count > (most := np.iinfo(libraries()[1].IntType).max):
-        cause = f"there are {count:,} {what}, and this build of PETSc counts only to {most:,}"
-        raise refusal(cause, "use one that was configured --with-64-bit-indices")
+from mdp_engine.support.ranks import Ranks, check_indices, libraries
 
 
 class Halo(Peers):
