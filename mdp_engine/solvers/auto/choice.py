@@ -55,7 +55,9 @@ def automatic(run: Run) -> Iterator[Iterate]:
         return run.step("topological", _in_one_pass(problem, components))
     if problem.exact or problem.opponent is not None:
         return run.step("policy-iteration", _by_textbook_policy_iteration(run))
-    if (problem.size <= _TINY or not problem.is_small) and components and run.policy is None:
+    # Uncompiled, sweeps of a small problem are affordable if it is tiny or, being dense, needs only a few.
+    suits_sweeps = problem.size <= _TINY or not problem.is_small or problem.graph.is_dense
+    if suits_sweeps and components and run.policy is None:
         return _by_components(run, components)
     return _as_a_whole(run)
 
