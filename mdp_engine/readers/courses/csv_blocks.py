@@ -8,7 +8,8 @@ from mdp_engine.readers.courses.csv_matrices import Outcome, is_long, is_matrix,
 from mdp_engine.readers.courses.csv_table import find_sheet
 from mdp_engine.readers.courses.long_form import LongForm, goal_comments
 from mdp_engine.readers.courses.matrix_titles import actions_of, payment_in
-from mdp_engine.readers.text.grids import KEYS, Grid, grids_in
+from mdp_engine.readers.text.grid_finding import grids_in
+from mdp_engine.readers.text.grids import KEYS, Grid
 from mdp_engine.readers.text.headings import IGNORE, ChosenRoles
 from mdp_engine.readers.text.located import Source
 from mdp_engine.readers.text.rewritten import Line, Rearranged, csv_text, lines_of, sheets_of
@@ -27,8 +28,10 @@ def blocks_long_form(source: Source, chosen: ChosenRoles) -> LongForm | None:
         return None
     tables = {name: sheet for name, own in plain.items() if (sheet := _whole_table(own, chosen))}
     table = next(iter(tables.values())) if len(tables) == 1 else None
-    found = [grids_in(own, chosen, name) for name, own in sheets.items() if not table or name not in tables]
-    grids, remarks = ([*chain.from_iterable(part)] for part in zip(*found, strict=True))
+    columns = table.read()[0] if table else {}
+    states = {name for role in columns.keys() & {"state", "next_state"} for name in columns[role].texts}
+    rest = {name: own for name, own in sheets.items() if not table or name not in tables}
+    grids, remarks = grids_in(rest, chosen, states)
     chosen.seen.update(heading for grid in grids for heading in grid.header)
     rewards = list(filter(_holds_rewards, grids))
     moving = [grid for grid in grids if grid not in rewards and (is_matrix(grid) or is_long(grid))]
@@ -38,7 +41,7 @@ def blocks_long_form(source: Source, chosen: ChosenRoles) -> LongForm | None:
     if not (table or moving):
         return None
     if others := [grid for grid in grids if grid not in rewards and grid not in moving]:
-        _check_unread(others, _states_in(moving, table))
+        _check_unread(others, (states | _states_in(moving)) - {""})
         remarks += [row for grid in others for row in (grid.top, *grid.rows)]
     body = lines_of(table.source) if table else _rewritten(moving)
     return LongForm(Rearranged.of(source.file, [*goal_comments(remarks), *body]), rewards)
@@ -47,7 +50,7 @@ def blocks_long_form(source: Source, chosen: ChosenRoles) -> LongForm | None:
 def _holds_matrix(source: Source, chosen: ChosenRoles) -> bool:
     head = Source(source.file, "\n".join(source.text.split("\n", _HEAD_LINES)[:_HEAD_LINES]))
     with suppress(WorldError):  # It is no CSV.
-        return any(map(is_matrix, grids_in(head, chosen)[0]))
+        return any(map(is_matrix, grids_in({"": head}, chosen)[0]))
     return False
 
 
@@ -65,13 +68,12 @@ def _holds_rewards(grid: Grid) -> bool:
     return bool(payment_in(grid)) or (has_their_column and roles - {"", IGNORE} <= {*KEYS, "reward", "cost"})
 
 
-def _states_in(grids: Sequence[Grid], table: Sheet | None) -> set[str]:
-    columns = table.read()[0] if table else {}
-    states = {name for role in columns.keys() & {"state", "next_state"} for name in columns[role].texts}
+def _states_in(grids: Sequence[Grid]) -> set[str]:
+    states: set[str] = set()
     for grid in grids:
         states.update(grid.header[grid.first + 1 :] if is_matrix(grid) else ())
         states.update(*(grid.column(at) for role, at in grid.keys.items() if role != "action"))
-    return states - {""}
+    return states
 
 
 def _check_unread(grids: Sequence[Grid], states: set[str]) -> None:

@@ -97,8 +97,14 @@ def _across(grid: Grid) -> dict[int, str]:
 
 def _next_states(grid: Grid) -> dict[int, str]:
     """A heading that no row has is a terminal state, unless it has another role or holds no chances."""
-    states, across, place = _states(grid), _across(grid), grid.top.origin.position
-    found = {at: name for at, name in across.items() if _alike(name) in states}
+    across, place = _across(grid), grid.top.origin.position
+    labels = set(grid.column(grid.keys["state"]))
+    spelling = {_alike(label): label for label in labels}  # A header may be in capitals.
+    found = {
+        at: own if own in labels else spelling[_alike(own)]
+        for at, own in across.items()
+        if _alike(own) in spelling
+    }
     others = {at: grid.headings.role(name) for at, name in across.items() if at not in found}
     for at, role in others.items():
         column = Column(across[at], grid.column(at), lambda _: None)

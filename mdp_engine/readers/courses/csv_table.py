@@ -14,6 +14,7 @@ from mdp_engine.readers.listing import Listing, gathered_rows
 from mdp_engine.readers.text import discounts
 from mdp_engine.readers.text.cells import truths, unmerged
 from mdp_engine.readers.text.columns import Column, coded, numbering, together
+from mdp_engine.readers.text.grids import DASHES
 from mdp_engine.readers.text.headings import ChosenRoles, Headings
 from mdp_engine.readers.text.sheets import Sheet, roles_named
 from mdp_engine.readers.text.sources import Source
@@ -29,7 +30,6 @@ _HEADINGS = Headings(
     ("reward", "cost", "done", "discount", "idoutcome"),
     "id",
 )
-_NO_ENTRY = frozenset(("", "-", "\u2013", "\u2014"))
 HEADER_FIX = (
     "begin with the line state,action,next_state,probability,reward, in the order of the columns, "
     "or say what each heading means with --column ROLE=HEADING"
@@ -124,9 +124,9 @@ def _outcomes_and_terminals(
     """The rows of outcomes, with merged cells filled in, and those that declare a terminal state."""
     state, action = columns["state"].texts, columns["action"].texts
     lone: list[int] = []
-    if not _NO_ENTRY.isdisjoint(action):
+    if not DASHES.isdisjoint(action):
         rest = zip(action, columns["next_state"].texts, columns["probability"].texts, strict=True)
-        lone = [entry for entry, cells in enumerate(rest) if state[entry] and _NO_ENTRY.issuperset(cells)]
+        lone = [entry for entry, cells in enumerate(rest) if state[entry] and DASHES.issuperset(cells)]
     declared = {role: column.take(lone) for role, column in columns.items()}
     if not lone and "" not in state and "" not in action:
         return columns, declared
@@ -157,8 +157,7 @@ def _numbers(
     """The probabilities, the outcomes' rewards and the terminal states', as plain numerals."""
     paid = [own["reward"] for own in (columns, declared) if "reward" in own]
     paid = [
-        replace(column, texts=["0" if text in _NO_ENTRY else text for text in column.texts])
-        for column in paid
+        replace(column, texts=["0" if text in DASHES else text for text in column.texts]) for column in paid
     ]
     probability, *paid = respelled([columns["probability"], *paid], sheet.decimal_mark, may_group=True)
     return (probability, paid[0], paid[1]) if paid else (probability, None, None)

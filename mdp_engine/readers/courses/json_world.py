@@ -6,7 +6,7 @@ from itertools import chain
 from typing import Any
 
 from mdp_engine.readers.courses.long_form import LongForm
-from mdp_engine.readers.text.grids import grids_in
+from mdp_engine.readers.text.grid_finding import grids_in
 from mdp_engine.readers.text.headings import ChosenRoles, Headings
 from mdp_engine.readers.text.json_tables import Record, cell_of, holds_records, in_rows, parsed_json, table_of
 from mdp_engine.readers.text.located import Source
@@ -37,12 +37,8 @@ _NESTING = re.compile(r"(?i)actions|transitions|outcomes|results|successors|next
 
 def json_long_form(source: Source, chosen: ChosenRoles) -> LongForm | None:
     """None for any text but JSON that has no `kind`."""
-    if (
-        re.search(
-            r'"(kind|jani-version)"\s*:\s*("(table|grid|rules|constraints|features|tree)"|\d)', source.text
-        )
-        or (data := in_rows(parsed_json(source))) is None
-    ):
+    is_yaml = "kind" in source.text and re.search(r"""\bkind["']?\s*:""", source.text)
+    if is_yaml or '"jani-version"' in source.text or (data := in_rows(parsed_json(source))) is None:
         return None
     headings = Headings((*_LEVELS, "probability"), ("reward", "cost", "done"), chosen=chosen)
     reader = _Reader(source, headings)
@@ -95,7 +91,7 @@ class _Reader:
         for role, own in ((role, own) for role in paid for own in described if self._field(own, role)):
             paid[role].append({"state": own.get("state"), role: self._field(own, role)})
         tables = (
-            grids_in(table_of(own, self._source.file), self._headings.chosen)[0]
+            grids_in({"": table_of(own, self._source.file)}, self._headings.chosen)[0]
             for own in paid.values()
             if own
         )

@@ -13,7 +13,8 @@ from mdp_engine.readers.courses.matrix_titles import action_named, actions_of, p
 from mdp_engine.readers.listing import Listing
 from mdp_engine.readers.text.cells import could_matter, unknown_column
 from mdp_engine.readers.text.columns import Column
-from mdp_engine.readers.text.grids import BLANKS, KEYS, Grid, Row, grids_in, is_amount
+from mdp_engine.readers.text.grid_finding import grids_in
+from mdp_engine.readers.text.grids import BLANKS, DASHES, KEYS, Grid, Row, is_amount
 from mdp_engine.readers.text.headings import IGNORE, ChosenRoles
 from mdp_engine.readers.text.json_tables import in_rows, parsed_json, table_of
 from mdp_engine.readers.text.located import Source
@@ -67,15 +68,14 @@ def with_rewards_of(grids: Sequence[Grid], listing: Listing, settings: Settings)
 
 def reward_grids(source: Source, listing: Listing, chosen: ChosenRoles) -> tuple[list[Grid], list[Row]]:
     """Those of a second file, and its remarks. Rows that begin with a state's name need no header."""
-    if isinstance(data := in_rows(parsed_json(source)), list | dict):
+    if data := in_rows(source.data or parsed_json(source)):
         source = table_of(reward_records(data, source, chosen), source.file)
-    sheets = sheets_of(source)
-    found = [grids_in(own, chosen, name, _Names(listing).is_a_row) for name, own in sheets.items()]
-    if not (grids := [grid for own, _ in found for grid in own]):
+    grids, remarks = grids_in(sheets_of(source), chosen, set(listing.states))
+    if not grids:
         fix = "begin it with a header such as state,reward or state,action,reward"
         raise refusal("there is no table of rewards in this file", fix, source.position())
     chosen.seen.update(heading for grid in grids for heading in grid.header)
-    return grids, [row for _, own in found for row in own]
+    return grids, remarks
 
 
 class _Names:
@@ -89,7 +89,10 @@ class _Names:
 
     def find(self, role: str, name: str) -> int | None:
         known, name = self._actions if role == "action" else self._states, plain_name(unguarded(name))
-        return known.get(name) if name in known or role != "action" else known.get(action_named(name))
+        if name in known:
+            return known[name]
+        spellings = (name.casefold(), action_named(name)) if role == "action" else (name.casefold(),)
+        return next((known[own] for own in spellings if own in known), None)
 
     def index(self, role: str, name: str, place: Position) -> int:
         if (found := self.find(role, name)) is None:
@@ -97,11 +100,6 @@ class _Names:
             cause = f"the transitions have no {role.removeprefix('next_')} '{name}'"
             raise refusal(cause, suggestion(name, known), place)
         return found
-
-    def is_a_row(self, cells: list[str]) -> bool:
-        """Among numbers alone, nothing would tell a state from a reward."""
-        is_state = self.find("state", cells[0]) is not None and not is_amount(cells[0])
-        return is_state and 1 < len(cells) <= len(KEYS) + 1 and is_amount(cells[-1])
 
     def across(self, grid: Grid) -> str:
         """The role of the names along the header of a matrix, or nothing for a table in rows."""
@@ -115,7 +113,15 @@ class _Names:
             if role not in keys
         }
         role = max(fits, key=fits.__getitem__, default="")
+        # Where states and actions are both numbered, a matrix that is named for an action has next states.
+        if "next_state" in fits and fits["next_state"] >= fits[role] and "action" not in keys:
+            named = (action_named(own) for own in (grid.corner, grid.title, grid.sheet))
+            role = "next_state" if any(self.find("action", own) is not None for own in named) else role
         return role if role and 2 * fits[role] >= len(headings) > 0 else ""
+
+    def may_be_actions(self, grid: Grid) -> bool:
+        is_short = len(grid.labels) < len(self._states) and grid.headings.role(grid.corner) != "state"
+        return is_short and all(self.find("action", own) is not None for own in grid.labels)
 
     def keys(self, grid: Grid) -> dict[str, int]:
         """Under a corner that does not say what they are, the labels may be actions."""
@@ -129,17 +135,23 @@ class _Names:
 
 def _entries(grid: Grid, action: str, names: _Names, settings: Settings) -> Iterator[_Entry]:
     keys, across, payment = names.keys(grid), names.across(grid), payment_in(grid) or PLAIN
-    columns = dict(_amount_columns(grid, keys, across, payment, settings))
+    columns = dict(_amount_columns(grid, keys, across, payment, names, settings))
+    if not columns:
+        fix = "head one 'reward' or 'cost', or say which it is with --column reward=HEADING"
+        raise refusal("this table has no column of rewards", fix, grid.top.origin.position)
+    if across == "next_state" and not action and "action" not in keys and names.may_be_actions(grid):
+        fix = "write 'action' in its corner if they are actions, and otherwise give every state a row"
+        raise refusal("the rows of this matrix may be states or actions", fix, grid.top.origin.position)
     labels = {"action": action} if action else {}
     for row in grid.checked_rows():
         place = row.origin
         labels |= {role: row.cell(at) for role, at in keys.items() if row.cell(at) or role not in labels}
         for at, name in columns.items():
-            if (text := row.cell(at)) in BLANKS:
+            if (text := row.cell(at)) in DASHES:
                 continue
             named = labels | ({across: grid.header[at]} if across else {})
             if None in (found := {role: names.find(role, own) for role, own in named.items()}).values():
-                if not text.strip("0.,"):
+                if text in BLANKS or not text.strip("0.,"):
                     continue
                 found = {role: names.index(role, own, place.position) for role, own in named.items()}
             yield _Entry(
@@ -148,14 +160,15 @@ def _entries(grid: Grid, action: str, names: _Names, settings: Settings) -> Iter
 
 
 def _amount_columns(
-    grid: Grid, keys: dict[str, int], across: str, payment: str, settings: Settings
+    grid: Grid, keys: dict[str, int], across: str, payment: str, names: _Names, settings: Settings
 ) -> Iterator[tuple[int, str]]:
     """Their places, and the name of the reward in each."""
     for at, heading in enumerate(grid.header):
         if at <= grid.first or at in keys.values() or (role := grid.headings.role(heading)) == IGNORE:
             continue
         column = Column(heading, grid.column(at), lambda _: None)
-        if across and heading:
+        is_named = across and names.find(across, heading) is not None
+        if is_named or (across and heading and any(map(is_amount, column.texts))):
             yield at, payment
         elif settings.optimize is not None and is_name(heading) and any(map(is_amount, column.texts)):
             yield at, heading

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, repeat
 from numbers import Integral
-from typing import Any, Protocol, TypeAlias, runtime_checkable
+from typing import Any, Protocol, TypeAlias, cast, runtime_checkable
 
 import numpy as np
 
@@ -79,6 +79,8 @@ def _read(given: AnyPolicy | Source, world: World) -> Policy:
         return _of_file(read_source(given), world)
     if hasattr(table := given, "iloc"):  # A pandas table goes by its labels, whatever their order.
         given = (table.fillna(0) if table.ndim == 2 else table).T.to_dict()  # type: ignore[union-attr]
+    elif hasattr(given, "to_dicts") and set(cast(Any, given).columns) <= set(model.actions):  # As of Polars.
+        given = cast(Any, given).fill_null(0).to_dicts()
     if isinstance(given, Mapping):
         return _of_document(given, world)
     if callable(given):

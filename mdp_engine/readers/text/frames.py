@@ -26,12 +26,12 @@ def is_frame(given: object) -> TypeGuard[Frame]:
 
 
 def names_its_states(frame: Any) -> bool:
-    """Whether a column holds the states, or an index does beside a column of actions or values."""
-    if not hasattr(frame, "iloc"):
+    """Whether it has a column of states, actions or values, and is not just an array of chances."""
+    headings = list(map(str, frame if isinstance(frame, Mapping) else frame.columns))
+    if not {"state", "action", "value"}.isdisjoint(map(str.lower, headings)):
         return True
-    roles = Headings(("state", "action", "value")).roles(headings := list(map(str, frame.columns)))
-    is_plain = {"state", "action", "value"}.intersection(map(str.lower, headings))
-    return bool(is_plain or frame.index.nlevels > 1 or {"state", "action"} <= set(roles))
+    has_levels = hasattr(frame, "iloc") and frame.index.nlevels > 1
+    return has_levels or ("state" in _STATES.roles(headings) and np.asarray(frame).dtype.kind != "f")
 
 
 def frame_source(frame: Any) -> Records:
@@ -48,10 +48,10 @@ def _columns(frame: Any) -> Iterator[tuple[object, Any]]:
     """With the levels of a pandas index, unless they only number rows that name their own states."""
     if hasattr(frame, "iloc"):
         index = frame.index
-        has_states = "state" in _STATES.roles([str(own) for own in (*index.names, *frame.columns)])
-        is_square = set(map(str, index[:1])) <= set(map(str, frame.columns))
+        # A matrix may have a state called `s0` or `start`, which then labels a row too.
+        has_states = any(_STATES.role(str(own)) == "state" and own not in index for own in frame.columns)
         for level, name in enumerate(index.names):
-            if name is not None or index.nlevels > 1 or is_square or not has_states:
+            if name is not None or index.nlevels > 1 or not has_states:
                 usual = ("state", "action", "next_state", "")[min(level, 3)]
                 yield usual if name is None else name, index.get_level_values(level)
     yield from frame.items() if hasattr(frame, "items") else ((name, frame[name]) for name in frame.columns)

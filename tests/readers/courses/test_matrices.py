@@ -32,6 +32,13 @@ MATRICES = {
     "a blank missing action": WIDE + "over,rest,,,\n",
     "markdown": "| state | action | idle | over | reward |\n|---|---|---|---|---|\n"
     "| idle | work | .5 | .5 | 3 |\n",
+    "a header in capitals": WIDE.replace("state,action,idle,over,reward", "STATE,ACTION,IDLE,OVER,REWARD"),
+    "names last": "reward,over,idle,action,state\n3,.5,.5,work,idle\n1,1,0,rest,idle\n",
+    "a state called beta": BLOCKS.replace("idle", "beta"),
+    "a state called gamma": f"{REWARDS}\nwork,idle,over\n{WORK}rest,idle,over\n{REST}".replace(
+        "idle", "gamma"
+    ),
+    "remarks": BLOCKS.replace("rest\nidle,3,1", "rest,owner\nidle,3,1,our team"),
     "blocks": BLOCKS,
     "no gaps": BLOCKS.replace("\n\n", "\n"),
     "gaps everywhere": BLOCKS.replace("\n", "\n,,\n"),
@@ -103,8 +110,10 @@ def test_a_doubtful_matrix_is_refused_with_its_cause(text, message):
     [
         ("state,reward\nidle,3\nover,0\n", [6, 0]),
         ("state,reward\nidle,3\nover,10\n", [16, 10]),
-        ("Our rewards\nidle,3\nover,None\n", [6, 0]),
+        ("Our rewards\nidle,3\nwall,None\n", [6, 0]),
         ("State;Value\nidle;1,5\n", [3, 0]),
+        ("Reward,Action,State\n3,work,idle\n", [6, 0]),
+        ({"idle": 3}, [6, 0]),
         ("action,reward\nwork,3\nrest,5\n", [6, 0]),
         ("next_state,reward\nover,5\n", [5, 0]),
         ("s,a,r\nidle,work,3\nidle,rest,1\nover,work,0\n", [6, 0]),
@@ -121,6 +130,18 @@ def test_a_doubtful_matrix_is_refused_with_its_cause(text, message):
 )
 def test_rewards_come_from_a_second_table(rewards, values):
     assert_allclose(mdp_engine.solve(TRANSITIONS, rewards=rewards).values, values, atol=1e-5)
+
+
+def test_numbered_states_and_actions_are_told_apart():
+    table = "s,a,sp,p\n0,0,1,1\n0,1,2,1\n1,0,2,1\n1,1,2,1\n"
+    for rewards in (
+        "state,0,1\n0,1,5\n1,7,2\n",
+        "action,0,1,2\n0,1,7,0\n1,5,2,0\n",
+        "R(0),1,2\n0,1,0\n1,0,7\n",
+    ):
+        assert_allclose(mdp_engine.solve(table, rewards=rewards).values, [8, 7, 0], atol=1e-5)
+    with pytest.raises(WorldError, match="may be states or actions"):
+        mdp_engine.solve(table, rewards=",0,1,2\n0,1,7,0\n1,5,2,0\n")
 
 
 def test_a_second_table_may_name_several_rewards():
@@ -141,6 +162,9 @@ def test_an_outcome_that_ends_the_episode_gets_the_reward_of_its_transition():
         (TRANSITIONS, "state,reward\nidel,3\n", "did you mean 'idle'"),
         (TRANSITIONS, "state,reward\nidle,3\nidle,4\n", "given twice"),
         (TRANSITIONS, "state,reward\nover,1\nidle,lots\n", "'lots' is not a number"),
+        (TRANSITIONS, "state,action,reward\nidle,work,n/a\n", "'n/a' is not a number"),
+        (TRANSITIONS, "s,a,r\nidle,work,NaN\nidle,rest,1\n", "'NaN' is not a number"),
+        (TRANSITIONS, "state,index\nidle,0\nover,1\n", "no column of rewards"),
         (TRANSITIONS, "state,penalty\nidle,3\n", "--column"),
         (TRANSITIONS, "state,action,reward\nover,work,3\n", "would never be paid"),
         (TRANSITIONS, "state,reward\n", "no table of rewards"),

@@ -176,6 +176,11 @@ def test_a_frame_is_a_policy_values_a_log_or_an_answer(frame):
     assert mdp_engine.learn(replay=log, method="monte-carlo")["a"].value == 6
 
 
+def test_the_chances_in_a_polars_frame_go_by_their_headings():
+    chances = pl.DataFrame({"fast": [1, 0, 0], "slow": [0, 1, 0]})
+    assert mdp_engine.evaluate("racing", chances, discount=0.5)["cool"] == pytest.approx(3.5)
+
+
 def test_a_series_of_values_goes_by_its_labels():
     values = pd.Series({"overheated": 0, "warm": 2, "cool": 1})
     assert_allclose(mdp_engine.solve("racing", initial_values=values, sweeps=0).values, [1, 2, 0])
