@@ -2,13 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 
 import numpy as np
 
 from mdp_engine.model.valuation_search import assignments_in, spelled, state_with
 from mdp_engine.support.arrays import Indices, Numbers
-from mdp_engine.support.errors import Position, refusal, suggestion
+from mdp_engine.support.errors import Position, WorldError, refusal, suggestion
 
 _BLOCK = 4096
 _PAGE, _MOST_PAGES = 32, 4096
@@ -37,26 +38,34 @@ class Names(ABC):
     def index(self, given: object, position: Position | None = None) -> int:
         """The state that a user means, who may type `(1, 1)` for `(1,1)`, or give variables in any order."""
         if isinstance(given, Mapping):
-            name, assigned = ",".join(f"{key}={spelled(own)}" for key, own in given.items()), dict(given)
+            name, state = (
+                ",".join(f"{key}={spelled(own)}" for key, own in given.items()),
+                self._assigned(given),
+            )
         else:
-            name = str(given)
-            for spelling in (name, name.strip(), name.replace(" ", "")):
-                if (state := self.find(spelling)) is not None:
-                    return state
-            assigned = assignments_in(name)
-        if assigned and (state := self._assigned(assigned, isinstance(given, Mapping))) is not None:
-            return state
-        raise refusal(f"there is no state '{name}'", suggestion(name, self), position)
+            state = self.meant(name := str(given))
+        if state is None:
+            raise refusal(f"there is no state '{name}'", suggestion(name, self), position)
+        return state
 
-    def _assigned(self, values: Mapping[str, object], is_strict: bool) -> int | None:
+    def meant(self, name: str) -> int | None:
+        """As `index` of a name, with None where there is no such state."""
+        for spelling in (name, name.strip(), name.replace(" ", "")):
+            if (state := self.find(spelling)) is not None:
+                return state
+        assigned = assignments_in(name)
+        is_whole = assigned and assigned.keys() in (self._first_assignments.keys(), self._variable_names)
+        with suppress(WorldError):  # An array was written wrongly.
+            return self._assigned(assigned) if is_whole else None
+        return None
+
+    def _assigned(self, values: Mapping[str, object]) -> int | None:
         """By its name or else, where a number is written another way, by the variables' values."""
-        if (order := assignments_in(self[0])).keys() == values.keys():
+        if values and (order := self._first_assignments).keys() == values.keys():
             state = self.find(",".join(f"{name}={spelled(values[name])}" for name in order))
             if state is not None:
                 return state
-        if self._parts and (is_strict or values.keys() == self._parts.keys()):
-            return state_with(values, self._parts)
-        return None
+        return state_with(values, self._parts) if self._variable_names else None
 
     def __getitem__(self, state: int | np.integer) -> str:
         """A trace asks for the same few again and again, so a page of names is made at once, and kept."""
@@ -74,6 +83,14 @@ class Names(ABC):
     @cached_property
     def _pages(self) -> dict[int, list[str]]:
         return {}
+
+    @cached_property
+    def _first_assignments(self) -> dict[str, str]:
+        return assignments_in(self[0])
+
+    @cached_property
+    def _variable_names(self) -> set[str]:
+        return set(self.parts(np.zeros(1, int)))
 
     @cached_property
     def _parts(self) -> dict[str, Numbers]:

@@ -30,7 +30,7 @@ def states_where(
     is_bound = text in variables or text in formulas
     if text in model.labels and text not in variables:
         found = model.labels[text]
-    elif not is_bound and (state := _state_named(states, text)) is not None:
+    elif not is_bound and (state := states.meant(text)) is not None:
         found = flagged(np.array([state]), len(states))
     else:
         symbols = {symbol: symbol for symbol in _symbols(list(variables.values()))}
@@ -81,10 +81,6 @@ def _holding(condition: Expression, model: Model, world: Globals) -> Flags:
         cause = f"'{condition.text}' names no label, variable or state"
         raise refusal(cause, _choices(model), condition.position)
     return holds_in(model.states, condition, world, sets)
-
-
-def _state_named(states: Names, text: str) -> int | None:
-    return state if (state := states.find(text)) is not None else states.find(text.replace(" ", ""))
 
 
 def _choices(model: Model) -> str:

@@ -8,12 +8,9 @@ from functools import partial
 from itertools import chain
 from pathlib import Path, PurePath
 from pkgutil import resolve_name
-from typing import Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from mdp_engine.readers.bundled import bundled_worlds
-from mdp_engine.readers.courses.csv_blocks import blocks_long_form
-from mdp_engine.readers.courses.json_world import json_long_form
-from mdp_engine.readers.courses.long_form import LongForm
 from mdp_engine.readers.detect import FORMATS, STORM_FORMATS, detect
 from mdp_engine.readers.listing import Listing
 from mdp_engine.readers.text import discounts, sources
@@ -26,6 +23,9 @@ from mdp_engine.readers.yaml.nodes import read_yaml
 from mdp_engine.readers.yaml.schema import check_schema
 from mdp_engine.support.errors import Position, nearest, refusal, suggestion
 
+if TYPE_CHECKING:
+    from mdp_engine.readers.courses.long_form import LongForm
+
 _KINDS = ("table", "grid", "rules", "constraints", "features", "tree")
 _READERS = {
     "table": "yaml.table:TableWorld",
@@ -36,6 +36,8 @@ _READERS = {
     "tree": "yaml.tree:TreeFile",
     **{course: f"courses.{course}:read_{course}" for course in ("lab", "cs747", "nyu", "utdallas")},
     "csv": "courses.csv_rewards:read_table",
+    "json": "courses.json_world:json_long_form",
+    "blocks": "courses.csv_blocks:blocks_long_form",
     "beside": "courses.beside:with_all_beside",
     "npz": "npz:read_npz",
     "umb": "checkers.umb:read_umb",
@@ -105,23 +107,28 @@ def read_text(
         world: World = _reader("storm")(source, settings, found)
         return world
     with sources.collector_paused():
-        listing = _reader(found)(form.source, settings if found == "csv" else settings.limits)
-        if rewards or form != LongForm(source):
-            listing, source = _reader("beside")(listing, form, rewards, settings)
+        listing = _reader(found)(
+            form.source if form else source, settings if found == "csv" else settings.limits
+        )
+        if form or rewards:
+            listing, source = _reader("beside")(listing, form or source, rewards, settings)
     return _listed_world(listing, source, found, settings)
 
 
-def _recognised(source: Source, settings: Settings, input_format: str | None) -> tuple[str, LongForm]:
-    """The format, and what its reader reads: matrices, sheets and JSON are first rewritten as one table."""
-    if source.data is not None:
-        return "yaml", LongForm(source)
-    may_be_a_table = input_format in (None, "csv")
-    if may_be_a_table and (form := json_long_form(source, settings.column)):
-        return "csv", form
-    is_yaml = re.search(r"(?m)^kind *:", source.text[:_TITLES])
-    if may_be_a_table and not is_yaml and (form := blocks_long_form(source, settings.column)):
-        return "csv", form
-    return input_format or detect(source, settings.column), LongForm(source)
+def _recognised(
+    source: Source, settings: Settings, input_format: str | None
+) -> "tuple[str, LongForm | None]":
+    """The format and, for matrices, sheets and JSON, the one table that they are rewritten as."""
+    if isinstance(data := source.data, dict):
+        may_be_a_table = "transitions" in data and "kind" not in data
+    else:
+        may_be_a_table = input_format in (None, "csv") and not re.search(
+            r"(?m)^kind *:", source.text[:_TITLES]
+        )
+    for shape in ("json", "blocks") if may_be_a_table else ():
+        if form := _reader(shape)(source, settings.column):
+            return "csv", form
+    return "yaml" if data is not None else input_format or detect(source, settings.column), None
 
 
 def _listed_world(listing: Listing, source: Source, found: str, settings: Settings) -> World:

@@ -11,9 +11,10 @@ from mdp_engine.readers.world import Settings
 
 
 def with_all_beside(
-    listing: Listing, form: LongForm, rewards: Source | None, settings: Settings
+    listing: Listing, read: LongForm | Source, rewards: Source | None, settings: Settings
 ) -> tuple[Listing, Source]:
     """With the text whose comments may state the goal, to which a second file adds its own."""
+    form = read if isinstance(read, LongForm) else LongForm(read)
     start = sorted({listing.states.index(name, form.source.position()) for name in form.start})
     listing = replace(listing, goal={**listing.goal, **form.goal}, start=start or listing.start)
     if form.rewards:

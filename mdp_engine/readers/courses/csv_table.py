@@ -12,9 +12,8 @@ from mdp_engine.model.tensors import END
 from mdp_engine.readers.courses.csv_names import case_slips, misspelt_owners, misspelt_states, split_rows
 from mdp_engine.readers.listing import Listing, gathered_rows
 from mdp_engine.readers.text import discounts
-from mdp_engine.readers.text.cells import truths, unmerged
+from mdp_engine.readers.text.cells import DASHES, truths, unmerged
 from mdp_engine.readers.text.columns import Column, coded, numbering, together
-from mdp_engine.readers.text.grids import DASHES
 from mdp_engine.readers.text.headings import ChosenRoles, Headings
 from mdp_engine.readers.text.sheets import Sheet, roles_named
 from mdp_engine.readers.text.sources import Source

@@ -38,7 +38,11 @@ _NESTING = re.compile(r"(?i)actions|transitions|outcomes|results|successors|next
 def json_long_form(source: Source, chosen: ChosenRoles) -> LongForm | None:
     """None for any text but JSON that has no `kind`."""
     is_yaml = "kind" in source.text and re.search(r"""\bkind["']?\s*:""", source.text)
-    if is_yaml or '"jani-version"' in source.text or (data := in_rows(parsed_json(source))) is None:
+    if (
+        is_yaml
+        or '"jani-version"' in source.text
+        or (data := in_rows(source.data or parsed_json(source))) is None
+    ):
         return None
     headings = Headings((*_LEVELS, "probability"), ("reward", "cost", "done"), chosen=chosen)
     reader = _Reader(source, headings)

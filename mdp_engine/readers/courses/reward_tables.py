@@ -11,10 +11,10 @@ from mdp_engine.model.model import PLAIN
 from mdp_engine.readers.courses.json_world import reward_records
 from mdp_engine.readers.courses.matrix_titles import action_named, actions_of, payment_in
 from mdp_engine.readers.listing import Listing
-from mdp_engine.readers.text.cells import could_matter, unknown_column
+from mdp_engine.readers.text.cells import DASHES, could_matter, unknown_column
 from mdp_engine.readers.text.columns import Column
 from mdp_engine.readers.text.grid_finding import grids_in
-from mdp_engine.readers.text.grids import BLANKS, DASHES, KEYS, Grid, Row, is_amount
+from mdp_engine.readers.text.grids import BLANKS, KEYS, Grid, Row, is_amount
 from mdp_engine.readers.text.headings import IGNORE, ChosenRoles
 from mdp_engine.readers.text.json_tables import in_rows, parsed_json, table_of
 from mdp_engine.readers.text.located import Source

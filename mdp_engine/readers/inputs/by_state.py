@@ -201,6 +201,6 @@ def _flaw_in_named_lines(
 
 def find_state(model: Model, name: str) -> int | None:
     """A spreadsheet saves `3.0` as `3`, and a data frame `3` as `3.0`."""
-    if (state := model.states.find(name)) is not None:
+    if (state := model.states.meant(name)) is not None:
         return state
     return model.states.find(f"{name}.0" if name.lstrip("-").isdecimal() else plain_name(name))

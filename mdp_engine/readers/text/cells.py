@@ -11,6 +11,8 @@ from mdp_engine.readers.text.columns import Column
 from mdp_engine.support.arrays import Flags
 from mdp_engine.support.errors import Fault, Position, raise_faults
 
+DASHES = frozenset(("", "-", "\u2013", "\u2014"))
+"""What a cell holds in place of an entry."""
 TRUTH = {
     **dict.fromkeys(("", "0", "0.0", "false", "f", "no", "n"), False),
     **dict.fromkeys(("1", "1.0", "true", "t", "yes", "y"), True),

@@ -1,23 +1,29 @@
 """A block of a table: a header over rows of labels and numbers, with the words that stand around it."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import NamedTuple
 
+from mdp_engine.readers.text.cells import DASHES
 from mdp_engine.readers.text.headings import IGNORE, Headings
 from mdp_engine.readers.text.rewritten import Origin
 from mdp_engine.readers.text.spelling import is_number
 from mdp_engine.support.errors import refusal
 
 KEYS = ("state", "action", "next_state")
-DASHES = frozenset(("", "-", "\u2013", "\u2014"))
 BLANKS = DASHES | {"NA", "N/A", "n/a", "None"}
 """As a chance these are 0, which the row's sum then has to bear out."""
 _ROWS_SAMPLED = 200
 """Enough to tell what a column holds."""
 
-is_amount = lru_cache(maxsize=4096)(is_number)
+_PLAIN_NUMBER = re.compile(r"-?\d+(?:\.\d+)?(?:e[-+]?\d\d?)?")
+
+
+def is_amount(cell: str) -> bool:
+    """The usual numbers and words are told at once, since a table may have millions."""
+    return bool(_PLAIN_NUMBER.fullmatch(cell)) or (not cell[:1].isalpha() and is_number(cell))
 
 
 class Row(NamedTuple):

@@ -35,6 +35,8 @@ def read_source(source: AnySource | Source, limits: Limits | None = None) -> Sou
     limits = limits or Limits()
     if isinstance(source, Source):
         return source
+    if hasattr(source, "to_frame"):  # A pandas series.
+        return frame_source(source.to_frame(getattr(source, "name", None) or "value"))
     if is_frame(source):
         return frame_source(source)
     if isinstance(source, Mapping):

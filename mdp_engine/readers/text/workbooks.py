@@ -17,7 +17,12 @@ _Merge: TypeAlias = tuple[tuple[int, int], tuple[int, int]]
 """The row and the column of its first cell and of its last, from 0."""
 
 ZIP_SIGNATURE = b"PK\x03\x04"
-_OLD_EXCEL = b"\xd0\xcf\x11\xe0"
+_BEGINNING = re.compile(
+    rb"\xd0\xcf\x11\xe0|PK\x03\x04(?s:.{26})"
+    rb"(?:\[Content_Types]|_rels/|docProps/|xl/|customXml/|mimetype|META-INF/|(?:content|meta|styles)\.xml)"
+)
+"""That of an `.xls`, or of an archive whose first member is one of a workbook's."""
+_LONGEST_BEGINNING = 50
 _XLSX, _ODS = "xl/workbook.xml", "content.xml"
 _TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 _NO_RESULT = re.compile(
@@ -32,17 +37,9 @@ _MOST_CELLS = 50_000_000
 
 
 def is_workbook(file: BinaryIO) -> bool:
-    head = file.read(len(ZIP_SIGNATURE))
-    try:
-        if head != ZIP_SIGNATURE:
-            return head == _OLD_EXCEL
-        import zipfile  # Only now, since it loads every codec.
-
-        return zipfile.is_zipfile(file) and not {_XLSX, _ODS}.isdisjoint(zipfile.ZipFile(file).namelist())
-    except Exception:  # A damaged archive is left to the reader of `.npz` to describe.
-        return False
-    finally:
-        file.seek(0)
+    head = file.read(_LONGEST_BEGINNING)
+    file.seek(0)
+    return bool(_BEGINNING.match(head))
 
 
 def read_workbook(label: str, file: BinaryIO, limits: Limits) -> Source:

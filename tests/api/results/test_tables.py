@@ -106,6 +106,13 @@ def test_a_state_is_found_by_its_variables_in_any_order():
     assert mdp_engine.solve("gambler")[{"capital": 50}].value == pytest.approx(0.4)
 
 
+def test_a_name_has_its_variables_in_any_order_in_every_input():
+    name = "p=0.5,mood=calm,open=true,stock=1"
+    assert mdp_engine.solve(SHOP, reach=name).values.sum() == 1
+    log = f'state,action,next_state,reward\n"{name}",wait,done,1\n'
+    assert mdp_engine.learn(SHOP, replay=log, alpha=1)[name].value == 1
+
+
 def test_an_array_has_a_column_for_each_cell():
     world = {"kind": "rules", "variables": {"q": {"size": 2, "of": "0..1"}}}
     solution = mdp_engine.solve(world | {"actions": {"go": {"reward": "2 * q[0] + q[1]", "end": True}}})

@@ -215,7 +215,8 @@ def test_json_gives_the_model_of_the_plain_table(document, saved):
 def test_json_has_lines_a_discount_and_a_start(saved):
     assert mdp_engine.solve(saved("\n".join(map(json.dumps, RECORDS))))["idle"].value == pytest.approx(6)
     document = {"gamma": 0.8, "initial_state": "idle", "transitions": RECORDS}
-    assert mdp_engine.solve(saved(json.dumps(document))).start_value == pytest.approx(5)
+    for world in (document, saved(json.dumps(document))):
+        assert mdp_engine.solve(world).start_value == pytest.approx(5)
 
 
 @pytest.mark.parametrize(
