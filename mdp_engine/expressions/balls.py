@@ -13,9 +13,9 @@ import numpy as np
 from mdp_engine.expressions.reals import integer_ratio
 from mdp_engine.support.arrays import Flags, Indices, Numbers
 
-_UNIT = max(float(np.finfo(np.longdouble).eps) / 2, 2.0**-64)
+UNIT = max(float(np.finfo(np.longdouble).eps) / 2, 2.0**-64)
 """The largest relative error of one operation on midpoints."""
-_LIBRARY_ERROR = 8 * _UNIT
+_LIBRARY_ERROR = 8 * UNIT
 """NumPy's exp and log are within 4 units in the last place."""
 _UNDERFLOW = 1e-300
 """Errors are doubles. This covers whatever is lost near the smallest of those."""
@@ -55,12 +55,12 @@ def of_ratios(numerator: Indices, denominator: Indices | int, top: int) -> Ball:
     if isinstance(denominator, int) and denominator == 1 and top <= 2**53:
         return Ball(value, np.zeros(len(value)))
     value = value / np.asarray(denominator, np.longdouble)
-    return Ball(value, 3 * _MARGIN * _UNIT * _size(value))
+    return Ball(value, 3 * _MARGIN * UNIT * _size(value))
 
 
 def of_numbers(numbers: Iterable[int | Fraction | float]) -> Ball:
     leading, trailing, lost = np.array(list(map(_two_doubles, numbers))).T
-    return Ball(leading.astype(np.longdouble) + trailing, lost * (2 * _UNIT * np.abs(leading) + _UNDERFLOW))
+    return Ball(leading.astype(np.longdouble) + trailing, lost * (2 * UNIT * np.abs(leading) + _UNDERFLOW))
 
 
 def _two_doubles(number: int | Fraction | float) -> tuple[float, float, bool]:
@@ -82,12 +82,12 @@ def _size(value: Numbers) -> Numbers:
 
 def _sum(operation: np.ufunc, left: Ball, right: Ball) -> Ball:
     value = operation(left.value, right.value)
-    return Ball(value, (left.error + right.error + _UNIT * _size(value)) * _MARGIN)
+    return Ball(value, (left.error + right.error + UNIT * _size(value)) * _MARGIN)
 
 
 def _product(left: Ball, right: Ball) -> Ball:
     first, second = _size(left.value) + left.error, _size(right.value) + right.error
-    error = left.error * second + (right.error + _UNIT * second) * first
+    error = left.error * second + (right.error + UNIT * second) * first
     return Ball(left.value * right.value, error * _MARGIN + _UNDERFLOW * ((first > 0) & (second > 0)))
 
 
@@ -97,7 +97,7 @@ def _relative(value: Numbers, error: Numbers) -> Ball:
 
 
 def _quotient(left: Ball, right: Ball) -> Ball:
-    return _product(left, _relative(1 / right.value, right.relative_error() + _UNIT))
+    return _product(left, _relative(1 / right.value, right.relative_error() + UNIT))
 
 
 def _exp(number: Ball) -> Ball:
@@ -133,7 +133,7 @@ ARITHMETIC: Mapping[str, Callable[..., Ball]] = {
     "**": _power,
     "negative": lambda x: Ball(-x.value, x.error),
     "abs": lambda x: Ball(np.abs(x.value), x.error),
-    "sqrt": lambda x: _relative(np.sqrt(x.value), x.relative_error() / 2 + _UNIT),
+    "sqrt": lambda x: _relative(np.sqrt(x.value), x.relative_error() / 2 + UNIT),
     "exp": _exp,
     "log": _log,
 }
@@ -146,7 +146,7 @@ def _compare(operation: np.ufunc, left: Ball, right: Ball | None = None) -> tupl
 
 def _whole(rounding: np.ufunc, number: Ball) -> tuple[Numbers, Flags]:
     size = _size(number.value)
-    reach = number.error * _MARGIN + 2 * _UNIT * size * (number.error > 0)
+    reach = number.error * _MARGIN + 2 * UNIT * size * (number.error > 0)
     whole = rounding(number.value - reach)
     return whole.astype(np.int64), (whole == rounding(number.value + reach)) & (size < 2**53)
 

@@ -1,67 +1,38 @@
 """The distributions of `draw`: the values that it can give in each of some rows, with their probabilities."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Sequence
 from decimal import Decimal
 from fractions import Fraction
-from functools import partial, reduce
-from typing import NamedTuple
+from functools import partial
 
 import numpy as np
 
 from mdp_engine.expressions import columns, tree
 from mdp_engine.expressions.arrays import Vectorized
 from mdp_engine.expressions.columns import Coded, Ratios, Vector
-from mdp_engine.expressions.deferral import rounded
 from mdp_engine.expressions.scalars import SCALARS, Numeric, Scalar, Value, number, show
-from mdp_engine.expressions.stacking import stack
 from mdp_engine.expressions.walker import Undefined
-from mdp_engine.model.probabilities import check_probabilities, shortest_slack
 from mdp_engine.rules.counts import binomial_terms, negative_binomial_terms, poisson_terms
-from mdp_engine.rules.paths import LEAST_PROBABILITY, OutcomeLimitError, Paths, numbers
+from mdp_engine.rules.masses import Entry, MassBuilder, Masses, by_place, require, total_of
+from mdp_engine.rules.paths import LEAST_PROBABILITY, Paths
 from mdp_engine.rules.points import Points
 from mdp_engine.rules.program import Alternative, CompileOptions, Draw
 from mdp_engine.rules.scopes import DISTRIBUTIONS, Globals, Scope
-from mdp_engine.support.arrays import Indices, Numbers, owners, pick_runs, starts_from
-from mdp_engine.support.errors import Position, WorldError
 from mdp_engine.support.limits import or_raise
 
-_MOST_REMEMBERED = 2_000_000
 _FEW_ROWS = 16
+_FEW_CHANCES = 2_000
+"""So many of `normal` take as long one by one as it takes to set up for many."""
 _MOST_ROUNDINGS = 64
 """A probability that floating point leaves further off is worked out exactly. Those of `between` cancel."""
 
 
-class Masses(NamedTuple):
-    """A probability mass function for each row, in CSR form. Each mass is above 0."""
-
-    start: Indices
-    value: Vector
-    probability: Numbers
-    roundings: int = 1
-    """How many a mass may be off by."""
-
-
-class _Entry(NamedTuple):
-    value: Vector
-    weight: Vector
-    """The weight of each value in the entry."""
-    size: Vector = 1
-    """For a range, how many whole numbers it has from `value` up."""
-    slack: float = np.nan
-    """As in `Alternative`."""
-
-
-class Distribution:
+class Distribution(MassBuilder):
     """The distribution of one draw, which may depend on the state. It caches what may be asked again."""
 
     def __init__(self, draw: Draw, options: CompileOptions) -> None:
-        self.notes: tuple[str, ...] = ()
-        self._draw = draw
+        super().__init__(draw, options)
         self._grid: tuple[Vector, Points] | None = None
-        self._options = options
-        self._limit, self._most_roundings = 0, 1
-        self._cases: dict[Hashable, tuple[Sequence[Value], Masses]] = {}
-        self._remembered = 0
         self._latest: dict[str, Masses] = {}
 
     def __reduce__(self) -> tuple[type["Distribution"], tuple[Draw, CompileOptions]]:
@@ -96,13 +67,13 @@ class Distribution:
     def _named(self, name: str, rows: Vectorized, arguments: list[Vector]) -> Masses:
         match name, arguments:
             case "bernoulli", [chance]:
-                return self._masses(rows, [_Entry(False, _complement(rows, chance)), _Entry(True, chance)])
+                return self._masses(rows, [Entry(False, _complement(rows, chance)), Entry(True, chance)])
             case "uniform", [low, high]:
                 size = _size(rows, low, high)
-                _require(rows, size, "uniform has no values from {} to {}", low, high)
-                return self._masses(rows, [_Entry(low, rows.apply("/", 1, size), size)])
+                require(rows, size, "uniform has no values from {} to {}", low, high)
+                return self._masses(rows, [Entry(low, rows.apply("/", 1, size), size)])
             case "uniform", [list(items) | dict(items)] if items:
-                return self._masses(rows, [_Entry(item, Fraction(1, len(items))) for item in items])
+                return self._masses(rows, [Entry(item, Fraction(1, len(items))) for item in items])
             case "weighted", [list(weights) | dict(weights)] if weights:
                 return self._weighted(rows, weights)
             case "uniform" | "weighted", [Coded() as ragged]:
@@ -115,7 +86,9 @@ class Distribution:
             case "geometric" | "negative_binomial", [*successes, chance, cap]:
                 _complement(rows, chance)
                 return self._by_cases(rows, partial(self._failures, name), *(successes or [1]), chance, cap)
-            case "normal" | "gamma", _:
+            case "normal", [mean, sd, points]:
+                return self._normal(rows, mean, sd, points)._replace(roundings=_MOST_ROUNDINGS)
+            case "gamma", _:
                 return self._by_cases(rows, partial(self._nearest, name), *arguments)
             case "between", [_, points] if columns.varies(points):
                 return self._by_cases(rows, partial(self._between, Vectorized(1)), *arguments)
@@ -123,96 +96,23 @@ class Distribution:
                 return self._between(rows, *arguments)
         return self._by_cases(rows, self._poisson, *arguments)
 
-    def _entry(self, chance: Alternative, scope: Scope) -> _Entry:
+    def _entry(self, chance: Alternative, scope: Scope) -> Entry:
         value, weight = scope.value(chance.value), scope.value(chance.probability)
         size = _size(scope.operations, value, scope.value(chance.last)) if chance.last else 1
-        return _Entry(value, weight, size, chance.slack)
+        return Entry(value, weight, size, chance.slack)
 
     def _mapping(self, mapping: Value) -> Masses:
         if not isinstance(mapping, dict) or not mapping:
             fix = f"write {{value: probability, ...}}, or one of {', '.join(DISTRIBUTIONS)}"
             raise Undefined(f"{show(mapping)[:60]} is not a distribution", fix)
-        return self._rescaled(Vectorized(1), [_Entry(*entry) for entry in mapping.items()])
+        return self._rescaled(Vectorized(1), [Entry(*entry) for entry in mapping.items()])
 
     def _weighted(self, rows: Vectorized, weights: Sequence[Vector] | dict[Scalar, Value]) -> Masses:
         pairs = weights.items() if isinstance(weights, dict) else enumerate(weights)
-        entries = [_Entry(*pair) for pair in pairs]
-        total = _total(rows, entries, "weight")
-        _require(rows, total, "the weights are all 0")
+        entries = [Entry(*pair) for pair in pairs]
+        total = total_of(rows, entries, "weight")
+        require(rows, total, "the weights are all 0")
         return self._masses(rows, entries, total)
-
-    def _rescaled(self, rows: Vectorized, entries: list[_Entry]) -> Masses:
-        total = _total(rows, entries, "probability")
-        if not len(off := np.flatnonzero(rows.truth(rows.apply("!=", total, 1)))):
-            return self._masses(rows, entries)
-        self._check_sums(entries, off)
-        return self._masses(rows, entries, total)
-
-    def _check_sums(self, entries: list[_Entry], off: Indices) -> None:
-        """Refuse or note the rows whose probabilities miss 1, by the same rule as in any other format."""
-        weights, sizes = (
-            np.stack([columns.doubles(columns.take(column, off), len(off)) for column in parts], axis=1)
-            for parts in ([entry.weight for entry in entries], [entry.size for entry in entries])
-        )
-        typed = np.array([entry.slack for entry in entries])
-        slack = sizes * np.where(np.isnan(typed), shortest_slack(weights), typed)
-        described: list[int] = []
-
-        def describe(row: int, outcome: int) -> tuple[str, Position]:
-            described.append(row)
-            return f"the draw '{self._draw.name}'", self._draw.position
-
-        chances, start = (weights * sizes).ravel(), np.arange(len(off) + 1) * len(entries)
-        normalize = self._options.normalize
-        try:
-            checked = check_probabilities(chances, start, describe, normalize=normalize, slack=slack.take)
-        except WorldError as error:
-            fault = error.faults[0]
-            raise Undefined(fault.cause, fault.fix, off[described[0] :]) from None
-        self.notes = self.notes or checked.notes
-
-    def _masses(self, rows: Vectorized, entries: list[_Entry], total: Vector = 1) -> Masses:
-        """Lay the entries out row by row, leave out those that cannot happen, and unroll ranges."""
-        self._check_size(rows.count * len(entries))
-        counts = [rows.count] * len(entries)
-        value, weight, size = (stack([entry[field] for entry in entries], counts) for field in range(3))
-        by_row = np.arange(sum(counts)).reshape(len(entries), rows.count).T.ravel()
-        possible = Vectorized(len(by_row)).truth(weight).take(by_row)
-        sizes = columns.doubles(size, len(by_row)).take(by_row) * possible
-        self._check_size(sizes.sum())
-        ends = starts_from(sizes.astype(np.int64))
-        listed = owners(ends)
-        picked, flat = by_row.take(listed), Vectorized(len(listed))
-        value, weight = columns.take(value, picked), columns.take(weight, picked)
-        if sizes.max() > 1:
-            steps = columns.integers(np.arange(len(listed)) - ends.take(listed))
-            value = flat.choose(steps, partial(flat.apply, "+", value, steps), lambda: value)
-        if total != 1:
-            weight = flat.apply("/", weight, columns.take(total, picked % rows.count))
-        return Masses(ends[:: len(entries)], value, *self._probabilities(weight, flat.count))
-
-    def _by_cases(self, rows: Vectorized, build: Callable[..., Masses], *arguments: Vector) -> Masses:
-        """Call `build`, which gives one row's masses, once for each distinct combination of arguments."""
-        made = 0
-
-        def case(*constants: Value) -> Masses:
-            nonlocal made
-            if (key := tuple(map(columns.identity, constants))) not in self._cases:
-                # The arguments are kept so that no other list or mapping takes over their identity.
-                self._cases[key] = constants, build(*constants)
-                self._remembered += len(self._cases[key][1].probability)
-            self._check_size(made := made + len(self._cases[key][1].probability))
-            return self._cases[key][1]
-
-        if self._remembered > _MOST_REMEMBERED:
-            self._cases, self._remembered = {}, 0
-        cases, codes = rows.tabulate(case, arguments)
-        counts = np.array([len(masses.probability) for masses in cases])
-        self._check_size(counts.take(codes).sum())
-        start, picked = pick_runs(starts_from(counts), codes)
-        value = stack([masses.value for masses in cases], counts.tolist())
-        probability = np.concatenate([masses.probability for masses in cases]).take(picked)
-        return Masses(start, columns.take(value, picked), probability, max(own.roundings for own in cases))
 
     def _binomial(self, trials: Numeric, chance: Numeric) -> Masses:
         trials = self._count(trials, "binomial's number of trials")
@@ -240,9 +140,16 @@ class Distribution:
 
     def _nearest(self, name: str, first: Numeric, second: Numeric, points: Value) -> Masses:
         grid = self._points(points, name)
-        masses = np.array(grid.normal(first, second) if name == "normal" else grid.gamma(first, second))
-        places = np.flatnonzero(masses)
-        return Masses(np.array([0, len(places)]), columns.integers(places), masses[places])
+        return by_place(
+            np.array([grid.normal(first, second) if name == "normal" else grid.gamma(first, second)])
+        )
+
+    def _normal(self, rows: Vectorized, mean: Vector, sd: Vector, points: Vector) -> Masses:
+        size = rows.count * len(points) if isinstance(points, list) and len(points) > 1 else 0
+        if size <= _FEW_CHANCES or columns.varies(points) or not all(map(columns.is_numeric, (mean, sd))):
+            return self._by_cases(rows, partial(self._nearest, "normal"), mean, sd, points)
+        self._check_size(size)
+        return by_place(self._points(points, "normal").many_normals(mean, sd, rows.count, _MOST_ROUNDINGS))
 
     def _between(self, rows: Vectorized, x: Vector, points: Vector) -> Masses:
         grid = self._points(points, "between")
@@ -250,14 +157,14 @@ class Distribution:
             raise Undefined("between takes a number first, and then the points", "write between(x, points)")
         ends, fix = (grid.values[0], grid.values[-1]), "use clip(x, low, high), or widen the points"
         for relation, end in zip((">=", "<="), ends, strict=True):
-            _require(rows, rows.apply(relation, x, end), "{} is not between {} and {}", x, *ends, fix=fix)
+            require(rows, rows.apply(relation, x, end), "{} is not between {} and {}", x, *ends, fix=fix)
         if len(grid.values) == 1:
-            return self._masses(rows, [_Entry(0, 1)])
+            return self._masses(rows, [Entry(0, 1)])
         places = np.minimum(grid.below(rows, x), len(grid.values) - 2)
         low, high = grid.at(places), grid.at(places + 1)
         width = rows.apply("-", high, low)
         down, up = (rows.apply("/", rows.apply("-", *pair), width) for pair in ((high, x), (x, low)))
-        entries = [_Entry(columns.integers(places), down), _Entry(columns.integers(places + 1), up)]
+        entries = [Entry(columns.integers(places), down), Entry(columns.integers(places + 1), up)]
         # Few of these could be rounded strictly in floating point, so every call reports the most.
         self._most_roundings = _MOST_ROUNDINGS
         return self._masses(rows, entries)._replace(roundings=_MOST_ROUNDINGS)
@@ -282,46 +189,16 @@ class Distribution:
         values = columns.integers(np.arange(first, first + len(terms)), first + len(terms))
         return Masses(np.array([0, len(terms)]), values, probability)
 
-    def _probabilities(self, weight: Vector, count: int) -> tuple[Numbers, int]:
-        if not self._options.exact:
-            doubles, roundings = rounded(weight, count, self._most_roundings)
-            return np.maximum(doubles, LEAST_PROBABILITY), roundings
-        self._check_exact(columns.coded(weight, count).table)
-        return numbers(weight, count, exact=True), 1
-
-    def _check_exact(self, values: Sequence[Value]) -> None:
-        if self._options.exact and any(isinstance(value, float) for value in values):
-            raise Undefined("a probability here is no fraction", "leave out --exact")
-
-    def _check_size(self, size: float) -> None:
-        if size > self._limit:
-            raise OutcomeLimitError(int(min(size, 1e30)), self._limit, self._draw.position)
-
-
-def _require(rows: Vectorized, condition: Vector, cause: str, *shown: Vector, fix: str = "") -> None:
-    if len(failed := np.flatnonzero(~rows.truth(condition))):
-        words = (show(columns.value_at(value, int(failed[0]))) for value in shown)
-        raise Undefined(cause.format(*words), fix or "guard the draw with 'if' or 'when'", failed)
-
 
 def _complement(rows: Vectorized, chance: Vector) -> Vector:
     miss = rows.apply("-", 1, chance)
     possible = rows.apply(">=", rows.apply("min", chance, miss), 0)
-    _require(rows, possible, "the probability {} is not between 0 and 1", chance, fix="use clip(p, 0, 1)")
+    require(rows, possible, "the probability {} is not between 0 and 1", chance, fix="use clip(p, 0, 1)")
     return miss
 
 
 def _size(rows: Vectorized, low: Vector, high: Vector) -> Vector:
     for end in (low, high):
         whole = rows.apply("not", rows.apply("%", end, 1))
-        _require(rows, whole, "a range needs whole numbers, not {}", end, fix="use // or floor")
+        require(rows, whole, "a range needs whole numbers, not {}", end, fix="use // or floor")
     return rows.apply("max", rows.apply("+", rows.apply("-", high, low), 1), 0)
-
-
-def _total(rows: Vectorized, entries: list[_Entry], word: str) -> Vector:
-    for entry in entries:
-        cause = f"the value {{}} has the negative {word} {{}}"
-        _require(
-            rows, rows.apply(">=", entry.weight, 0), cause, entry.value, entry.weight, fix="make it 0 or more"
-        )
-    return reduce(partial(rows.apply, "+"), (rows.apply("*", entry.weight, entry.size) for entry in entries))

@@ -1,20 +1,24 @@
 """A grid of ascending points, onto which a number or a continuous distribution is put."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from mdp_engine.expressions import columns
+from mdp_engine.expressions import balls, columns
 from mdp_engine.expressions.arrays import Vectorized
+from mdp_engine.expressions.balls import Ball
 from mdp_engine.expressions.columns import Vector
+from mdp_engine.expressions.deferral import ball_of
+from mdp_engine.expressions.gaussian import erfc_of_size
 from mdp_engine.expressions.reals import integer_ratio
 from mdp_engine.expressions.scalars import SCALARS, Numeric, number, show
 from mdp_engine.expressions.walker import Undefined
 from mdp_engine.rules.paths import LEAST_PROBABILITY
-from mdp_engine.support.arrays import Indices
+from mdp_engine.support.arrays import ROUNDOFF, Indices, Numbers
 
 _PRECISIONS = (128, 512, 4096)
 """In bits, tried in turn. The first is enough unless two points all but coincide."""
@@ -70,6 +74,33 @@ class Points:
 
         return self._masses(tails)
 
+    def many_normals(self, mean: Vector, sd: Vector, count: int, most: int) -> Numbers:
+        """(count, points): `normal` for each row, in floating point if that is within `most` roundings."""
+        do = balls.ARITHMETIC
+        with np.errstate(all="ignore"):
+            unit = do["*"](ball_of(sd), do["sqrt"](ball_of(2)))
+            centre, unit = (
+                Ball(*(np.broadcast_to(part, count)[:, None] for part in own))
+                for own in (ball_of(mean), unit)
+            )
+            z = do["/"](do["-"](self._midway_ball, centre), unit)
+            tail, is_upper = erfc_of_size(z), z.value > 0
+            # As in `_masses`. Where the side is in doubt, z is within its error of 0, and either is as near.
+            ends = (0, 0), (1, 1)
+            wholes = np.diff(is_upper.astype(float), prepend=0, append=1)
+            parts = np.diff(np.pad(np.where(is_upper, -tail.value, tail.value) / 2, ends))
+            masses, error = (wholes + parts).astype(float), np.pad(tail.error, ends)
+            is_near = error[:, :-1] + error[:, 1:] <= (most - 2) * ROUNDOFF * np.maximum(
+                masses, LEAST_PROBABILITY
+            )
+        masses = np.maximum(masses, LEAST_PROBABILITY)
+        for row in np.flatnonzero(~is_near.all(axis=1) | ~(unit.value[:, 0] > 0)).tolist():
+            try:
+                masses[row] = self.normal(*(number(columns.value_at(own, row)) for own in (mean, sd)))
+            except Undefined as undefined:
+                raise replace(undefined, rows=np.array([row])) from None
+        return masses
+
     def gamma(self, shape: Numeric, scale: Numeric) -> list[float]:
         """Each point's chance of being the nearest to a draw."""
         for name, value in (("shape", shape), ("scale", scale)):
@@ -89,6 +120,10 @@ class Points:
     @cached_property
     def _midway(self) -> list[Any]:
         return [SCALARS.apply("/", SCALARS.apply("+", *pair), 2) for pair in pairwise(self.values)]
+
+    @cached_property
+    def _midway_ball(self) -> Ball:
+        return balls.of_numbers(self._midway)
 
     def _masses(self, tails: Callable[[list[Any]], Iterator[tuple[int, Any]]]) -> list[float]:
         """`tails` gives the distribution function at each edge as 0 or 1 plus the nearer tail, which cannot

@@ -11,6 +11,8 @@ from oracles.rules_samples import world_of
 from scipy import stats
 
 import mdp_engine
+from mdp_engine.expressions.balls import Ball
+from mdp_engine.expressions.gaussian import erfc_of_size
 from mdp_engine.expressions.parser import parse
 from mdp_engine.expressions.reals import digits_of
 from mdp_engine.expressions.scalars import evaluate
@@ -87,14 +89,30 @@ def test_exact_arithmetic_takes_the_distributions_that_are_rational():
             drawing(written, 2, exact=True)
 
 
-@mpmath.workdps(400)
-def test_tauchens_chances_are_within_the_bound_even_in_the_far_tails():
-    model = drawing("normal(0.9 * points[x], 0.1, points)", 9, "{points: 'linspace(-2, 2, 9)'}")
-    points = mpmath.linspace(-2, 2, 9)
+@pytest.mark.parametrize(("size", "sd"), [(9, "0.1"), (81, "0.05"), (81, "0.7"), (81, "3000")])
+@mpmath.workdps(330)
+def test_tauchens_chances_are_within_the_bound_even_in_the_far_tails(size, sd):
+    model = drawing(f"normal(0.9 * points[x], {sd}, points)", size, f"{{points: 'linspace(-2, 2, {size})'}}")
+    points = mpmath.linspace(-2, 2, size)
     edges = [-mpmath.inf, *((a + b) / 2 for a, b in pairwise(points)), mpmath.inf]
-    for row, point in enumerate(points):
-        below = [mpmath.ncdf(edge, point * 9 / 10, mpmath.mpf(1) / 10) for edge in edges]
+    for row in {0, 3, size // 2, size - 2}:
+        below = [mpmath.ncdf(edge, points[row] * 9 / 10, mpmath.mpf(sd)) for edge in edges]
         assert_within_bound(model, row, [b - a for a, b in pairwise(below)])
+
+
+@mpmath.workdps(40)
+def test_erfc_on_arrays_is_within_its_own_bound():
+    sizes = np.random.default_rng(0).uniform(-26, 26, 500)
+    found = erfc_of_size(Ball(sizes.astype(np.longdouble), np.zeros(500)))
+    for z, value, error in zip(sizes.tolist(), *found, strict=True):
+        top, bottom = value.as_integer_ratio()
+        assert abs(mpmath.mpf(top) / bottom - mpmath.erfc(abs(z))) <= error
+
+
+def test_among_many_normals_one_may_be_certain_or_wrong():
+    assert row_of(drawing("normal(x, x, range(60))", 60)).tolist() == [1] + [0] * 59
+    with pytest.raises(WorldError, match=r"negative: -1 \(in state '41'"):
+        drawing("normal(x, 40 - x, range(60))", 60)
 
 
 @mpmath.workdps(60)
