@@ -93,13 +93,13 @@ class Points:
             is_near = error[:, :-1] + error[:, 1:] <= (most - 2) * ROUNDOFF * np.maximum(
                 masses, LEAST_PROBABILITY
             )
-        masses = np.maximum(masses, LEAST_PROBABILITY)
+        held: Numbers = np.maximum(masses, LEAST_PROBABILITY)
         for row in np.flatnonzero(~is_near.all(axis=1) | ~(unit.value[:, 0] > 0)).tolist():
             try:
-                masses[row] = self.normal(*(number(columns.value_at(own, row)) for own in (mean, sd)))
+                held[row] = self.normal(*(number(columns.value_at(own, row)) for own in (mean, sd)))
             except Undefined as undefined:
                 raise replace(undefined, rows=np.array([row])) from None
-        return masses
+        return held
 
     def gamma(self, shape: Numeric, scale: Numeric) -> list[float]:
         """Each point's chance of being the nearest to a draw."""
