@@ -50,13 +50,13 @@ def measure(world, keywords):
         counted = {name: PETSc.Log.Event(name).getPerfInfo() for name in ("VecScatterBegin", "MatMult")}
         before = counted["VecScatterBegin"]
         result.model.peers.with_ghosts(result.values)
-        # PETSc logs half of what a rank sends and half of what it receives.
+        # PETSc logs each byte twice: where it is sent, and where it is received.
         sent = PETSc.Log.Event("VecScatterBegin").getPerfInfo()["messageLength"] - before["messageLength"]
         everyone = MPI.COMM_WORLD.gather((found["peak"], found["transitions"], sent))
         if not everyone:
             return
         peaks, transitions, crossing = zip(*everyone, strict=True)
-        found |= {"peak": max(peaks), "transitions": sum(transitions), "crossing": sum(crossing)}
+        found |= {"peak": max(peaks), "transitions": sum(transitions), "crossing": sum(crossing) / 2}
         found |= {
             "states": result.state_count,
             "exchanges": before["count"],
