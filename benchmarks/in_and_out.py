@@ -3,7 +3,7 @@
 python benchmarks/in_and_out.py
 """
 
-from math import exp, factorial
+from math import exp, factorial, inf
 from time import process_time
 
 import mdp_engine
@@ -11,7 +11,7 @@ import mdp_engine
 DEMAND = [exp(-4) * 4**sold / factorial(sold) for sold in range(12)]
 DEMAND[-1] += 1 - sum(DEMAND)
 MOVES = {"up": (0, 1), "down": (0, -1), "left": (-1, 0), "right": (1, 0)}
-SIDE = 300
+SIDE = 150
 
 
 def perishable(state, order):
@@ -36,13 +36,13 @@ def slippery(state, action):
 
 def wearing(wear, action):
     """The hardest case: a function that does next to nothing, and a search one state wide."""
-    return [(1.0, 0, -5)] if action == "replace" else [(0.7, wear, 1), (0.3, min(wear + 1, 200_000), 1)]
+    return [(1.0, 0, -5)] if action == "replace" else [(0.7, wear, 1), (0.3, min(wear + 1, 50_000), 1)]
 
 
-def seconds(job):
-    """The least of three runs, and the last one's result."""
+def seconds(job, runs=3):
+    """The least of some runs, and the last one's result."""
     times = []
-    for _ in range(3):
+    for _ in range(runs):
         began, result = process_time(), job()
         times.append(process_time() - began)
     return min(times), result
@@ -54,8 +54,11 @@ def time_function(step, start, actions):
             for action in actions:
                 step(state, action)
 
-    whole, model = seconds(lambda: mdp_engine.from_function(step, start, actions, discount=0.9))
-    alone, _ = seconds(calls)
+    # In turns, so that a busy spell of the machine slows both alike.
+    whole = alone = inf
+    for _ in range(7):
+        taken, model = seconds(lambda: mdp_engine.from_function(step, start, actions, discount=0.9), 1)
+        whole, alone = min(whole, taken), min(alone, seconds(calls, 1)[0])
     size = f"{model.state_count:,} states, {model.transition_count:,} transitions"
     print(f"from_function, {step.__name__} ({size}): {whole:.2f} s, {whole / alone:.2f} times the calls")
 

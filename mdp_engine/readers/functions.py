@@ -118,7 +118,7 @@ class _Search:
         state_ends, actions, row_ends, successors, chances, rewards = columns = tuple[list[Any], ...](
             [] for _ in range(6)
         )
-        is_fixed = isinstance(fixed, list)
+        is_fixed, number_of = isinstance(fixed, list), numbers.get
         for state in islice(self._waiting, _BATCH):
             offered = fixed if is_fixed else self._offered(state)
             for action in offered:
@@ -129,12 +129,13 @@ class _Search:
                             ends = False
                         else:
                             chance, reached, reward, ends = outcome
-                        if ends or chance == 0:  # Its next state may be no state at all.
-                            number = END
-                        elif (number := numbers.get(reached, END)) == END:
-                            number = numbers[reached] = len(found)
+                        if ends or chance == 0.0:  # Its next state may be no state at all.
+                            successors.append(END)
+                        elif (number := number_of(reached)) is not None:
+                            successors.append(number)
+                        else:
+                            successors.append(numbers.setdefault(reached, len(found)))
                             found.append(reached)
-                        successors.append(number)
                         chances.append(chance)
                         rewards.append(reward)
                 except Exception as error:

@@ -43,7 +43,7 @@ def test_each_option_is_a_keyword_of_the_function(name):
         if option.opts[0].startswith("--") and option.opts[0] not in FOR_PRINTING | FUNCTIONS.keys()
     }
     if name == "worlds":  # It takes only those that a file could say itself.
-        keywords -= {"exact", "normalize", "trust_names", "input_format", "column", "limits"}
+        keywords -= {"exact", "normalize", "trust_names", "input_format", "column", "rewards", "limits"}
         keywords -= {"optimize", "reach", "avoid", "until"}
     assert options == keywords - {"world", "answers", "file", "kind", "name", "options", "progress", "digits"}
 

@@ -42,6 +42,9 @@ def is_matrix(grid: Grid) -> bool:
     if "state" not in grid.keys or "next_state" in grid.keys:
         return False
     states, across = _states(grid), _across(grid)
+    is_square = len(states) == len(grid.rows) == len(across) and states == set(map(_alike, across.values()))
+    if is_amount(grid.corner) and not is_square:  # It is the first row of a table without a header.
+        return False
     named = [at for at, name in across.items() if _alike(name) in states]
     cells = [row.cell(at) for row in grid.rows[:_SAMPLE] for at in named[:_SAMPLE]]
     amounts = sum(cell in BLANKS or is_amount(cell) for cell in cells)

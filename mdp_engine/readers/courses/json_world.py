@@ -79,7 +79,7 @@ class _Reader:
                 and parts.setdefault(meaning, value) is not value
             ):
                 raise self._refusal(f"the {meaning} are given twice, lastly as '{key}'", "keep one")
-        if "transitions" not in parts and not holds_records(parts.get("states")):
+        if not parts.get("transitions") and not holds_records(parts.get("states")):
             return None
         for key in (key for key, value in data.items() if _meaning(key) is None and value is not None):
             if key.lower() == "kind":

@@ -227,7 +227,7 @@ class _Finder:
     def state(self, cell: str) -> int:
         if cell not in self._states:
             name = state_name(cell)
-            found = map(self._model.states.find, (name, plain_name(name), name.replace(" ", "")))
+            found = map(self._model.states.meant, (name, plain_name(name)))
             self._states[cell] = next((state for state in found if state is not None), UNKNOWN)
         return self._states[cell]
 
