@@ -18,15 +18,8 @@ from scipy import ndimage, sparse
 import mdp_engine
 
 ROOM, REPEATS = 1999, 3
-SOLVERS = [
-    ("bcgs", "bjacobi"),
-    ("gmres", "bjacobi"),
-    ("tfqmr", "bjacobi"),
-    ("bcgs", "sor"),
-    ("bcgs", "jacobi"),
-    ("gmres", "hypre"),
-]
-PATIENCE = 60
+SOLVERS = [("bcgs", "bjacobi"), ("bcgs", "sor"), ("gmres", "bjacobi"), ("gmres", "hypre")]
+PATIENCE = 40
 """In seconds, for one entrant of the race."""
 RANKS_A_NODE, BANDWIDTH, LATENCY = 64, 10e9, 20e-6
 """Assumed for the projection: bytes a second into a node, and seconds for a reduction over all ranks."""
@@ -69,7 +62,9 @@ def run(ranks, world, options="", timeout=None, **keywords):
     """With no ranks, the plain solve. None if it takes too long."""
     launcher = [Path(sys.executable).with_name("mpiexec"), "-n", str(ranks)] if ranks else []
     job = json.dumps([str(world), keywords | {"distributed": bool(ranks)}])
-    environment = os.environ | {"PETSC_OPTIONS": options} | (YIELDING if ranks > 2 else {})
+    environment = (
+        os.environ | {"PETSC_OPTIONS": f"-no_signal_handler {options}"} | (YIELDING if ranks > 2 else {})
+    )
     with subprocess.Popen(
         [*launcher, sys.executable, __file__, job], env=environment, stdout=subprocess.PIPE
     ) as process:

@@ -17,6 +17,8 @@ _METHOD, _PRECONDITIONER = "bcgs", "bjacobi"
 """BiCGSTAB, with ILU(0) of each rank's block: `benchmarks/distributed.py` races them against others."""
 _MOST_ITERATIONS = 1_000
 """The next round goes on from there, with a better policy."""
+_BREAKDOWN = 100
+"""A method that fails within so many iterations has broken down, which is no fault of its preconditioner."""
 _BAD_OPTIONS = 56, 62, 63, 75, 86, 92
 """PETSc's error codes for what is unsupported, wrong, out of range, incompatible, unknown or missing."""
 
@@ -42,22 +44,22 @@ def correction(
         if solver.getType() == _METHOD:
             solver.setPCSide(petsc.PC.Side.RIGHT)  # So that it stops by the true residual.
         solver.solve(right, solution)
+        if solver.getConvergedReason() < 0 and solver.getIterationNumber() < _BREAKDOWN:
+            _go_on_by_gmres(solver, right, solution)
         if solver.getConvergedReason() < 0:
-            _solve_safely(solver, right, solution)
+            # Multigrid mends long cycles and slow diffusion, but would take very long over a random network.
+            if petsc.Sys.hasExternalPackage("hypre") and not petsc.Options().hasName("pc_type"):
+                solver.getPC().setType("hypre")
+            _go_on_by_gmres(solver, right, solution)
         found: Numbers = solution.array_r * scale
         return problem.zeros() if halo.any(not np.isfinite(found).all()) else found
 
 
-def _solve_safely(solver: Any, right: Any, solution: Any) -> None:
-    """Where the first method has broken down or is slow, as on long cycles: GMRES, with algebraic multigrid.
-
-    It keeps 30 vectors, but cannot raise the residual. A preconditioner that the user chose stays.
-    """
+def _go_on_by_gmres(solver: Any, right: Any, solution: Any) -> None:
+    """It keeps 30 vectors, but cannot break down or raise the residual."""
     petsc = libraries()[1]
     solver.setInitialGuessNonzero(bool(solver.getResidualNorm() < right.norm()))
     solver.setType("gmres")
-    if petsc.Sys.hasExternalPackage("hypre") and not petsc.Options().hasName("pc_type"):
-        solver.getPC().setType("hypre")
     solver.setPCSide(petsc.PC.Side.RIGHT)
     solver.setNormType(petsc.KSP.NormType.UNPRECONDITIONED)
     solver.solve(right, solution)
