@@ -6,6 +6,7 @@ theirs. The rewards along the way add up.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
@@ -16,6 +17,16 @@ from mdp_engine.support.arrays import Indices, Numbers, owners, reduce_runs
 
 Fold: TypeAlias = Callable[[Numbers, slice, Indices], Numbers]
 """From something of some outcomes' successors, which outcomes, and their runs, to the same for each run."""
+
+
+@dataclass(frozen=True, eq=False)
+class StagedOutcomes(Outcomes):
+    depth: int
+    """The most stages that one step goes through."""
+
+    @property
+    def stages(self) -> int:
+        return self.depth
 
 
 class Stageable(ABC):

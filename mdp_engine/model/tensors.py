@@ -117,8 +117,11 @@ class Outcomes:
     """(outcomes,): without R(s)."""
     state_reward: Numbers
     """(states,): R(s)."""
-    stages: int = 1
-    """If more, some successors are chance nodes: see `model/stages.py`."""
+
+    @property
+    def stages(self) -> int:
+        """If more than one, some successors are chance nodes: see `model/stages.py`."""
+        return 1
 
 
 def flushed_to_zero(total: Numbers, magnitude: Numbers, roundings: int = 5) -> tuple[Numbers, float]:
