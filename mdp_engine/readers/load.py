@@ -4,17 +4,14 @@ import os
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import partial
-from itertools import chain
 from pathlib import Path, PurePath
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, BinaryIO
 
 from mdp_engine.readers.bundled import bundled_worlds
 from mdp_engine.readers.detect import FORMATS, STORM_FORMATS, detect
-from mdp_engine.readers.listing import Listing
-from mdp_engine.readers.text import discounts, sources
-from mdp_engine.readers.text.numerals import numeral
+from mdp_engine.readers.remarks import with_remarked_goal
+from mdp_engine.readers.text import sources
 from mdp_engine.readers.text.sources import AnySource, Source
 from mdp_engine.readers.text.workbooks import ZIP_SIGNATURE, is_workbook
 from mdp_engine.readers.world import Settings, World
@@ -46,13 +43,8 @@ _READERS = {
 _MAY_BE_TAR = re.compile(rb"\x1f\x8b|\xfd7zXZ|(?s:.{257})ustar[\0 ]")
 """How gzip, xz and tar itself begin."""
 _LONGEST_SIGNATURE = 263
-_GOAL_REMARK = re.compile(r"mdp-engine:((?: +\w+=[\w./+-]+)+)")
-_TYPED_GOAL = re.compile(
-    r'(?im)\b(?:horizon(?:"? *[=:,;\t] *"?|(?: is| of)? (?=\d+(?: steps?\b|[ ,;.)"]*$)))'
-    r"(?P<horizon>\d{1,9})(?![.,]?\w)|objective *[=:,;\t] *minimi[sz]e\b(?![ \t]*\w))"
-)
-_TITLES = 20_000
-"""The characters at the top of a file in which titles and comments are taken to speak of its goal."""
+_HEAD = 20_000
+"""The characters within which a YAML file is expected to say its kind."""
 
 
 def read_world(
@@ -112,7 +104,8 @@ def read_text(
         )
         if form or rewards:
             listing, source = _reader("beside")(listing, form or source, rewards, settings)
-    return _listed_world(listing, source, found, settings)
+    listing = with_remarked_goal(replace(listing, name=PurePath(source.file).stem), source, found, settings)
+    return World(listing.name, "", found, listing, settings)
 
 
 def _recognised(
@@ -122,30 +115,11 @@ def _recognised(
     if isinstance(data := source.data, dict):
         may_be_a_table = "transitions" in data and "kind" not in data
     else:
-        may_be_a_table = input_format in (None, "csv") and not re.search(
-            r"(?m)^kind *:", source.text[:_TITLES]
-        )
+        may_be_a_table = input_format in (None, "csv") and not re.search(r"(?m)^kind *:", source.text[:_HEAD])
     for shape in ("json", "blocks") if may_be_a_table else ():
         if form := _reader(shape)(source, settings.column):
             return "csv", form
     return "yaml" if data is not None else input_format or detect(source, settings.column), None
-
-
-def _listed_world(listing: Listing, source: Source, found: str, settings: Settings) -> World:
-    """With the goal that the source's titles and comments state."""
-    name, notes = PurePath(source.file).stem, listing.notes
-    goal: dict[str, Any] = _remarked_goal(source, listing, settings) | dict(listing.goal)
-    # A cs747 file has a line of its own for the discount, beside which a comment does not count.
-    is_settled = settings.discount is not None or (
-        "discount" in goal and not (found == "csv" and "discount" in listing.goal)
-    )
-    remarked = chain(
-        discounts.in_remarks(source, partial(_is_title, listing)), discounts.in_rows(listing.remarks)
-    )
-    if not is_settled and (stated := list(remarked)):
-        goal |= discounts.with_own(goal, stated)
-        notes = [*notes, f"{stated[0].position}: the discount is {float(goal['discount']):g}, as stated here"]
-    return World(name, "", found, replace(listing, name=name, goal=goal, notes=notes), settings)
 
 
 def kind_of_archive(file: BinaryIO) -> str:
@@ -188,46 +162,3 @@ def _located(source: str | os.PathLike[str]) -> str | os.PathLike[str]:
     meant = nearest(name, [*bundled, *neighbours])
     fix = f"did you mean '{meant}'?" if meant else "check the path; `mdp worlds` lists the bundled worlds"
     raise refusal("there is no such file, and no bundled world of that name", fix, Position(name))
-
-
-def _is_title(listing: Listing, word: str, line: int) -> bool:
-    """A state or an action may be called `gamma`. A remark in a row has a stricter test than a title."""
-    if word in listing.actions or listing.states.find(word) is not None:
-        return False
-    first = listing.probability.locate(0) if listing.probability.texts else None
-    return first is None or line < first.line
-
-
-def _typed_goal(source: Source, listing: Listing, settings: Settings) -> dict[str, object]:
-    """A horizon, or that rewards are costs, in a comment, a title or a row's remark."""
-    found = [
-        match for column in listing.remarks for text in column.texts for match in _TYPED_GOAL.finditer(text)
-    ]
-    for match in _TYPED_GOAL.finditer(source.text, 0, _TITLES):
-        place = source.position_at(match.start())
-        word = "horizon" if match["horizon"] else "objective"
-        if place.text.lstrip(' "').startswith("#") or _is_title(listing, word, place.line):
-            found.append(match)
-    horizons = {int(match["horizon"]) for match in found if match["horizon"]}
-    if len(horizons) > 1 and settings.horizon is None:
-        cause = f"the remarks give the horizon as {min(horizons)}, and also as {max(horizons)}"
-        raise refusal(cause, "keep one, or give the horizon with --horizon", source.position())
-    goal: dict[str, object] = {"horizon": horizons.pop()} if horizons else {}
-    return goal if all(match["horizon"] for match in found) else goal | {"objective": "minimize"}
-
-
-def _remarked_goal(source: Source, listing: Listing, settings: Settings) -> dict[str, object]:
-    """What `mdp convert` notes at the top of a format that has no place for it, or else what is typed."""
-    if not (remark := _GOAL_REMARK.search(source.text, 0, 2000)):
-        return _typed_goal(source, listing, settings)
-    goal: dict[str, object] = {}
-    for key, _, text in (part.partition("=") for part in remark[1].split()):
-        number = numeral(text)
-        if key in ("criterion", "objective"):
-            goal[key] = text
-        elif (key == "discount" and number is not None) or (key == "horizon" and isinstance(number, int)):
-            goal[key] = number
-        else:
-            fix = "set discount=NUMBER, horizon=STEPS, criterion=average or objective=minimize"
-            raise refusal(f"cannot read '{key}={text}'", fix, source.position_at(remark.start()))
-    return goal

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
-from itertools import chain, islice, pairwise
+from itertools import chain, islice, pairwise, zip_longest
 
 from mdp_engine.model.names import Names
 from mdp_engine.readers.text import discounts
@@ -31,6 +31,10 @@ RULER = re.compile(r"[-:=+]{3,}|:-|-:")
 _FOOTNOTE = re.compile(r"(?:(?:sources?|notes?|n\.?b\.?|legend|remarks?|comments?) ?:|\*) +\w", re.I)
 TOTALS = re.compile(r"(?:grand )?(?:totals?|sum):?", re.I)
 _MAY_BE_NO_ROW = re.compile(rf"(?im)#|^\s*(?:{_FOOTNOTE.pattern}|{TOTALS.pattern}\s*$)")
+_MEASURED = ("probability", "reward", "cost")
+_UNIT = re.compile(
+    r"\[.*\]|\(.*\)|[kM]?[%$\u20ac\u00a3\u00a5]|USD|EUR|GBP|(?i:percent|points|dollars|euros)|"
+)
 _BLOCK = 2000
 _MOST_TITLES = 1000
 
@@ -80,7 +84,22 @@ class Sheet:
         """The header is the line near the top that names the most columns: a title may name some too."""
         readings = [roles_named(line, headings) for line in source.lines[:_MOST_TITLES]]
         line = max(range(len(readings)), key=lambda line: len(readings[line][0]))
-        return Sheet(source, headings, line + 1, readings[line][1]) if readings[line][0] else None
+        roles, separator = readings[line]
+        return Sheet(source, headings, line + 1, separator)._with_units() if roles else None
+
+    def _with_units(self) -> "Sheet":
+        """A row of units under the header goes into it. It has no digit, even in the columns of numbers."""
+        lines, at = self.source.lines, self.header_line
+        if at >= len(lines) or re.search(r"\d", lines[at]) or self.separator == " ":
+            return self
+        header, below = (filled_cells(own.split(self.separator)) for own in lines[at - 1 : at + 1])
+        pairs = list(zip_longest(_whole(header, self.separator), below, fillvalue=""))
+        units = [unit for heading, unit in pairs if self.headings.role(heading) in _MEASURED]
+        if not any(units) or not all(map(_UNIT.fullmatch, units)):
+            return self
+        merged = self.separator.join(f"{heading} (%)" if "%" in unit else heading for heading, unit in pairs)
+        text = "\n".join([*lines[: at - 1], merged, "", *lines[at + 1 :]])
+        return replace(self, source=replace(self.source, text=text))
 
     @staticmethod
     def find_in_comment(source: Source, headings: Headings) -> "Sheet | None":

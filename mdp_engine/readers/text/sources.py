@@ -16,6 +16,7 @@ import numpy as np
 from mdp_engine.readers.text.frames import Frame, frame_source, is_frame
 from mdp_engine.readers.text.located import Source as Source
 from mdp_engine.readers.text.located import as_it_looks
+from mdp_engine.readers.text.tabular import without_tabular_markup
 from mdp_engine.readers.text.workbooks import is_workbook, read_workbook
 from mdp_engine.support.errors import Position, refusal
 from mdp_engine.support.limits import Limits
@@ -142,7 +143,7 @@ def _source(file: str, text: str | None) -> Source:
         raise refusal("this is not text in UTF-8, UTF-16 or Windows-1252", fix, Position(file))
     if "\r" in text:  # On Windows, Python's `csv` doubles the \r unless the file is opened with newline="".
         text = text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-    text = as_it_looks(text)
+    text = without_tabular_markup(as_it_looks(text))
     return Source(file, re.sub(r"(?m)^```\w* *$", "", text) if "`" in text else text)
 
 

@@ -236,6 +236,9 @@ def test_three_digits_beside_a_reward_may_be_a_state_or_a_dropped_remark():
         (table(f"{HEADER},gamma", (",0.5", ",0.5"), "# discount: 0.9\n"), "and also 0.5"),
         (table(above="# discount rate 5%\n"), "--discount"),
         (table(above="# beta = 0.95\n"), "--discount"),
+        (table(above="# lambda = 0.5\n"), "--discount"),
+        (table(above="# The rewards here are costs.\n"), "--objective"),
+        (table(above="Sailing: minimise the expected cost\n"), "--objective"),
         (table(above="discount,years\n0.5,3\n"), "--discount"),
         (table(above="# horizon 2\n# horizon 3\n"), "--horizon"),
         (table().replace("sail,dry", "sail,same"), "'same' would be a state of its own"),
@@ -399,3 +402,34 @@ def test_names_that_fill_a_code_are_no_misspellings(length):
     codes = ["".join(letters) for letters in product("abcdefg", repeat=length)]
     rows = (f"{own},go,{to},1,1\n" for own, to in zip(codes[::2], codes[1::2], strict=False))
     assert worth(f"{HEADER}\n{''.join(rows)}", codes[0]) == 1
+
+
+def test_a_hint_at_the_goal_does_no_harm_once_the_goal_is_settled():
+    assert worth(table(above="# lambda = 0.9, gamma = 0.5\n")) == 3.2
+    assert worth(table(above="# lambda = 0.9\n"), discount=1) == 8
+    assert worth(table(above="# lower is better\n"), objective="maximize") == 8
+    assert worth(table(above="# minimise the time\n").replace(",1\n", ",-1\n")) == 2
+
+
+@pytest.mark.parametrize("units", [",,,[-],[EUR]", ",,,,$", "(name),(name),(name),(share),(points)"])
+def test_a_row_of_units_under_the_header_is_no_transition(units):
+    assert worth(table(f"{HEADER}\n{units}")) == 8
+
+
+def test_a_row_of_units_may_say_that_the_chances_are_percentages():
+    assert worth(table(f"{HEADER}\n,,,%,USD").replace("0.", "")) == 8
+
+
+def test_a_table_may_be_copied_from_latex():
+    text = r"""
+\begin{table}[h]
+\caption{Sailing, with $\gamma = 0.5$}  % from the handout
+\begin{tabular}{lllrr} \toprule
+$s$ & $a$ & $s'$ & $T(s,a,s')$ & \textbf{Reward} \\ \hline
+$s_{1}$ & sail & $s_1$ & $\frac{3}{4}$ & 1 \\
+$s_1$ & sail & sunk & 25\% & \$5 \\
+\bottomrule
+\end{tabular}
+\end{table}
+"""
+    assert worth(text, "s_1") == 3.2
