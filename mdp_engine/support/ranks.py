@@ -1,6 +1,7 @@
 """The processes of an MPI job, and what they do together. All make the same calls in the same order."""
 
 import sys
+import time
 import traceback
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -22,6 +23,8 @@ _INSTALL = (
 )
 _TEXT = 28_013
 """The tag of our messages: any that is unlikely to be one of the caller's own."""
+_TO_BE_HEARD = 1.0
+"""In seconds. Once a job is aborted, mpiexec drops the output that it has not yet passed on."""
 _CRASHED, _INTERRUPTED = 70, 130
 """The exit status of an internal error, as in BSD's sysexits, and a shell's after Ctrl-C."""
 
@@ -130,6 +133,7 @@ class Ranks:
             raise
         except Exception:
             if self.count > 1:
-                traceback.print_exc(file=sys.__stderr__)
+                print(traceback.format_exc(), file=sys.__stderr__, flush=True)
+                time.sleep(_TO_BE_HEARD)
                 self.communicator.Abort(_CRASHED)
             raise
