@@ -12,13 +12,13 @@ import numpy as np
 
 from mdp_engine.solvers.problem import Problem, Rows, fetch_ahead
 from mdp_engine.support.arrays import Flags, Indices, Number, Numbers, unsigned
-from mdp_engine.support.kernels import Kernel, helper
+from mdp_engine.support.kernels import A_CACHE_LINE, Kernel, helper
 from mdp_engine.support.threads import in_parallel, share_count
 
 Returned = TypeVar("Returned")
 
-_A_CACHE_LINE, _MOST_CACHED = 8, 2_000_000
-"""Both are counted in values."""
+_MOST_CACHED = 2_000_000
+"""So many values, 16 MB, fit the cache that the cores share."""
 LONG_ROW = 24
 """In transitions. The processor overlaps shorter rows by itself, and reads longer ones fast anywhere."""
 _ONE, _TWO, _THREE, _FOUR = map(np.uint64, (1, 2, 3, 4))
@@ -173,7 +173,7 @@ def sweeper(
         def share(span: Indices) -> tuple[Number, Number]:
             if is_scattered:
                 # What another core has just written comes over several times faster in order than at random.
-                values[::_A_CACHE_LINE].max()
+                values[::A_CACHE_LINE].max()
             return backup(rows, order, span, values, updated, *rest)
 
         lows, highs = zip(*in_parallel(share, list(spans[:, None])), strict=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any, NamedTuple
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
 import numpy as np
 
@@ -16,17 +16,19 @@ from mdp_engine.solvers.graph.components import Components
 from mdp_engine.solvers.graph.digraph import BreadthFirst, Graph
 from mdp_engine.support import arrays
 from mdp_engine.support.arrays import Flags, Indices, Number, Numbers
-from mdp_engine.support.kernels import LEAD, Kernel, helper, prefetch
+from mdp_engine.support.kernels import A_CACHE_LINE, LEAD, Kernel, helper, prefetch
 from mdp_engine.support.threads import in_shares, share_count
 
 _SMALL = 20_000
 """A few dozen interpreted sweeps of this size take as long as importing Numba."""
-_A_CACHE_LINE, _MOST_FETCHED = 8, 64
+_MOST_FETCHED = 64
 """In probabilities. The processor reads ahead by itself along a longer run."""
 _NOBODY = np.zeros(0, bool)
 _NOBODY.flags.writeable = False
 _MEMBERS = [member.name for member in fields(Tensors)]
 _problems: WeakKeyDictionary[Model, "Problem"] = WeakKeyDictionary()
+_by_transitions: WeakValueDictionary[tuple[int, ...], "Problem"] = WeakValueDictionary()
+"""By the identity of their arrays, which models that differ only in their rewards share."""
 
 
 class Rows(NamedTuple):
@@ -62,6 +64,11 @@ class Problem(Tensors):
             if model.opponent is not None and not model.opponent.any():
                 members["opponent"] = None
             problem = _problems[model] = Problem(**members)
+            identity = id(model.row_start), id(model.transition_start), id(model.successor)
+            if earlier := _by_transitions.get(identity):
+                vars(problem).update(graph=earlier.graph, self_loops=earlier.self_loops)
+            else:
+                _by_transitions[identity] = problem
         return problem
 
     @cached_property
@@ -325,7 +332,7 @@ def fetch_ahead(rows: Rows, order: Indices, place: int) -> None:
     prefetch(rows.reward, row)
     first = np.int64(rows.transition_start[rows.row_start[state]])
     last = min(np.int64(rows.transition_start[rows.row_start[state + 1]]), first + _MOST_FETCHED)
-    for transition in range(first, last + _A_CACHE_LINE, _A_CACHE_LINE):
+    for transition in range(first, last + A_CACHE_LINE, A_CACHE_LINE):
         prefetch(rows.successor, transition)
         prefetch(rows.probability, transition)
 
@@ -394,7 +401,7 @@ def _copy(
             soon = rows.transition_start[picked[index + 2 * LEAD]]
             prefetch(rows.successor, soon)
             prefetch(rows.probability, soon)
-            prefetch(rows.probability, np.int64(soon) + _A_CACHE_LINE - 1)
+            prefetch(rows.probability, np.int64(soon) + A_CACHE_LINE - 1)
         source = np.uint64(rows.transition_start[picked[index]])
         for transition in range(start[index], start[index + 1]):
             successor[transition], probability[transition] = rows.successor[source], rows.probability[source]

@@ -29,6 +29,8 @@ _COST_OF_A_KERNEL = 10_000
 _COST_OF_A_CALL = 50  # Otherwise a tiny kernel would be interpreted hundreds of times.
 _WORK_OF_A_MOMENT = 100_000_000
 
+A_CACHE_LINE = 8
+"""In doubles."""
 LEAD = 4
 """How far to prefetch: so many states take about as long to visit as a read from memory takes to arrive."""
 

@@ -12,6 +12,7 @@ from oracles.rules_samples import CONSTANTS, RandomWorld, world_of
 
 import mdp_engine
 from mdp_engine.rules import reachability
+from mdp_engine.solvers import Problem
 from mdp_engine.support.errors import WorldError
 
 
@@ -151,3 +152,10 @@ def test_a_search_and_a_guess_find_the_same_triangle(share, monkeypatch):
     model = world_of(head + "actions: {go: {draw: {up: bernoulli(1/2)}, next: {t: t + 1, x: x + up}}}").model
     assert list(model.states) == [f"t={t},x={x}" for t in range(60) for x in range(t + 1)]
     assert model.states.take(model.successor[-2:]) == ["t=59,x=58", "t=59,x=59"]
+
+
+def test_models_that_share_transitions_share_their_graph_but_not_their_idle_rows():
+    stay_or_go = mdp_engine.from_arrays([[[1, 0], [0, 1]], [[0, 1], [0, 1]]], [[0, -2], [0, 0]], discount=1)
+    dear_to_stay = stay_or_go.with_rewards([[-1, -2], [0, 0]])
+    assert [mdp_engine.solve(own).values[0] for own in (stay_or_go, dear_to_stay)] == [0, -2]
+    assert Problem.of(dear_to_stay).graph is Problem.of(stay_or_go).graph
