@@ -12,7 +12,9 @@ _SPACING = re.compile(
     r"|(?<=[^\W\d]{3})[*']$",
     re.M,
 )
-_MARKUP = re.compile(r"\x1b\[[\d;]*m|</?\w+>|\*\*|[`()\[\]\u201c\u201d]|^['\u2018](.+)['\u2019]$", re.M)
+_MARKUP = re.compile(
+    r"\x1b\[[\d;]*m|</?\w+>|&nbsp;|\*\*|[`()\[\]\u201c\u201d]|^['\u2018](.+)['\u2019]$", re.M
+)
 STAND_IN = re.compile(r"""(?i)same|self|itself|unchanged|any|all|ditto|[*?"]|''|#[A-Z/0]+[!?]|#N/A""")
 """What people, or spreadsheets that have lost a cell, write in place of a state's name."""
 _ENDING = re.compile(

@@ -35,7 +35,7 @@ def read_table(source: Source, settings: Settings) -> Listing:
         except WorldError:  # It holds no amounts. The usual check decides whether it may go unread.
             read(wanted[0], [own for own in wanted + others if own != heading])
     named = {
-        _name(heading, sheet): (listings[heading].reward, listings[heading].state_reward)
+        _name(heading, sheet, settings.optimize): (listings[heading].reward, listings[heading].state_reward)
         for heading in sheet.header
         if heading in listings
     }
@@ -49,13 +49,17 @@ def _reward_headings(sheet: Sheet, formula: str | None) -> tuple[list[str], list
     """Those that surely head rewards and, where there is a formula, the unknown ones that may."""
     roles = {heading: sheet.headings.role(heading) for heading in sheet.header}
     unknown = [heading for heading, role in roles.items() if formula and not role and is_name(heading)]
-    named = words_in(formula or "").intersection(unknown)
+    words = words_in(formula or "")
+    named = {heading for heading in unknown if _name(heading, sheet, formula) in words}
     wanted = [heading for heading, role in roles.items() if role in ("reward", "cost") or heading in named]
     return wanted, [heading for heading in unknown if heading not in named]
 
 
-def _name(heading: str, sheet: Sheet) -> str:
+def _name(heading: str, sheet: Sheet, formula: str | None) -> str:
+    """In the formula's letter case, where that can mean no other heading."""
     if not is_name(heading):
         cause = f"a formula could not refer to a reward called '{heading}'"
         raise refusal(cause, "head its column with letters, digits and underscores", sheet.position)
-    return heading
+    words = words_in(formula or "")
+    alike = [own for own in (*words, *sheet.header) if own.casefold() == heading.casefold()]
+    return alike[0] if len(alike) == 2 and alike[0] in words else heading

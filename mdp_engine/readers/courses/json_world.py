@@ -158,7 +158,7 @@ class _Reader:
         for key in (key for key, own in goal.items() if own is None or (key == "horizon" and own % 1)):
             cause = f"the {key} is '{cell_of(parts[key])[:40]}'"
             raise self._refusal(cause, f"write a number such as {'0.9' if key == 'discount' else '10'}")
-        return goal | ({"objective": cell_of(parts["objective"])} if "objective" in parts else {})
+        return goal | ({"objective": cell_of(parts["objective"]).lower()} if "objective" in parts else {})
 
     def _names(self, given: Any) -> list[str]:
         if isinstance(given, dict):

@@ -27,13 +27,15 @@ from mdp_engine.support.errors import Fault, Position, raise_faults, refusal
 COMMENT = re.compile(r'[ "]*#(?!"? ?[,;\t|] *"?\w)')
 """The start of a line that is commented out. A lone `#` heads a column of row numbers."""
 _BEFORE_A_HEADER = re.compile(r" *#+ *(?:[A-Za-z ]+: *)?")
+_BESIDE_A_HEADER = re.compile(r"(?i)([,;\t])\1(?:discount(?: factor)?|gamma|horizon) ?[:=]?\1[\d.,]+\1*$")
+"""A setting that stands past an empty cell. It is read as one in a title is."""
 RULER = re.compile(r"[-:=+]{3,}|:-|-:")
 _FOOTNOTE = re.compile(r"(?:(?:sources?|notes?|n\.?b\.?|legend|remarks?|comments?) ?:|\*) +\w", re.I)
 TOTALS = re.compile(r"(?:grand )?(?:totals?|sum):?", re.I)
 _MAY_BE_NO_ROW = re.compile(rf"(?im)#|^\s*(?:{_FOOTNOTE.pattern}|{TOTALS.pattern}\s*$)")
 _MEASURED = ("probability", "reward", "cost")
 _UNIT = re.compile(
-    r"\[.*\]|\(.*\)|[kM]?[%$\u20ac\u00a3\u00a5]|USD|EUR|GBP|(?i:percent|points|dollars|euros)|"
+    r"\[.*\]|\(.*\)|[kM]?[%$\u20ac\u00a3\u00a5]|USD|EUR|GBP|(?i:percent|points|dollars|euros)|-?"
 )
 _BLOCK = 2000
 _MOST_TITLES = 1000
@@ -44,7 +46,8 @@ def roles_named(line: str, headings: Headings) -> tuple[set[str], str]:
 
     def named(separator: str) -> set[str]:
         """`S, A, R, 0` is a row, and words with only spaces between them are a title unless all fit."""
-        cells = _whole(list(filter(str.strip, line[:10_000].split(separator))), separator)
+        text = _BESIDE_A_HEADER.sub("", line[:10_000]) if separator != " " else line[:10_000]
+        cells = _whole(list(filter(str.strip, text.split(separator))), separator)
         least = min(len(headings.required), 3)
         if len(cells) < least or any(numeral(cell) is not None for cell in cells):
             return set()

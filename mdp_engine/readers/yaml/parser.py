@@ -40,7 +40,8 @@ _USUAL_HINT = "check the indentation, and that every bracket and quote up to her
 def as_yaml(source: Source) -> Source:
     """Respelled, line for line, where YAML would refuse valid JSON or a map that is aligned on the right."""
     text = source.text
-    if re.match(r'\s*\{\s*"', text):
+    if opening := re.match(r'(?:\s*//.*\n)*+\s*(?=\{\s*")', text):
+        text = "\n" * opening[0].count("\n") + text[opening[0].rfind("\n") + 1 :]
         text = _SURROGATES.sub(_as_one_character, text).replace("\t", " ")
     elif "map:" in text and (block := _MAP_BLOCK.search(text)):
         # A line further left that begins with # and holds a word is a comment.

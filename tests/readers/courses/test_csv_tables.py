@@ -411,7 +411,7 @@ def test_a_hint_at_the_goal_does_no_harm_once_the_goal_is_settled():
     assert worth(table(above="# minimise the time\n").replace(",1\n", ",-1\n")) == 2
 
 
-@pytest.mark.parametrize("units", [",,,[-],[EUR]", ",,,,$", "(name),(name),(name),(share),(points)"])
+@pytest.mark.parametrize("units", [",,,[-],[EUR]", ",,,-,$", "(name),(name),(name),(share),(points)"])
 def test_a_row_of_units_under_the_header_is_no_transition(units):
     assert worth(table(f"{HEADER}\n{units}")) == 8
 
@@ -433,3 +433,17 @@ $s_1$ & sail & sunk & 25\% & \$5 \\
 \end{table}
 """
     assert worth(text, "s_1") == 3.2
+
+
+def test_a_setting_may_stand_beside_the_header():
+    assert worth(table(f"{HEADER},,gamma,0.5")) == 3.2
+    assert worth(table(f"{HEADER},,Horizon,1")) == 2
+
+
+def test_a_formula_may_name_columns_in_another_letter_case():
+    assert worth(table(f"{HEADER.upper()},QALY", (",1", ",1")), optimize="reward + 3 * qaly") == 20
+
+
+def test_json_may_begin_with_comments():
+    world = {"kind": "table", "states": {"dry": {"terminal": True, "reward": 2}}}
+    assert worth(f"// A beach\n\n// by the sea\n{json.dumps(world, indent=1)}") == 2
