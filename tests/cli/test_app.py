@@ -18,7 +18,7 @@ from mdp_engine.cli.app import COMMANDS, app, example_of, run
 ROOT = Path(__file__).parents[2]
 EXAMPLES = {name: example_of(command) for name, command in COMMANDS.items()}
 KEYWORDS = {"--set": "params", "--limit": "limits"}
-FOR_PRINTING = {"--verbose", "--output", "--digits", "--all", "--plot"}
+FOR_PRINTING = {"--verbose", "--output", "--digits", "--all", "--plot", "--save"}
 FUNCTIONS = {"--threads": mdp_engine.set_threads}
 
 
