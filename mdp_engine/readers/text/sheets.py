@@ -8,7 +8,7 @@ from itertools import chain, islice, pairwise, zip_longest
 
 from mdp_engine.model.names import Names
 from mdp_engine.readers.text import discounts
-from mdp_engine.readers.text.cells import could_matter, spilt_thousands, unknown_column
+from mdp_engine.readers.text.cells import DASHES, could_matter, spilt_thousands, unknown_column
 from mdp_engine.readers.text.columns import Column
 from mdp_engine.readers.text.headings import IGNORE, ROLES, Headings
 from mdp_engine.readers.text.numerals import numeral
@@ -98,7 +98,7 @@ class Sheet:
         header, below = (filled_cells(own.split(self.separator)) for own in lines[at - 1 : at + 1])
         pairs = list(zip_longest(_whole(header, self.separator), below, fillvalue=""))
         units = [unit for heading, unit in pairs if self.headings.role(heading) in _MEASURED]
-        if not any(units) or not all(map(_UNIT.fullmatch, units)):
+        if DASHES.issuperset(units) or not all(map(_UNIT.fullmatch, units)):
             return self
         merged = self.separator.join(f"{heading} (%)" if "%" in unit else heading for heading, unit in pairs)
         text = "\n".join([*lines[: at - 1], merged, "", *lines[at + 1 :]])

@@ -447,3 +447,7 @@ def test_a_formula_may_name_columns_in_another_letter_case():
 def test_json_may_begin_with_comments():
     world = {"kind": "table", "states": {"dry": {"terminal": True, "reward": 2}}}
     assert worth(f"// A beach\n\n// by the sea\n{json.dumps(world, indent=1)}") == 2
+
+
+def test_a_first_row_of_dashes_declares_a_terminal_state_and_is_no_row_of_units():
+    assert worth(table(f"{HEADER}\ndyr,-,-,-,-").replace("sunk", "dyr")) == 8
