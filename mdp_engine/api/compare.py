@@ -25,7 +25,7 @@ from mdp_engine.readers.text.sources import is_pipe, read_source
 from mdp_engine.render.traces import RunNarrator
 from mdp_engine.solvers import METHODS
 from mdp_engine.support.errors import refusal, suggestion
-from mdp_engine.support.limits import Limits
+from mdp_engine.support.limits import USUAL_LIMITS
 
 Compared: TypeAlias = str | Sequence[str] | Mapping[str, Iterable[Any]]
 """`"discount=0.5,0.9"`, or `{"discount": [0.5, 0.9]}`. Several names give every combination."""
@@ -82,7 +82,7 @@ def _comparison(
     others = _of_other_commands(function, listed.get("method", ()))
     kinds = {name: kind for own in (*others.values(), function) for name, kind in _option_kinds(own).items()}
     params: Mapping[str, Any] = {}
-    limits = Limits()
+    limits = USUAL_LIMITS
     # The inputs are read here, once: a pipe cannot be read again.
     if keywords.get("world") is not None:
         keywords = with_world_loaded(keywords)

@@ -142,7 +142,6 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    gc.freeze()
     status = run(sys.argv[1:])
     for stream in (sys.stdout, sys.stderr):
         try:
@@ -151,4 +150,5 @@ def main() -> None:
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
     if status == INTERRUPTED:
         os._exit(status)  # Compiled code may still be running aside, and an orderly exit could crash it.
+    gc.freeze()  # Or all objects would be searched for cycles at exit, for a tenth of a short command.
     sys.exit(status)

@@ -10,7 +10,7 @@ from mdp_engine.learning.schedules import rate_at
 from mdp_engine.model.sampling import Dynamics, draw_row, draw_start, draw_step
 from mdp_engine.model.tensors import END
 from mdp_engine.support.arrays import Flags, Indices, Number, Numbers
-from mdp_engine.support.kernels import Kernel, helper
+from mdp_engine.support.kernels import SamplingKernel, helper
 
 UNLIMITED = 2**62
 
@@ -57,7 +57,7 @@ class Recorded(NamedTuple):
 
 
 @cache
-def loop_of(update: UpdateRule) -> Kernel[..., tuple[tuple[int, int, int, int, Number, Number], int]]:
+def loop_of(update: UpdateRule) -> SamplingKernel[..., tuple[tuple[int, int, int, int, Number, Number], int]]:
     """A kernel for each update rule: Numba cannot cache one that takes a function as an argument."""
 
     def take_steps(
@@ -120,7 +120,7 @@ def loop_of(update: UpdateRule) -> Kernel[..., tuple[tuple[int, int, int, int, N
         # Returning a named tuple would run Python, and Numba crashes if Ctrl-C is waiting there.
         return (steps, episodes, time, int(state), earned, gathered), kept
 
-    return Kernel(take_steps)
+    return SamplingKernel(take_steps)
 
 
 @helper

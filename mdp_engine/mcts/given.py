@@ -17,7 +17,7 @@ from mdp_engine.mcts.tree import ROOT, Rules, Tree, Uniforms, new_tree
 from mdp_engine.mcts.uct import back_up, descend, select
 from mdp_engine.model.sampling import Dynamics
 from mdp_engine.support.arrays import Indices, Numbers, starts_from
-from mdp_engine.support.kernels import Kernel
+from mdp_engine.support.kernels import SamplingKernel
 
 MOST_PLAYOUTS = 1_000_000
 """Of a node, and of the losses that are played to unseat a child."""
@@ -133,7 +133,7 @@ class GivenTree:
         return Rules(dynamics, sign, 1.0, depth + 1, depth), tree
 
 
-@Kernel
+@SamplingKernel
 def _repeat(rules: Rules, tree: Tree, depth: int, result: float, times: int, while_selected: bool) -> None:
     """Back one result up the latest path so many times or, if asked, until the root selects another."""
     for _ in range(times):

@@ -5,12 +5,12 @@ from math import inf, sqrt
 from mdp_engine.mcts.tree import NONE, ROOT, Rules, Tree, Uniforms
 from mdp_engine.model.sampling import Dynamics, draw_step
 from mdp_engine.model.tensors import END
-from mdp_engine.support.kernels import Kernel, helper
+from mdp_engine.support.kernels import SamplingKernel, helper
 
 DRAWS_A_STEP = 2
 
 
-@Kernel
+@SamplingKernel
 def iterate(
     rules: Rules, tree: Tree, uniforms: Uniforms, iterations: int, most_steps: int
 ) -> tuple[int, int, int]:

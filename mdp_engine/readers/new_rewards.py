@@ -18,7 +18,7 @@ from mdp_engine.readers.labels import Labels, is_labelled
 from mdp_engine.readers.matrices import as_dense, holds_sparse, is_sparse, unmasked
 from mdp_engine.support.arrays import Indices, Numbers, owners
 from mdp_engine.support.errors import refusal
-from mdp_engine.support.limits import Limits
+from mdp_engine.support.limits import USUAL_LIMITS
 
 
 def paying(model: Model, R: Any, layout: str) -> Model:
@@ -71,7 +71,7 @@ def _draft(model: Model, R: Any, layout: str) -> Draft:
     R = R if is_sparse(R) or holds_sparse(R) else as_dense(R, "R")
     if getattr(R, "shape", ()) == (model.row_count,):
         return replace(rows, row_reward=as_dense(R.toarray() if is_sparse(R) else R, "R").astype(float))
-    kind, rewards = stacked_rewards(R, stacked, layout, Limits())
+    kind, rewards = stacked_rewards(R, stacked, layout, USUAL_LIMITS)
     if kind == "state_reward":
         return replace(rows, row_reward=rewards[model.state_of_row])
     state, action = model.state_of_row.astype(np.int64), model.action_of_row.clip(0).astype(np.int64)

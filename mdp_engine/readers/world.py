@@ -19,15 +19,12 @@ from mdp_engine.readers.text.headings import ChosenRoles
 from mdp_engine.readers.text.numerals import numeral
 from mdp_engine.support.arrays import Flags, Indices
 from mdp_engine.support.errors import Fault, Position, raise_faults, refusal, suggestion
-from mdp_engine.support.limits import Limits
+from mdp_engine.support.limits import USUAL_LIMITS, Limits
 
 Convention: TypeAlias = Literal["state", "entry", "exit"]
 """When a grid's cell pays its reward."""
 Role: TypeAlias = Literal["rewards", "discount", "other"]
 """Affinely in the rewards and nowhere else, as the discount and nowhere else, or in some other way."""
-
-
-_USUAL_LIMITS = Limits()
 
 
 @dataclass(frozen=True)
@@ -44,7 +41,7 @@ class Settings(Question):
     normalize: bool = False
     trust_names: bool = False
     exact: bool = False
-    limits: Limits = _USUAL_LIMITS
+    limits: Limits = USUAL_LIMITS
     column: ChosenRoles = field(default_factory=ChosenRoles)
 
     def chosen_goal(self) -> dict[str, Any]:

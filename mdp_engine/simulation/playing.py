@@ -13,7 +13,7 @@ from mdp_engine.model.sampling import Dynamics, PolicyArrays
 from mdp_engine.model.tensors import END
 from mdp_engine.solvers import surely_ends
 from mdp_engine.support.arrays import Flags, Indices, Numbers
-from mdp_engine.support.kernels import Kernel
+from mdp_engine.support.kernels import SamplingKernel
 from mdp_engine.support.limits import Limits
 
 MOST_LENGTH = 10**12
@@ -110,7 +110,7 @@ def play(
         yield Batch(batch.episodes[:count], batch.outcomes[:, :count]), done
 
 
-@Kernel
+@SamplingKernel
 def _play(
     dynamics: Dynamics,
     player: Player,

@@ -12,6 +12,7 @@ from functools import cache
 from typing import Any
 
 from numba.core import caching, serialize
+from numba.core.runtime import rtsys
 
 _EVERY_TIME = "every time, until NUMBA_CACHE_DIR names a folder that you can write to"
 
@@ -41,9 +42,13 @@ class _Cache(caching.FunctionCache):  # type: ignore[misc]
     _impl_class = _WithChecksum
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        """The compiled kernel, or None to have it compiled."""
+        """The compiled kernel, or None to have it compiled.
+
+        Numba's own would first import all that it can compile, which takes longer than the rest of loading.
+        """
+        rtsys.initialize(context)
         try:
-            compiled = super().load_overload(signature, context)
+            compiled = self._load_overload(signature, context)
         except Exception:  # Unpickling a damaged file can raise anything.
             compiled = None
             with suppress(OSError):

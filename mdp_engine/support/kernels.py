@@ -73,6 +73,7 @@ class Kernel(Generic[Arguments, Returned]):
     always: ClassVar[bool | None] = None
     """Set by tests, to compile every kernel or none."""
     _interpreted_by_all: ClassVar[int] = 0
+    _foretells_others: ClassVar[bool] = True
 
     def __init__(self, function: Callable[Arguments, Returned]) -> None:
         self.plain = function
@@ -91,13 +92,20 @@ class Kernel(Generic[Arguments, Returned]):
 
     def _pays(self, work: int) -> bool:
         self._interpreted += work + _COST_OF_A_CALL
-        Kernel._interpreted_by_all += work + _COST_OF_A_CALL
-        return Kernel._interpreted_by_all > _COST_OF_NUMBA and self._interpreted > _COST_OF_A_KERNEL
+        Kernel._interpreted_by_all += (work + _COST_OF_A_CALL) * self._foretells_others
+        in_all = max(Kernel._interpreted_by_all, self._interpreted)
+        return in_all > _COST_OF_NUMBA and self._interpreted > _COST_OF_A_KERNEL
 
     def _interpret(self, *arguments: Arguments.args, **keywords: Arguments.kwargs) -> Returned:
         # Compiled code meets infinities in silence, and so must this.
         with np.errstate(all="ignore"):
             return self.plain(*arguments, **keywords)
+
+
+class SamplingKernel(Kernel[Arguments, Returned]):
+    """Its work is no reason to compile the others: a tiny world may be played for a million steps."""
+
+    _foretells_others = False
 
 
 def _compile(function: Any) -> Any:

@@ -60,5 +60,8 @@ class Limits:
             self.check_forecast("steps", round(steps / min(share_done, 1)), fix)
 
 
+USUAL_LIMITS = Limits()
+
+
 def or_raise(fix: str, limit: str) -> str:
     return f"{fix}, or raise the limit with --limit {limit}=N"

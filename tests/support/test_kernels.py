@@ -17,6 +17,13 @@ def test_a_compiled_simulation_needs_no_other_kernel_first(mdp_process, tmp_path
     assert json.loads(ran.stdout)["mean"] == pytest.approx(15.5, abs=0.1)
 
 
+def test_playing_a_small_world_for_long_compiles_no_solver(mdp_process, tmp_path):
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    mdp_process("simulate", "frozen-lake", "--runs", 20_000, "--seed", 1, env=environment)
+    compiled = {file.name.partition(".")[0] for file in tmp_path.rglob("*.nbi")}
+    assert compiled == {"playing"}
+
+
 TRIANGLE = """
 import numba.experimental
 from mdp_engine.support.kernels import Kernel
@@ -51,6 +58,14 @@ def compiles(saved, tmp_path):
         return "Compiling" in ran.stderr
 
     return run
+
+
+def test_loading_a_kernel_leaves_most_of_numba_unimported(saved, tmp_path):
+    script = TRIANGLE.partition("@numba")[0].replace("import numba.experimental", "import sys")
+    command = [sys.executable, saved(f"{script}print('numba.np.linalg' in sys.modules)", "light.py")]
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+    said = [subprocess.check_output(command, env=environment, text=True).split() for _ in range(2)]
+    assert said == [["5050", "True"], ["5050", "False"]]
 
 
 def zeroed(data):

@@ -17,7 +17,7 @@ from mdp_engine.render.numbers import counted
 from mdp_engine.solvers import Answer, Request, Step
 from mdp_engine.support.arrays import Flags, Indices, Number, Numbers
 from mdp_engine.support.errors import listing, refusal
-from mdp_engine.support.limits import Limits
+from mdp_engine.support.limits import USUAL_LIMITS, Limits
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -69,7 +69,7 @@ class Certified(Result):
 
     @property
     def _usual_limits(self) -> Limits:
-        return Limits()
+        return USUAL_LIMITS
 
     @property
     def _start(self) -> Start | None:

@@ -14,7 +14,7 @@ from mdp_engine.model.shares import MOST_SHOWN, Share
 from mdp_engine.render import tables
 from mdp_engine.render.blocks import Table, View
 from mdp_engine.support.arrays import Indices
-from mdp_engine.support.limits import Limits
+from mdp_engine.support.limits import USUAL_LIMITS, Limits
 from mdp_engine.support.ranks import Ranks
 
 
@@ -30,7 +30,7 @@ class ShareOfResult(Tabulated):
 
     @property
     def _usual_limits(self) -> Limits:
-        return Limits(states=Limits().states * self.ranks.count)
+        return Limits(states=USUAL_LIMITS.states * self.ranks.count)
 
     def _first_step(self) -> Table:
         with self.ranks.agreeing():

@@ -29,7 +29,7 @@ from mdp_engine.readers.text.spelling import respelled, usual_decimal_mark
 from mdp_engine.readers.world import Settings
 from mdp_engine.support.arrays import Flags, Indices, Number, Numbers, starts_from
 from mdp_engine.support.errors import Fault, Position, raise_faults, refusal, suggestion
-from mdp_engine.support.limits import Limits
+from mdp_engine.support.limits import USUAL_LIMITS
 from mdp_engine.support.misspellings import misspellings
 from mdp_engine.support.spreadsheets import plain_name, unguarded
 
@@ -67,7 +67,7 @@ class EpisodeFile:
         raise_faults(self._misspelt(taken, worth))
         actions = list(offered or {action: None for own in taken.values() for action in own})
         if offered is not None:
-            Limits().check("transitions", len(taken) * len(actions), self.transcript.source.position())
+            USUAL_LIMITS.check("transitions", len(taken) * len(actions), self.transcript.source.position())
             taken = {name: {} if name in worth else dict.fromkeys(actions) for name in taken}
         number, names = {action: index for index, action in enumerate(actions)}, sorted(taken, key=_natural)
         rows = [[number[action] for action in taken[name]] or [NO_ACTION] for name in names]

@@ -22,7 +22,7 @@ from mdp_engine.readers.text.sources import Source, read_source
 from mdp_engine.readers.text.spelling import respelled
 from mdp_engine.support.arrays import Numbers
 from mdp_engine.support.errors import Position, WorldError, refusal
-from mdp_engine.support.limits import Limits
+from mdp_engine.support.limits import USUAL_LIMITS
 
 _Value: TypeAlias = float | Fraction | str
 AnyValues: TypeAlias = _Value | os.PathLike[str] | Mapping[str, _Value] | Sequence[_Value] | Numbers | Frame
@@ -69,7 +69,7 @@ def _is_labelled_series(given: Any) -> bool:
 
 def _in_file(source: Source, model: Model, chosen: ChosenRoles) -> by_state.Entries:
     source = listed_records(source)
-    if (document := by_state.read_document(source, Limits())) is not None:
+    if (document := by_state.read_document(source, USUAL_LIMITS)) is not None:
         return _by_name(by_state.section(document, "values"), model, source.position())
     if results := by_state.read_results(source, model, "value"):
         return results

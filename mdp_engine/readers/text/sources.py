@@ -19,7 +19,7 @@ from mdp_engine.readers.text.located import as_it_looks
 from mdp_engine.readers.text.tabular import without_tabular_markup
 from mdp_engine.readers.text.workbooks import is_workbook, read_workbook
 from mdp_engine.support.errors import Position, refusal
-from mdp_engine.support.limits import Limits
+from mdp_engine.support.limits import USUAL_LIMITS, Limits
 
 AnySource: TypeAlias = str | os.PathLike[str] | Mapping[str, object] | Frame
 """A path, `-` for standard input, a bundled name, a file's text, a data frame, or what a YAML file holds."""
@@ -30,9 +30,8 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _CHUNK = 1 << 24
 
 
-def read_source(source: AnySource | Source, limits: Limits | None = None) -> Source:
+def read_source(source: AnySource | Source, limits: Limits = USUAL_LIMITS) -> Source:
     """The text of a file, of standard input for `-`, or of what was given in a file's place."""
-    limits = limits or Limits()
     if isinstance(source, Source):
         return source
     if hasattr(source, "to_frame"):  # A pandas series.

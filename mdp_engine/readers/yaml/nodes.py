@@ -10,13 +10,13 @@ import yaml
 from mdp_engine.readers.text.sources import Source, collector_paused
 from mdp_engine.readers.yaml.parser import Loader, as_yaml, parse_yaml, position_between
 from mdp_engine.support.errors import Fault, Position, WorldError
-from mdp_engine.support.limits import Limits
+from mdp_engine.support.limits import USUAL_LIMITS, Limits
 
 
-def read_yaml(source: Source, limits: Limits | None = None) -> "Node":
+def read_yaml(source: Source, limits: Limits = USUAL_LIMITS) -> "Node":
     """The file's root. Refuses repeated keys, and expressions that YAML has cut apart."""
     source = as_yaml(source)
-    value = parse_yaml(source, limits or Limits()) if source.data is None else source.data
+    value = parse_yaml(source, limits) if source.data is None else source.data
     return Node(value, _NodeIndex(source))
 
 
