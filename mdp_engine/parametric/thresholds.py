@@ -90,7 +90,13 @@ def _piece(model: Model, problem: Problem, segment: Segment) -> Piece:
     """A segment as a piece. Of an unrolled horizon it keeps the states that have every step left."""
     optimal = segment.tied[: problem.row_count]
     values = None if segment.values is None else segment.values[: problem.state_count].copy()
-    return Piece.of(segment.low, model, optimal, problem.first(optimal), values, segment.error_bound)
+    return Piece.of(segment.low, model, optimal, _first(problem, optimal), values, segment.error_bound)
+
+
+def _first(problem: Problem, rows: Flags) -> Indices:
+    """As `Problem.first`, for whose kernel thousands of small calls would load Numba."""
+    flagged = np.flatnonzero(rows)
+    return flagged[np.diff(problem.state_of_row[flagged], prepend=-1) > 0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -194,6 +200,6 @@ class _Family:
                 outstanding = np.where(finite, ~segment.tied[problem.row_count :], answer.values > 0)
                 tied &= ~futile_rows(problem, tied, answer.values, outstanding)
             own = np.where(segment.rows < problem.row_count, segment.rows, stay)
-            rows = np.where(may_stop, own, np.where(finite, problem.first(tied), answer.policy.rows))
+            rows = np.where(may_stop, own, np.where(finite, _first(problem, tied), answer.policy.rows))
             values = None if segment.values is None else np.where(finite, segment.values, answer.values)
             yield Piece.of(segment.low, self.model, tied, rows, values, segment.error_bound)

@@ -17,13 +17,15 @@ from mdp_engine.support.arrays import Indices, Numbers, index_type
 MOST_PANELS = 8
 _MOST_CELLS_A_STATE = 20
 """A grid with more panels than fit a page, or emptier than this, reads worse than a list."""
+_NAMES_A_SEARCH = 10
+"""To parse one name takes longer than to enter so many in a table of them all."""
 
 
 class VariableNames(Names):
     """States that are combinations of variables' values: all, or those with the given sorted codes."""
 
     def __init__(self, space: Space, codes: Codes | None = None) -> None:
-        self.space = space
+        self.space, self._searches = space, 0
         self._codes = None if codes is None or len(codes) == space.size else codes
         first, *others = space.variables.values()
         named = zip(space.variables, space.templates(), strict=True)
@@ -37,6 +39,9 @@ class VariableNames(Names):
         return self.space.labels(self.codes(states), self._template)
 
     def find(self, name: str) -> int | None:
+        self._searches += 1
+        if _NAMES_A_SEARCH * self._searches > len(self) and (state := super().find(name)) is not None:
+            return state
         if not (match := self._pattern.fullmatch(name)):
             return None
         labels = zip(self.space.domains, match.groups(), strict=True)

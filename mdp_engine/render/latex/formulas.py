@@ -5,6 +5,7 @@ import re
 LONGEST_STACKED = 24
 """In digits. A fraction with a longer part keeps its slash, so that it can run over several lines."""
 _PART = rf"(\d{{1,{LONGEST_STACKED}}})"
+_DECIMAL = re.compile(rf"-?{_PART}(?:\.{_PART})?")
 _REWRITES = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
@@ -28,6 +29,8 @@ _REWRITES = [
 
 def as_mathematics(formula: str) -> str:
     """Without dollar signs. Brackets keep their size, since TeX cannot break a line between tall ones."""
+    if _DECIMAL.fullmatch(formula):  # As is nearly every cell of a large table.
+        return formula
     for pattern, replacement in _REWRITES:
         formula = pattern.sub(replacement, formula)
     before, after = ("{}" if end == " " else "" for end in (formula[:1], formula[-1:]))
