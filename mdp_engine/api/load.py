@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import fields, replace
 from decimal import Decimal
 from fractions import Fraction
+from functools import lru_cache
 from math import isfinite
 from numbers import Integral, Rational, Real
 from typing import Any, TypeAlias, TypedDict, Unpack, get_args
@@ -116,13 +117,19 @@ def checked_settings(options: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def exact_number(number: AnyNumber, name: str) -> Fraction:
-    if isinstance(number, Rational):
+    if not isinstance(number, float) and isinstance(number, Rational):
         return Fraction(number)
     if isinstance(number, float | Real | Decimal) and isfinite(number):
-        return Fraction(*Decimal(str(number)).as_integer_ratio())
+        return _fraction_of(str(number))
     if isinstance(number, str) and (value := numeral(number)) is not None:
         return Fraction(value)
     raise refusal(f"the {name} is '{number}', which is not a number", "write one such as 0.9, 1e-3 or 9/10")
+
+
+@lru_cache
+def _fraction_of(decimal: str) -> Fraction:
+    """Kept, as an estimator's inner loop gives the same discount every time."""
+    return Fraction(Decimal(decimal))
 
 
 def whole_number(number: object, name: str, least: int = 0) -> int:

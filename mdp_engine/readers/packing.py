@@ -41,17 +41,20 @@ def packed(matrix: Matrix, order: Indices | None) -> Packed:
     """The matrix's rows, in that order if one is given. A dense one loses its zeros."""
     row_count, states = matrix.shape
     if not isinstance(matrix, np.ndarray):
-        start, column, number = matrix.indptr, matrix.indices, matrix.data
+        start, column, number, drops_zeros = matrix.indptr, matrix.indices, matrix.data, False
     else:
         number, start = matrix.ravel(), np.arange(0, matrix.size + 1, states)
         column = np.empty(0, np.int64)
-        if np.count_nonzero(kept := number != 0) * _MOSTLY_ZEROS < len(number):
+        count = int(np.count_nonzero(kept := number != 0))
+        drops_zeros = len(number) > count >= len(number) / _MOSTLY_ZEROS
+        if count < len(number) and not drops_zeros:
             (entries,) = kept.nonzero()
             start, column, number = entries.searchsorted(start), entries % states, number[entries]
     source = unsigned(start, frozen=True), unsigned(column, frozen=True), number.astype(float, copy=False)
     rows = np.empty(0, np.int64) if order is None else order
     new_start = np.empty(row_count + 1, index_type(len(number)))
-    size = _lay_end_to_end.sized(row_count if len(column) else len(number))(*source, rows, new_start)
+    lay = _lay_end_to_end.sized(len(number) if drops_zeros else row_count)
+    size = lay(*source, rows, new_start, drops_zeros)
     if size >= 0:
         copies = np.empty(size), np.empty(size, index_type(states)), new_start
         copy = partial(_copy_rows.sized(3 * size), *source, rows, states, *copies)
@@ -84,22 +87,19 @@ def _group(state: Indices, row_start: Indices, place: Indices) -> int:
 
 @Kernel
 def _lay_end_to_end(
-    start: Indices, column: Indices, number: Numbers, order: Indices, new_start: Indices
+    start: Indices, column: Indices, number: Numbers, order: Indices, new_start: Indices, drops_zeros: bool
 ) -> int:
-    """Returns the number of entries, or -1 if `start` does not ascend within them.
-
-    With no `column` the matrix is dense, and its zeros do not count.
-    """
+    """Returns the number of entries, or -1 if `start` does not ascend within them."""
     size = new_start[0] = 0
     for new_row in range(len(new_start) - 1):
         row = order[new_row] if len(order) else new_row
         if not 0 <= start[row] <= start[row + 1] <= min(len(number), len(column) or len(number)):
             return -1
-        if len(column):
-            size += int(start[row + 1] - start[row])
-        else:
+        if drops_zeros:
             for entry in range(np.uint64(start[row]), np.uint64(start[row + 1])):
                 size += int(number[entry] != 0)
+        else:
+            size += int(start[row + 1] - start[row])
         new_start[new_row + 1] = size
     return size
 
@@ -117,7 +117,7 @@ def _copy_rows(
     first: int,
     stop: int,
 ) -> int:
-    """Returns the worst fault that it met, or 0."""
+    """Returns the worst fault that it met, or 0. With no `column` it is dense, and loses its zeros."""
     is_tidy = fits = True
     for new_row in range(first, stop):
         row = order[new_row] if len(order) else new_row
@@ -125,18 +125,21 @@ def _copy_rows(
         begin = np.uint64(start[row])
         for entry in range(begin, np.uint64(start[row + 1])):
             chance = number[entry]
-            target = int(column[entry]) if len(column) else int(np.int64(entry - begin))
-            if chance == 0 and not len(column):
+            if len(column):
+                target = int(column[entry])
+                fits, is_tidy = fits & (0 <= target < states), is_tidy & (target > previous)
+                successor[new], previous = target if fits else 0, target
+            elif chance == 0:
                 continue
-            probability[new], fits = chance, fits & (0 <= target < states)
-            successor[new] = target if fits else 0
-            is_tidy &= (chance > 0) & (target > previous)
+            else:
+                successor[new] = entry - begin
+            probability[new], is_tidy = chance, is_tidy & (chance > 0)
             part = chance + _PIVOT - _PIVOT
-            coarse, rest, previous, new = coarse + part, rest + (chance - part), target, new + np.uint64(1)
+            coarse, rest, new = coarse + part, rest + (chance - part), new + np.uint64(1)
         total = coarse + rest
         if not abs(total - 1) < SILENT_MISS:
             is_tidy = False
         elif abs(total - 1) > ROUNDED_MISS:
-            for transition in range(new_start[new_row], new_start[new_row + 1]):
+            for transition in range(np.uint64(new_start[new_row]), new):
                 probability[transition] /= total
     return _OUT_OF_SHAPE if not fits else 0 if is_tidy else _FLAWED

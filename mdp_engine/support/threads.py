@@ -15,8 +15,8 @@ Arguments = ParamSpec("Arguments")
 Part = TypeVar("Part")
 Returned = TypeVar("Returned")
 
-_WORTH_A_THREAD = 100_000
-"""The work that takes about as long as waking a thread."""
+_WORTH_A_THREAD = 300_000
+"""The work that takes about as long as waking a thread, and bringing its share into another core's cache."""
 _CGROUP = Path("/sys/fs/cgroup")
 _QUOTA_FILES = (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"])
 """Those of cgroups version 2, and of version 1."""

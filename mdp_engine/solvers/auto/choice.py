@@ -40,6 +40,8 @@ _MARGIN = 32
 """One more round of policy iteration gains about this, and saves a second pass if the proof falls short."""
 _TINY = 2_000
 """Up to this size the kernel is quicker than NumPy's calls, even before it is compiled."""
+_SWEEPS_IN_A_PASS = 3
+"""At least: it visits the states out of order, and sweeps each cycle several times."""
 _MOST_COPIED = 50_000_000
 """A larger problem is not worth the memory of a renumbered copy."""
 _ROUNDS_BEFORE_A_SEARCH = 3
@@ -103,7 +105,8 @@ def _by_components(run: Run, components: Components) -> Iterator[Iterate]:
 
 def _beside_the_weights(run: Run, one_pass: Callable[[], Returned]) -> Returned:
     """A pass uses one core. Where the proof will need a pass of its own, another core makes it."""
-    if run.is_to_be_proved and share_count(run.problem.size) > 1 and needs_longest_episodes(run.problem):
+    work = _SWEEPS_IN_A_PASS * run.problem.size
+    if run.is_to_be_proved and share_count(work) > 1 and needs_longest_episodes(run.problem):
         return alongside(one_pass, partial(longest_episodes, run.problem))
     return one_pass()
 

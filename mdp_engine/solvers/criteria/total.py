@@ -1,9 +1,10 @@
 """The driver for total reward: it runs a method, and decides when to stop, to prove and to give up."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain
 from math import inf, log
 from time import perf_counter
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,8 +32,7 @@ _NO_ITERATE = f"the linear program is too ill-conditioned for HiGHS: {_USE_AUTO}
 _OVERFLOW = "the values are too large for double precision: scale the rewards down, or use --exact"
 
 
-@dataclass(frozen=True, eq=False)
-class _Proof:
+class _Proof(NamedTuple):
     values: Numbers
     rows: Indices
     errors: float | Numbers
