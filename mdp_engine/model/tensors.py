@@ -14,6 +14,8 @@ from mdp_engine.support.arrays import ROUNDOFF, Flags, Indices, Number, Numbers,
 
 END = -1
 """The successor of an outcome that ends the episode."""
+_is_array = np.ndarray.__instancecheck__
+"""`isinstance` with no Python around it: a tiny model is built and solved in a few thousand instructions."""
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -49,9 +51,8 @@ class Tensors:
     """The processes that hold the other states, where these are a share of a distributed model."""
 
     def __post_init__(self) -> None:
-        for member in vars(self).values():
-            if isinstance(member, np.ndarray):
-                member.setflags(write=False)
+        for array in filter(_is_array, vars(self).values()):
+            array.setflags(write=False)
 
     def __reduce__(self) -> tuple[Callable[[], Self], tuple[()]]:
         """Pickled without what is cached, and read-only again once unpickled."""

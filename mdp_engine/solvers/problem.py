@@ -4,8 +4,9 @@ from bisect import bisect
 from dataclasses import dataclass, fields, replace
 from functools import cached_property, partial
 from itertools import pairwise
+from operator import attrgetter
 from typing import Any
-from weakref import WeakKeyDictionary, WeakValueDictionary
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -33,7 +34,7 @@ _MOST_NEAR = 400_000
 _NOBODY = np.zeros(0, bool)
 _NOBODY.flags.writeable = False
 _MEMBERS = [member.name for member in fields(Tensors)]
-_problems: WeakKeyDictionary[Model, "Problem"] = WeakKeyDictionary()
+_members_of = attrgetter(*_MEMBERS)
 _by_transitions: WeakValueDictionary[tuple[int, ...], "Problem"] = WeakValueDictionary()
 """By the identity of their arrays, which models that differ only in their rewards share."""
 
@@ -52,12 +53,12 @@ class Problem(Tensors):
     @staticmethod
     def of(model: Model) -> "Problem":
         """The model's one problem, so that its graph is analysed once however many commands ask."""
-        if (problem := _problems.get(model)) is None:
-            members = {name: getattr(model, name) for name in _MEMBERS}
+        if (problem := vars(model).get("problem")) is None:
+            members = dict(zip(_MEMBERS, _members_of(model), strict=True))
             members["reward"] = model.reward if model.goal.sense > 0 else 0 - model.reward
             if model.opponent is not None and not model.opponent.any():
                 members["opponent"] = None
-            problem = _problems[model] = Problem(**members)
+            problem = vars(model)["problem"] = Problem(**members)
             identity = id(model.row_start), id(model.transition_start), id(model.successor)
             if earlier := _by_transitions.get(identity):
                 vars(problem).update(graph=earlier.graph, self_loops=earlier.self_loops)

@@ -16,6 +16,7 @@ Flags: TypeAlias = NDArray[np.bool_]
 
 ROUNDOFF = 2.0**-53
 """The largest relative error of one operation on doubles."""
+_UNSIGNED = np.dtype(np.uint32)
 _BLOCK = 1 << 17
 """So many elements stay in the processor's cache, and their temporary arrays need no fresh memory."""
 
@@ -89,7 +90,7 @@ def unsigned(indices: Indices, frozen: bool = False) -> Indices:
 
     Numba compiles anew for read-only arrays, so `frozen` makes one kind of an array that may be either.
     """
-    view: Indices = indices.view(np.uint32 if indices.itemsize == 4 else indices.dtype)
+    view: Indices = indices.view(_UNSIGNED) if indices.itemsize == 4 else indices.view()
     if frozen:
         view.setflags(write=False)
     return view
