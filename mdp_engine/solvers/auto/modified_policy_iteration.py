@@ -1,13 +1,12 @@
 """Modified policy iteration with span bounds, on all cores: the quickest way where chains mix fast."""
 
 from collections.abc import Iterator
-from itertools import count
-from math import inf, log
 
 import numpy as np
 
 from mdp_engine.solvers.auto.action_elimination import after_elimination
 from mdp_engine.solvers.auto.greedy import Greedy
+from mdp_engine.solvers.auto.span_iteration import span_iteration
 from mdp_engine.solvers.backup import LONG_ROW, Sweeper, first_rows, sweeper
 from mdp_engine.solvers.problem import Problem
 from mdp_engine.solvers.run import Iterate, RoughSolver, Run
@@ -25,10 +24,6 @@ _DEEP_CUT = 10
 """With this many times fewer rows, a whole solve takes about as long as another sweep of them all."""
 _MOST_ROUNDS = 30
 """At a digit a round, doubles have run out long before."""
-_SWEEPS_TO_JUDGE = 5
-"""Over fewer, the rate of convergence is mostly noise."""
-_SWEEPS_IN_A_LINEAR_SOLVE = 40
-"""What a chain's components, equations and BiCGSTAB cost on one core."""
 
 
 def modified_policy_iteration(greedy: Greedy, aim: Run, solve: RoughSolver) -> Iterator[Iterate]:
@@ -60,7 +55,7 @@ def _on_fewer_rows(greedy: Greedy, final: float, solve: RoughSolver) -> tuple[Nu
     else:
         easier, is_safe = after_elimination(greedy)
         sweep, left = sweeper(easier, first_rows(easier)), 0 if is_safe else _LEFT_AFTER_ELIMINATION
-    values, reached = _span_value_iteration(sweep, greedy.best, max(left * greedy.residual, final), horizon)
+    values, reached = span_iteration(sweep, greedy.best, max(left * greedy.residual, final), horizon)
     if not reached and greedy.q is not None and _is_cheap_to_solve(easier, problem):
         values, reached = solve(easier, final, values), True
     return values, reached, not left
@@ -77,29 +72,3 @@ def _chain_sweeper(problem: Problem, policy: Indices) -> Sweeper:
         return sweeper(problem, policy, keeps_policy=True)
     chain = problem.following(policy)
     return sweeper(chain, first_rows(chain))
-
-
-def _span_value_iteration(
-    sweep: Sweeper, start: Numbers, residual: float, horizon: float
-) -> tuple[Numbers, bool]:
-    """The values, and whether they reach the residual. It stops once a linear solve would be quicker.
-
-    Where no row ends, the optimal values lie within `horizon`, discount / (1 - discount), times the least and
-    the greatest change (MacQueen, 1966). So only the span need shrink, and its midpoint is added.
-    `start` is overwritten, which saves the memory of a copy.
-    """
-    values, updated = start, (result := np.empty_like(start))
-    earlier, last, residual = inf, 0.0, max(residual, 1e-300)
-    for sweeps in count():
-        change = sweep(values, updated)
-        values, updated = updated, values
-        span = float((change.high - change.low) / 2 if horizon else change.largest)
-        left, last = span * (span / last if span < last else 1), span  # What the next sweep would change.
-        if not residual < left < inf:
-            break
-        if sweeps % _SWEEPS_TO_JUDGE == 0:
-            if _SWEEPS_TO_JUDGE * log(left / residual) > _SWEEPS_IN_A_LINEAR_SOLVE * log(earlier / left):
-                break
-            earlier = left
-    np.add(values, horizon * (change.high + change.low) / 2 if horizon else 0, out=result)
-    return result, left <= residual

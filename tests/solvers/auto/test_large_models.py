@@ -62,6 +62,20 @@ def leaky_network(random):
     return assemble(targets, 0.25, -random.random((1500, 4)))
 
 
+def seasons(random):
+    """Two networks, and a rare move from one to the other: a single slow mode."""
+    season = np.arange(1600)[:, None, None] // 800
+    targets = random.integers(800, size=(1600, 3, 6)) + 800 * (season ^ (np.arange(6) == 5))
+    return assemble(targets, [0.196] * 5 + [0.02], random.random((1600, 3)) + season[:, 0])
+
+
+def sticky_network(random):
+    """Nine times in ten nothing happens, as in a uniformised process."""
+    targets = random.integers(1500, size=(1500, 3, 6))
+    targets[:, :, 0] = np.arange(1500)[:, None]
+    return assemble(targets, [0.9] + [0.02] * 5, random.random((1500, 3)))
+
+
 def many_choices(random):
     level = np.broadcast_to(np.arange(150)[None, :, None], (150, 150, 1))
     cost = np.abs(np.arange(150)[:, None] - np.arange(150)) ** 0.5
@@ -174,6 +188,8 @@ CASES = [
     (diffusion, 0.999),
     (network, 0.99),
     (leaky_network, 1),
+    (seasons, 0.99),
+    (sticky_network, 0.99),
     (many_choices, 0.98),
     (wide_choices, 0.98),
     (long_tail, 0.999),
@@ -214,6 +230,8 @@ def test_auto_agrees_with_plain_policy_iteration(family, discount, shuffle):
         (staircase, 1, False, "topological"),
         (row_of_rooms, 1, True, "topological"),
         (network, 0.99, False, "modified-policy-iteration"),
+        (seasons, 0.99, False, "modified-policy-iteration"),
+        (sticky_network, 0.99, False, "modified-policy-iteration"),
         (wide_choices, 0.98, False, "sampled-actions modified-policy-iteration"),
         (slippery_field, 1, False, "best-first banded-gauss-seidel"),
         (rough_field, 0.99, False, "policy-iteration"),
