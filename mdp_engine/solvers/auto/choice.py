@@ -26,6 +26,7 @@ from mdp_engine.solvers.auto.modified_policy_iteration import (
 from mdp_engine.solvers.auto.newton import newton
 from mdp_engine.solvers.auto.subproblems import subproblem
 from mdp_engine.solvers.backup import back_up, first_rows, greedy
+from mdp_engine.solvers.evaluation.linear_systems import MOST_DENSE
 from mdp_engine.solvers.graph.components import Components
 from mdp_engine.solvers.methods.multichain import multichain_policy_iteration
 from mdp_engine.solvers.methods.policy import policy_iteration
@@ -119,7 +120,12 @@ def _as_a_whole(run: Run) -> Iterator[Iterate]:
         start = Greedy(problem, values)
         start.policy = start.policy if run.policy is None else run.policy
         # Evaluated to full precision, the ties of a small problem come out as ties.
-        yield from run.step("policy-iteration", newton(start, Run(problem, 0) if problem.is_small else run))
+        aim = Run(problem, 0) if problem.is_small else run
+        if run.policy is None and _fills_in(problem):
+            yield from run.step(
+                "modified-policy-iteration", modified_policy_iteration(start, aim, solve_roughly)
+            )
+        yield from run.step("policy-iteration", newton(start, aim))
         return
     if (is_sampled := suits_sampling(problem)) and values is None:
         values = sampled_values(problem, solve_roughly)
@@ -144,6 +150,11 @@ def _as_a_whole(run: Run) -> Iterator[Iterate]:
         start = towards_rare_rewards(run, solve_roughly) or perpetuities(problem)
         run.strategy.note("policy-iteration", 0, since)
     yield from _by_newton(start, run, patience)
+
+
+def _fills_in(problem: Problem) -> bool:
+    """Whether it is like a random network, whose sparse LU is nearly dense and whose sweeps converge fast."""
+    return problem.state_count > MOST_DENSE and problem.discount < 1 and not problem.graph.is_deep
 
 
 def _by_newton(start: Greedy, run: Run, patience: int) -> Iterator[Iterate]:

@@ -22,6 +22,8 @@ _A_HANDFUL = 12
 """Each round switches about a twentieth as many states as the last, so after so few comes the last."""
 _DEEP_CUT = 10
 """With this many times fewer rows, a whole solve takes about as long as another sweep of them all."""
+_ROUNDING_ALONE = 1e4
+"""A residual within so many times a backup's rounding error, which no longer halves, will fall no further."""
 _MOST_ROUNDS = 30
 """At a digit a round, doubles have run out long before."""
 
@@ -33,13 +35,15 @@ def modified_policy_iteration(greedy: Greedy, aim: Run, solve: RoughSolver) -> I
     """
     slow_rounds = 0
     for _ in range(_MOST_ROUNDS):
-        final = aim.residual / 2
+        rounding, before = float(greedy.problem.rounding_error(greedy.values)), greedy.residual
+        final = max(aim.residual, rounding) / 2
         values, reached, is_final = _on_fewer_rows(greedy, final, solve)
         if reached and is_final:
             yield Iterate(values, final, is_checked=False)
         yield greedy.improve(values)
         slow_rounds += not reached
-        if slow_rounds == (_MOST_SLOW_ROUNDS if greedy.q is None else 1):
+        has_stalled = before / 2 < greedy.residual < _ROUNDING_ALONE * rounding
+        if has_stalled or slow_rounds == (_MOST_SLOW_ROUNDS if greedy.q is None else 1):
             return
 
 

@@ -96,9 +96,11 @@ def _improve(
         left, size = _residual(block, constant, solution, rest)
         wanted, steps, ceiling = max(residual, _ROUNDING * size), most_steps, 1.0
         while wanted < left < np.inf and steps > 0:
+            for row in range(block.first, block.stop):
+                rest[row] /= left  # Or its squares might be too large or too small for a double.
             steps -= _bicgstab(block, rest, scratch, work, min(wanted / left / 2, ceiling), steps)
             for row in range(block.first, block.stop):
-                solution[row] += rest[row]
+                solution[row] += left * rest[row]
                 scratch[row] = work[0][row] = 0
             left, size = _residual(block, constant, solution, rest)
             wanted, ceiling = max(residual, 4 * _ROUNDING * size), 0.1

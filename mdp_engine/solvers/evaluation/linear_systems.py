@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from scipy.sparse import sparray
     from scipy.sparse.linalg import SuperLU
 
-_MOST_DENSE = 96
+MOST_DENSE = 96
 """Up to here LAPACK is quickest, and starts no threads to fight with ours."""
 _MOST_ALWAYS_ELIMINATED = 8_000
 """In weights. SuperLU then takes less time than an interpreted Krylov solve to full precision."""
@@ -32,7 +32,7 @@ def solve_system(system: LinearSystem, constant: Numbers, guess: Numbers, residu
     """A solution with at most that residual or, failing that, the best that could be had."""
     if constant.dtype == object:
         return _exactly(system, constant)
-    if len(guess) <= _MOST_DENSE or (not residual and len(system.weight) <= _MOST_ALWAYS_ELIMINATED):
+    if len(guess) <= MOST_DENSE or (not residual and len(system.weight) <= _MOST_ALWAYS_ELIMINATED):
         return _by_elimination(system, constant, guess)
     solution, reached = iterate(system, constant, guess, residual, _patience(system))
     if reached:
@@ -51,7 +51,7 @@ def _patience(system: LinearSystem) -> int:
 
 def _by_elimination(system: LinearSystem, constant: Numbers, fallback: Numbers) -> Numbers:
     try:
-        if len(fallback) <= _MOST_DENSE:
+        if len(fallback) <= MOST_DENSE:
             solution = np.linalg.solve(dense(system), constant)
         else:
             solution = sparse_lu(_sparse(system)).solve(constant)

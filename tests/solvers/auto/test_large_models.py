@@ -7,6 +7,7 @@ from scipy.sparse.linalg import spsolve
 
 import mdp_engine
 from mdp_engine.solvers.auto import choice, newton
+from mdp_engine.solvers.evaluation import linear_systems
 from mdp_engine.solvers.evaluation.evaluator import PolicyEvaluator
 from mdp_engine.support import threads
 from mdp_engine.support.kernels import Kernel
@@ -54,6 +55,10 @@ def network(random):
         random.dirichlet([1] * 5, (700, 10)),
         random.random((700, 10)),
     )
+
+
+def small_network(random):
+    return assemble(random.integers(400, size=(400, 4, 5)), 0.2, random.random((400, 4)))
 
 
 def leaky_network(random):
@@ -187,6 +192,7 @@ CASES = [
     (slippery_field, 1),
     (diffusion, 0.999),
     (network, 0.99),
+    (small_network, 0.99),
     (leaky_network, 1),
     (seasons, 0.99),
     (sticky_network, 0.99),
@@ -230,6 +236,7 @@ def test_auto_agrees_with_plain_policy_iteration(family, discount, shuffle):
         (staircase, 1, False, "topological"),
         (row_of_rooms, 1, True, "topological"),
         (network, 0.99, False, "modified-policy-iteration"),
+        (small_network, 0.99, False, "modified-policy-iteration"),
         (seasons, 0.99, False, "modified-policy-iteration"),
         (sticky_network, 0.99, False, "modified-policy-iteration"),
         (wide_choices, 0.98, False, "sampled-actions modified-policy-iteration"),
@@ -267,6 +274,17 @@ def test_a_rule_saves_evaluations_and_changes_no_value(family, discount, module,
     assert quick.converged
     assert with_the_rule < sum(evaluated) - with_the_rule
     assert np.abs(quick.values - slow.values).max() <= quick.error_bound + slow.error_bound
+
+
+def test_huge_rewards_are_solved_by_krylov_steps_as_ordinary_ones_are(monkeypatch):
+    matrix, rewards, state = diffusion(np.random.default_rng(1))
+    truth = plain_policy_iteration(matrix, rewards, state, 0.9)[0]
+    monkeypatch.setattr(linear_systems, "sparse_lu", None)
+    solution = mdp_engine.solve(
+        mdp_engine.from_arrays(matrix, 1e200 * rewards, state_of_row=state, discount=0.9)
+    )
+    assert solution.converged
+    assert solution.values / 1e200 == pytest.approx(truth, abs=1e-8)
 
 
 def test_a_narrow_band_with_a_strong_drift_has_the_values_of_always_going_up():
