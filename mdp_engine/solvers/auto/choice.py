@@ -117,15 +117,7 @@ def _as_a_whole(run: Run) -> Iterator[Iterate]:
     problem, values, since = run.problem, run.values, perf_counter()
     actions, patience = problem.row_count / problem.state_count, _ROUNDS_BEFORE_A_SEARCH
     if problem.is_small or run.policy is not None:
-        start = Greedy(problem, values)
-        start.policy = start.policy if run.policy is None else run.policy
-        # Evaluated to full precision, the ties of a small problem come out as ties.
-        aim = Run(problem, 0) if problem.is_small else run
-        if run.policy is None and _fills_in(problem):
-            yield from run.step(
-                "modified-policy-iteration", modified_policy_iteration(start, aim, solve_roughly)
-            )
-        yield from run.step("policy-iteration", newton(start, aim))
+        yield from _small_or_from_a_policy(run)
         return
     if (is_sampled := suits_sampling(problem)) and values is None:
         values = sampled_values(problem, solve_roughly)
@@ -152,9 +144,22 @@ def _as_a_whole(run: Run) -> Iterator[Iterate]:
     yield from _by_newton(start, run, patience)
 
 
-def _fills_in(problem: Problem) -> bool:
-    """Whether it is like a random network, whose sparse LU is nearly dense and whose sweeps converge fast."""
-    return problem.state_count > MOST_DENSE and problem.discount < 1 and not problem.graph.is_deep
+def _small_or_from_a_policy(run: Run) -> Iterator[Iterate]:
+    """Policy iteration. A small problem is evaluated to full precision, so that its ties come out as ties.
+
+    Where that takes a sparse LU, a random network is swept first, as its factors would be nearly dense.
+    """
+    problem, values, since = run.problem, run.values, perf_counter()
+    is_factored = run.policy is None and problem.state_count > MOST_DENSE and problem.discount < 1
+    is_deep, aim = is_factored and problem.graph.is_deep, Run(problem, 0) if problem.is_small else run
+    if is_deep and values is None and (ranking := best_first(problem)):
+        values = ranking.values
+        run.strategy.note("best-first", problem.state_count, since)
+    start = Greedy(problem, values)
+    start.policy = start.policy if run.policy is None else run.policy
+    if is_factored and not is_deep:
+        yield from run.step("modified-policy-iteration", modified_policy_iteration(start, aim, solve_roughly))
+    yield from run.step("policy-iteration", newton(start, aim))
 
 
 def _by_newton(start: Greedy, run: Run, patience: int) -> Iterator[Iterate]:

@@ -34,11 +34,15 @@ def lattice(side, moves):
     )
 
 
-def slippery_field(random):
-    near = lattice(60, [(-1, 0), (0, -1), (1, 0), (0, 1)])
+def slippery_field(random, side=60):
+    near = lattice(side, [(-1, 0), (0, -1), (1, 0), (0, 1)])
     targets = np.stack([near, np.roll(near, 1, 1), np.roll(near, -1, 1)], 2)
     targets[0] = -1
     return assemble(targets, [0.8, 0.1, 0.1], -random.uniform(0.5, 2, (len(near), 1)))
+
+
+def small_field(random):
+    return slippery_field(random, 20)
 
 
 def diffusion(random):
@@ -190,6 +194,7 @@ def plain_policy_iteration(matrix, rewards, state, discount):
 CASES = [
     (slippery_field, 0.99),
     (slippery_field, 1),
+    (small_field, 0.99),
     (diffusion, 0.999),
     (network, 0.99),
     (small_network, 0.99),
@@ -241,6 +246,7 @@ def test_auto_agrees_with_plain_policy_iteration(family, discount, shuffle):
         (sticky_network, 0.99, False, "modified-policy-iteration"),
         (wide_choices, 0.98, False, "sampled-actions modified-policy-iteration"),
         (slippery_field, 1, False, "best-first banded-gauss-seidel"),
+        (small_field, 0.99, False, "best-first policy-iteration"),
         (rough_field, 0.99, False, "policy-iteration"),
         (rough_field, 0.99, True, "policy-iteration renumbering"),
     ],
