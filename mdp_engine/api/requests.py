@@ -110,7 +110,8 @@ def states_listed(model: Model, given: str | Iterable[str]) -> list[int]:
 
 
 def states_named(model: Model, given: str | Iterable[str]) -> Flags | None:
-    return flagged(np.array(states), model.state_count) if (states := states_listed(model, given)) else None
+    states = [] if isinstance(given, tuple) and not given else states_listed(model, given)
+    return flagged(np.array(states), model.state_count) if states else None
 
 
 def states_to_explain(model: Model, explain: str | Iterable[str]) -> Flags | None:

@@ -22,7 +22,7 @@ RELATIVE_ERROR = 10 * arrays.ROUNDOFF
 """Of an expected reward: 5 roundings in a probability, and 5 in reading, multiplying and summing rewards."""
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
+@dataclass(eq=False, kw_only=True)
 class Draft:
     """Rows of outcomes, in any order of states. A state that has no row is terminal."""
 

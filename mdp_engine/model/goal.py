@@ -51,9 +51,11 @@ class Goal:
         return Goal(**vars(self) | discount)
 
     def _flaws(self, exact: bool) -> Iterator[tuple[str, str, str]]:
-        if not 0 <= self.discount <= 1:
+        given = self.discount
+        top, bottom = given.as_integer_ratio() if type(given) is Fraction else (given, 1)
+        if not 0 <= top <= bottom:
             yield "discount", "the discount must be between 0 and 1", "write 90% as 0.9"
-        elif not exact and float(self.discount) == 1 > self.discount:
+        elif not exact and top < bottom and top / bottom == 1:
             yield "discount", "the discount is too close to 1 for double precision", "use --exact"
         if self.horizon is not None and not 0 <= self.horizon <= LONGEST_HORIZON:
             cause = f"the horizon must be a number of steps from 0 to {LONGEST_HORIZON:,}"

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mdp_engine.expressions.parser import is_name
-from mdp_engine.model.model import Model, Start
+from mdp_engine.model.model import PLAIN, Model, Start
 from mdp_engine.model.probabilities import check_probabilities
 from mdp_engine.model.rewards import joined
 from mdp_engine.readers.fractions import start_in_fractions
@@ -20,6 +20,8 @@ from mdp_engine.support.errors import refusal
 
 def annotated(models: Mapping[str, Model], start: object, labels: Mapping[str, ArrayLike] | None) -> Model:
     """One model with named rewards, a start and labels, from a model for each reward."""
+    if list(models) == [PLAIN] and start is None and not labels:
+        return models[PLAIN]
     if not models or not all(isinstance(name, str) and is_name(name) for name in models):
         fix = "give a mapping such as {'cost': costs}, with names of letters, digits and underscores"
         raise refusal(f"R has the names {list(models)}", fix)
@@ -27,8 +29,6 @@ def annotated(models: Mapping[str, Model], start: object, labels: Mapping[str, A
     if not all(map(first.has_rows_of, others)):
         raise refusal("the rewards do not agree on which actions are missing", "mark the same ones in each")
     model = joined(models)
-    if start is None and not labels:
-        return model
     sets = {str(name): _label(model, str(name), states) for name, states in (labels or {}).items()}
     return replace(
         model, start=None if start is None else _start(model, start), make_labels=partial(dict, sets)

@@ -19,7 +19,7 @@ from mdp_engine.support.arrays import Flags, Indices, Number, Numbers
 _USE_EXACT = "use --exact if the world is small and its numbers are fractions"
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Answer:
     """Its numbers are to be maximised; `Goal.signed` turns them back into costs."""
 

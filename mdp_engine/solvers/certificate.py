@@ -44,7 +44,7 @@ _MOST_LOWERINGS = 3
 """Of that share. One is enough, unless it hid the errors that matter."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Certificate:
     bound: float
     """Infinite where nothing could be proved."""

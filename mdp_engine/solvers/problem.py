@@ -207,6 +207,8 @@ class Problem(Tensors):
 
     def _states_with_only(self, rows: Indices) -> Indices:
         """The states all of whose rows are among these, which ascend."""
+        if not len(rows):
+            return rows
         owner = self.owner(rows)
         firsts = np.flatnonzero(np.diff(owner, prepend=-1))
         states, counts = owner[firsts], np.diff(firsts, append=len(rows))
@@ -215,7 +217,7 @@ class Problem(Tensors):
     def states_of(self, rows: Indices) -> Indices:
         """The distinct states of some ascending rows."""
         owner = self.owner(rows)
-        return owner[np.diff(owner, prepend=-1) > 0]
+        return owner[np.diff(owner, prepend=-1) > 0] if len(owner) > 1 else owner
 
     def owner(self, rows: Indices) -> Indices:
         return np.searchsorted(self.row_start, rows.astype(self.row_start.dtype), "right") - 1

@@ -19,7 +19,7 @@ RELATIVE_TOLERANCE = 1e-9
 """Doubles hold 16 digits, and ten million steps of rounding leave about 9 of them."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Request:
     method: Method = AUTO
     tolerance: float = TOLERANCE

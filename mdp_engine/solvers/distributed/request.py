@@ -10,7 +10,7 @@ from mdp_engine.support.arrays import Numbers
 IN_ONE_PROCESS = "leave out --distributed"
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class SharedRequest(Request):
     """One on which every rank comes to the same verdict."""
 

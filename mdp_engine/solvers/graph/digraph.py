@@ -36,7 +36,7 @@ class BreadthFirst(NamedTuple):
         return int(self.distance[self.order[-1]]) if len(self.order) else 0
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Graph:
     edge_start: Indices
     target: Indices
