@@ -69,7 +69,7 @@ def _best_mixture(
 ) -> tuple[Numbers | None, float]:
     """Weights for the last four of five iterates, if any will do, and the share of the change they leave.
 
-    Their mixture's change has the least mean square: this is reduced rank extrapolation (Eddy, 1979).
+    Their mixture's change has the least mean square: this is reduced rank extrapolation.
     `size` is about that of a change. Where `is_relative`, what all states gain alike does not count.
     """
     states = len(iterates[0])
